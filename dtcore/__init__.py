@@ -1,0 +1,1 @@
+"""Exact, fast decision trees for large tables and text corpora."""

@@ -1,0 +1,1 @@
+"""Tables and files as encoded columns, and the schema that repeats the encoding at prediction."""

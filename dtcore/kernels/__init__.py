@@ -1,0 +1,1 @@
+"""Compiled kernels. They check no bounds: callers pass validated arrays."""

@@ -1,0 +1,1 @@
+"""The tree as flat arrays: how it is grown, read and applied."""

@@ -1,0 +1,75 @@
+"""The flat arrays that hold a tree."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+STOP = -1
+"""In place of a branch: the row stays at this node and takes its answer."""
+SPREAD = -2
+"""In place of a branch: the row goes down every branch, in proportion to the children's weights."""
+
+
+class Asks(IntEnum):
+    """The kind of a node's query. A yes-or-no query sends "no" down branch 0 and "yes" down branch 1."""
+
+    NOTHING = 0
+    """A leaf."""
+    GREATER = 1
+    """x > threshold, compared in float64."""
+    MISSING = 2
+    """x is missing, of any kind of column. `missing` is 1."""
+    SUBSET = 3
+    """x is one of the listed levels of branch 1. Those of branch 0 are listed too where `unseen` is not 0."""
+    MULTIWAY = 4
+    """A branch for each listed level."""
+    INTERVALS = 5
+    """The branch is the number of the node's edges below x."""
+    CONTAINS = 6
+    """The set x holds the one listed level."""
+
+
+@dataclass(frozen=True, eq=False)
+class TreeArrays:
+    """One entry a node, in breadth-first order: the children of node i start at 1 + sum(n_children[:i]).
+
+    An array called `*_start` has one more entry, and node i owns [start[i]:start[i + 1]] of the arrays that follow
+    it. A leaf may have no rows (an empty interval, a declared category); it then answers as its parent does.
+    """
+
+    asks: NDArray[np.uint8]
+    column: NDArray[np.int32]
+    """-1 at a leaf."""
+    threshold: NDArray[np.float64]
+    """0 unless the node asks GREATER. Never NaN or +inf; -inf only where -inf was a training value."""
+    n_children: NDArray[np.int32]
+    missing: NDArray[np.int32]
+    """Where a missing value goes: a branch, STOP or SPREAD. 0 at a leaf."""
+    met_missing: NDArray[np.bool_]
+    """Whether a training row at this node lacked the value asked for."""
+    unseen: NDArray[np.int32]
+    """Where a level that SUBSET or MULTIWAY does not list goes: a branch, STOP or SPREAD. 0 elsewhere."""
+    gain: NDArray[np.float64]
+    """The fall in weight x impurity from the node to its children; never negative, 0 at a leaf."""
+
+    rows: NDArray[np.int64]
+    weight: NDArray[np.float64]
+    impurity: NDArray[np.float64]
+    """Per unit of weight: bits (under gain ratio too), Gini index, error rate or variance."""
+    mean: NDArray[np.float64]
+    """The weighted mean target; 0 in a classification tree."""
+
+    level_start: NDArray[np.int64]
+    levels: NDArray[np.int32]
+    """Level codes, rising within a node."""
+    level_branch: NDArray[np.int32]
+
+    edge_start: NDArray[np.int64]
+    edges: NDArray[np.float64]
+
+    class_start: NDArray[np.int64]
+    classes: NDArray[np.int32]
+    """The classes with weight at the node, rising; none in a regression tree."""
+    class_weight: NDArray[np.float64]

@@ -1,0 +1,26 @@
+"""The options of one tree's growth."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Growth:
+    """Checked values, with the meanings of the estimators' options of the same names."""
+
+    criterion: Literal["entropy", "gain_ratio", "gini", "error", "squared_error"] = "entropy"
+    categorical_split: Literal["subset", "equals", "multiway"] = "subset"
+    missing: Literal["learn", "fractional"] = "learn"
+    max_depth: int | None = None
+    max_leaf_nodes: int | None = None
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    min_impurity: float = 0.0
+    max_features: int | None = None
+    """How many columns that still vary each node looks at."""
+    seed: int = 0
+    """Below 2**64. A node's random choices follow from this and its path."""
+    stop_unseen: bool = False
+    """Whether a level that a subset query did not meet in training stops at the node, rather than answering no."""
