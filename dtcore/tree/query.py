@@ -1,0 +1,175 @@
+"""A question about one column."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from dtcore.data.schema import Level
+
+QueryKind: TypeAlias = Literal["greater", "equals", "isin", "contains", "missing", "each", "intervals"]
+Threshold: TypeAlias = float | date | np.datetime64
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_N_VALUES = {"greater": 1, "equals": 1, "contains": 1, "missing": 0, "each": 0}
+
+
+@dataclass(frozen=True, repr=False)
+class Query:
+    """What a node asks of a row. Build one with the class methods, as in `Query.greater("age", 38.5)`.
+
+    A yes-or-no query sends "no" to a node's first child and "yes" to its second.
+    """
+
+    column: str | int
+    """The column's name, or its position."""
+    kind: QueryKind
+    values: tuple[Any, ...] = ()
+    """The threshold, the level, the sorted levels or the rising edges. Thresholds and edges are floats."""
+    instants: bool = field(default=False, compare=False)
+    """Whether the threshold or edges are instants, held as seconds since 1970-01-01 UTC."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.column, bool) or not isinstance(self.column, str | Integral):
+            raise TypeError(f"a query's column is a name or a position, not {self.column!r}")
+        if not isinstance(self.column, str) and self.column < 0:
+            raise ValueError(f"a query's column position cannot be negative, got {self.column}")
+        if self.kind not in get_args(QueryKind):
+            raise ValueError(f"a query's kind is one of {', '.join(get_args(QueryKind))}, not {self.kind!r}")
+        if isinstance(self.values, str | bytes) or not isinstance(self.values, Iterable):
+            raise TypeError(f"Query.{self.kind} needs a collection of values, not {self.values!r}")
+        values = tuple(self.values)
+        if len(values) != _N_VALUES.get(self.kind, max(len(values), 1)):
+            wanted = _N_VALUES.get(self.kind, "at least one")
+            raise ValueError(f"Query.{self.kind} takes {wanted} value(s), got {len(values)}")
+        instants = bool(self.instants)
+        if self.kind in ("greater", "intervals"):
+            instants = instants or any(isinstance(value, date | np.datetime64) for value in values)
+            values = tuple(map(_threshold, values))
+            if any(low >= high for low, high in pairwise(values)):
+                raise ValueError(f"the edges of intervals must rise, got {list(values)}")
+        else:
+            values = tuple(sorted(set(map(_level, values)), key=lambda level: (isinstance(level, str), level)))
+        object.__setattr__(self, "column", str(self.column) if isinstance(self.column, str) else int(self.column))
+        object.__setattr__(self, "values", values)
+        object.__setattr__(self, "instants", instants)
+
+    @classmethod
+    def greater(cls, column: str | int, threshold: Threshold) -> "Query":
+        """Is the number or instant above `threshold`? An instant without a zone is taken as UTC."""
+        return cls(column, "greater", (threshold,))
+
+    @classmethod
+    def equals(cls, column: str | int, level: Level) -> "Query":
+        """Is the category `level`?"""
+        return cls(column, "equals", (level,))
+
+    @classmethod
+    def isin(cls, column: str | int, levels: Iterable[Level]) -> "Query":
+        """Is the category one of `levels`?"""
+        return cls(column, "isin", levels)  # type: ignore[arg-type]
+
+    @classmethod
+    def contains(cls, column: str | int, level: Level) -> "Query":
+        """Does the set hold `level`?"""
+        return cls(column, "contains", (level,))
+
+    @classmethod
+    def missing(cls, column: str | int) -> "Query":
+        """Is the value missing?"""
+        return cls(column, "missing")
+
+    @classmethod
+    def each(cls, column: str | int) -> "Query":
+        """Which category is it? One branch for each."""
+        return cls(column, "each")
+
+    @classmethod
+    def intervals(cls, column: str | int, edges: Iterable[Threshold]) -> "Query":
+        """Which interval is the number in? An edge belongs to the interval below it."""
+        return cls(column, "intervals", edges)  # type: ignore[arg-type]
+
+    def to_json(self) -> dict[str, Any]:
+        """The query as plain values, for `from_json`."""
+        return {"column": self.column, "kind": self.kind, "values": list(self.values), "instants": self.instants}
+
+    @classmethod
+    def from_json(cls, state: Any) -> "Query":
+        """The query that `to_json` described. Raises ValueError for anything else."""
+        try:
+            return cls(**state)
+        except TypeError as error:
+            raise ValueError(f"not a query: {error}") from error
+
+    def __str__(self) -> str:
+        name = show_name(self.column) if isinstance(self.column, str) else f"x{self.column}"
+        if self.kind in ("greater", "intervals"):
+            shown = ", ".join(show_threshold(value, self.instants) for value in self.values)
+        else:
+            shown = ", ".join(map(repr, self.values))
+        return {
+            "greater": f"{name} > {shown}",
+            "equals": f"{name} == {shown}",
+            "isin": f"{name} in {{{shown}}}",
+            "contains": f"{shown} in {name}",
+            "missing": f"{name} is missing",
+            "each": f"each value of {name}",
+            "intervals": f"{name} cut at {shown}",
+        }[self.kind]
+
+    def __repr__(self) -> str:
+        values = [list(self.values)] if self.kind in ("isin", "intervals") else self.values
+        return f"Query.{self.kind}({', '.join(map(repr, [self.column, *values]))})"
+
+
+def show_name(text: str) -> str:
+    """A user's text on one line: as it is, or quoted and escaped if any of it would not be seen."""
+    return text if text and text.isprintable() and text == text.strip() else repr(text)
+
+
+def show_threshold(value: float, instant: bool = False) -> str:
+    """The shortest text that reads back as `value`. An instant is shown in UTC, where a datetime can hold it."""
+    if instant and -62135596800 <= value < 253402300800:
+        moment = _EPOCH + timedelta(seconds=value)
+        if (moment - _EPOCH).total_seconds() == value:
+            return moment.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
+    return repr(value).removesuffix(".0")
+
+
+def _threshold(value: Any) -> float:
+    if isinstance(value, np.datetime64):
+        whole = value.astype("datetime64[s]")
+        value = math.nan if np.isnat(value) else int(whole.astype(np.int64)) + _fraction(value, whole)
+    elif isinstance(value, datetime):
+        if value != value:  # pandas' NaT is a datetime.
+            value = math.nan
+        else:
+            moment = value if value.tzinfo else value.replace(tzinfo=UTC)
+            value = moment.timestamp()
+    elif isinstance(value, date):
+        value = (value - _EPOCH.date()).total_seconds()
+    elif not isinstance(value, Real):
+        raise TypeError(f"a threshold is a number or an instant, not {value!r}")
+    number = float(value)
+    if not number < math.inf:
+        raise ValueError(f"a threshold cannot be {number}: no value is greater")
+    return number + 0.0  # -0.0 and 0.0 ask the same.
+
+
+def _fraction(instant: np.datetime64, whole: np.datetime64) -> float:
+    return float((instant - whole) / np.timedelta64(1, "s"))
+
+
+def _level(value: Any) -> Level:
+    if isinstance(value, np.bool_ | np.number | np.str_):
+        value = value.item()
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        raise ValueError(f"{value} is not a category; ask with Query.missing")
+    if not isinstance(value, str | int | float):
+        raise TypeError(f"a category is a string, a boolean or a number, not {value!r}")
+    return value
