@@ -1,0 +1,194 @@
+"""One raw column to the engine's cells: learning its description, or following one."""
+
+import math
+from collections.abc import Hashable
+from itertools import compress, repeat
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.frame import MISSING, UNSEEN, Cells, Floats, Sets
+from dtcore.data.instants import array_seconds, to_seconds
+from dtcore.data.levels import EXACT_INTEGERS, Level, distinct_levels, level_key, sorted_levels
+from dtcore.data.limits import check_limit
+from dtcore.data.raw import Bags, Categories, Instants, Numbers, Raw, as_categories
+from dtcore.data.schema import DATETIME, NUMERIC, ColumnSchema, Schema
+from dtcore.data.warn import warn
+
+FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+
+# Under this many rows, a level for each row is no sign of an identifier.
+_IDENTIFIER_ROWS = 20
+_IDENTIFIER_SHARE = 0.9
+
+
+def to_floats(values: NDArray[Any]) -> Floats:
+    """Numbers of any shape as aligned, native floats: the array itself if it can be, and float32 if that is exact."""
+    dtype = values.dtype
+    if dtype in FLOAT_TYPES and values.flags.aligned:
+        return values
+    if dtype.kind in "mM":
+        return array_seconds(values)
+    if dtype.kind == "O":
+        try:
+            return values.astype(np.float64)
+        except OverflowError:
+            raise ValueError("the data holds an integer too large for a float64") from None
+    narrow = dtype.itemsize <= (4 if dtype.kind == "f" else 2)
+    if not narrow and dtype.kind != "f" and values.size:
+        narrow = int(values.min()) >= -(2**24) and int(values.max()) <= 2**24
+    return values.astype(np.float32 if narrow else np.float64)
+
+
+def number_cells(raw: Numbers) -> Floats:
+    """The column as floats, NaN where it is missing."""
+    if isinstance(raw, Instants):
+        return np.array([math.nan if cell is None else to_seconds(cell) for cell in raw.values.tolist()])
+    floats = to_floats(raw.values)
+    return floats if raw.missing is None else np.where(raw.missing, floats.dtype.type(np.nan), floats)
+
+
+def warn_if_collapsed(values: NDArray[Any], floats: Floats, where: str) -> None:
+    """Warn if values that differ are equal as `floats`."""
+    kind = values.dtype.kind
+    if floats.dtype != np.float64 or (kind == "f" and values.dtype.itemsize <= 8):
+        return
+    if kind in "mM":
+        fractional = floats > np.floor(floats)
+        if not fractional.any() and np.datetime_data(values.dtype)[0] not in ("ns", "ps", "fs", "as"):
+            return
+    doubtful = ~np.isnan(floats) if kind in "fmM" else np.abs(floats) >= EXACT_INTEGERS
+    exact = set(values[doubtful].tolist()) if kind == "O" else np.unique(values[doubtful])
+    if len(exact) > len(np.unique(floats[doubtful])):
+        warn(
+            f"{where} has values that differ but are equal in float64, so no threshold can part them; "
+            "subtract an offset, or name the column in categorical_features"
+        )
+
+
+def learn_column(
+    raw: Raw, where: str, categorical: bool, min_rows: int, counted: NDArray[np.bool_] | None
+) -> tuple[ColumnSchema, Cells]:
+    """Describe and encode a training column. `counted` marks the rows of positive weight; None is all."""
+    if isinstance(raw, Bags):
+        return _learn_sets(raw, where, min_rows, counted)
+    if isinstance(raw, Numbers) and not categorical:
+        floats = number_cells(raw)
+        warn_if_collapsed(raw.values, floats, where)
+        return DATETIME if _holds_instants(raw) else NUMERIC, floats
+    raw = as_categories(raw, where)
+    levels, codes = ordered_codes(raw, where)
+    counts = np.bincount((codes if counted is None else codes[counted]) + 1, minlength=len(levels) + 1)[1:]
+    known = (counts > 0) | raw.declared
+    common = known if min_rows <= 1 else counts >= min_rows
+    rare = known & ~common
+    column = ColumnSchema("categorical", tuple(compress(levels, common)), tuple(compress(levels, rare)))
+    if not common.all():
+        # A level met only in rows of zero weight gets some valid code, which then counts for nothing.
+        recode = np.where(common, np.cumsum(common) - 1, column.n_codes - 1)
+        codes = np.append(recode, MISSING).astype(np.int32)[codes]
+    n_rows, n_levels = int(counts.sum()), np.count_nonzero(counts[common])
+    if n_rows >= _IDENTIFIER_ROWS and n_levels >= _IDENTIFIER_SHARE * n_rows:
+        warn(
+            f"{where} has {n_levels:,} levels in {n_rows:,} rows: it looks like an identifier, which a tree can only "
+            "memorise; drop it, or raise min_samples_level"
+        )
+    return column, codes
+
+
+def ordered_codes(raw: Categories, where: str) -> tuple[list[Level], NDArray[np.int32]]:
+    """The distinct levels in declared or sorted order, and each row's position among them."""
+    check_limit("levels", len(raw.levels), where)
+    levels = distinct_levels(level for level in raw.levels if level is not None)
+    if not raw.declared:
+        levels = sorted_levels(levels)
+    return levels, match_codes(raw, ColumnSchema("categorical", tuple(levels)).lookup())
+
+
+def match_codes(raw: Categories, lookup: dict[Hashable, int]) -> NDArray[np.int32]:
+    """Each row's code under `lookup`, or MISSING or UNSEEN."""
+    levels, codes = raw.levels, raw.codes
+    if len(codes) < len(levels):
+        # A few rows of a categorical that declares many levels.
+        levels = [None if code < 0 else levels[code] for code in codes.tolist()]
+        codes = np.arange(len(levels))
+    if set(map(type, levels)) <= {str, int}:
+        recode = list(map(lookup.get, levels, repeat(UNSEEN)))
+    else:
+        recode = [MISSING if level is None else lookup.get(level_key(level), UNSEEN) for level in levels]
+    recode.append(MISSING)
+    return np.array(recode, np.int32).take(codes)
+
+
+def _learn_sets(raw: Bags, where: str, min_rows: int, counted: NDArray[np.bool_] | None) -> tuple[ColumnSchema, Sets]:
+    levels, codes = ordered_codes(raw.items, where)
+    sets = _sets(raw, codes)
+    items = sets.items if counted is None else sets.items[np.repeat(counted, np.diff(sets.start))]
+    common = np.bincount(items, minlength=len(levels)) >= max(min_rows, 1)
+    if not common.all():
+        kept = common[sets.items]
+        recode = np.cumsum(common, dtype=np.int32) - 1
+        sets = Sets(starts(kept)[sets.start], recode[sets.items[kept]], sets.missing)
+    return ColumnSchema("set", tuple(compress(levels, common))), sets
+
+
+def starts(lengths: NDArray[Any]) -> NDArray[np.int64]:
+    """Where each of consecutive runs starts, and then where the last one ends."""
+    start = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, dtype=np.int64, out=start[1:])
+    return start
+
+
+def _sets(raw: Bags, codes: NDArray[np.int32]) -> Sets:
+    """Each row's codes sorted, without repeats and without those below zero."""
+    n_rows = len(raw.lengths)
+    pairs = (np.repeat(np.arange(n_rows, dtype=np.int64) << 32, raw.lengths) | codes)[codes >= 0]
+    pairs.sort()
+    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+    return Sets(starts(np.bincount(pairs >> 32, minlength=n_rows)), pairs.astype(np.int32), raw.missing)
+
+
+def _holds_instants(raw: Numbers) -> bool:
+    return raw.values.dtype.kind == "M" or isinstance(raw, Instants)
+
+
+def encode_column(raw: Raw, schema: Schema, j: int, where: str) -> Cells:
+    """Encode a column as column `j` of the schema was encoded in training."""
+    column = schema.columns[j]
+    if column.kind == "categorical":
+        return match_codes(as_categories(raw, where), schema.lookup(j))
+    if column.kind == "set":
+        if isinstance(raw, Bags):
+            return _sets(raw, match_codes(raw.items, schema.lookup(j)))
+        missing = match_codes(as_categories(raw, where), {}) == MISSING
+        if not missing.all():
+            raise TypeError(f"{where} held sets in training, but row {missing.argmin()} holds a single value")
+        return Sets(np.zeros(len(missing) + 1, np.int64), np.empty(0, np.int32), missing)
+    expected = "dates" if column.datetime else "numbers"
+    if isinstance(raw, Numbers):
+        floats = number_cells(raw)
+        if _holds_instants(raw) != column.datetime and not np.isnan(floats).all():
+            found = "numbers" if column.datetime else "dates"
+            raise ValueError(f"{where} held {expected} in training, but now holds {found}")
+        return floats
+    raw = as_categories(raw, where)
+    values = np.full(len(raw.levels) + 1, np.nan)
+    for code in np.flatnonzero(np.bincount(raw.codes.astype(np.intp) + 1)[1:]).tolist():
+        if (level := raw.levels[code]) is not None:
+            number = _level_number(level, column.datetime)
+            if number is None:
+                row = np.argmax(raw.codes == code)
+                raise ValueError(f"{where} held {expected} in training, but row {row} holds {level!r}")
+            values[code] = number
+    return values.take(raw.codes)
+
+
+def _level_number(level: Level, instant: bool) -> float | None:
+    """A category in a numeric column: ISO text among instants, else a number or a boolean. None if it is neither."""
+    if isinstance(level, str) != instant:
+        return None
+    try:
+        return to_seconds(level) if instant else float(level)
+    except (ValueError, OverflowError):
+        return None

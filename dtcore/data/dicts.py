@@ -1,0 +1,176 @@
+"""Lists of feature dicts. Keys that few rows have are stored by row, so that memory follows the entries."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, compress, pairwise, repeat
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.columns import encode_column, learn_column, number_cells, ordered_codes, starts
+from dtcore.data.frame import MISSING, Cells, Frame, SparseRows
+from dtcore.data.levels import EXACT_INTEGERS
+from dtcore.data.limits import check_limit
+from dtcore.data.raw import Numbers, Raw, as_categories, cell_type, factorize, from_objects
+from dtcore.data.schema import NUMERIC, ColumnSchema, Schema
+from dtcore.data.sources import FeatureDicts, text_names
+
+# Ordinary columns are faster to grow on, and are used while they take at most this many cells for each entry.
+_CELLS_PER_ENTRY = 8
+
+_NUMBER, _LEVEL, _OTHER = range(3)
+_FORMS = {"missing": _NUMBER, "number": _NUMBER, "text": _LEVEL, "boolean": _LEVEL}
+
+
+@dataclass
+class Entries:
+    """Every (row, key, value) of the dicts, in row order. Entry i has the key keys[key_codes[i]]."""
+
+    dicts: FeatureDicts
+    keys: list[Any]
+    rows: NDArray[np.int32]
+    key_codes: NDArray[np.int32]
+    values: NDArray[np.object_]
+    forms: NDArray[np.int8]
+
+    def read(self, key: Any, where: str) -> Raw:
+        """One key as an ordinary column."""
+        return from_objects(list(map(methodcaller("get", key), self.dicts)), where)
+
+    def keys_with(self, entries: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which keys have one of these entries."""
+        return np.bincount(self.key_codes[entries], minlength=len(self.keys)) > 0
+
+    def numbers(self, entries: NDArray[np.bool_]) -> NDArray[Any]:
+        raw = from_objects(self.values[entries].tolist(), "X")
+        assert isinstance(raw, Numbers)
+        return number_cells(raw)
+
+    def sparse_rows(self, columns: NDArray[Any], values: NDArray[np.float64]) -> SparseRows:
+        """The entries whose new value is not NaN."""
+        kept = ~np.isnan(values)
+        rows, columns = self.rows[kept], columns[kept].astype(np.int32)
+        order = np.argsort(rows.astype(np.int64) << 32 | columns)
+        start = starts(np.bincount(rows, minlength=len(self.dicts)))
+        return SparseRows(start, columns[order], values[kept][order], np.nan)
+
+
+def read_entries(dicts: FeatureDicts) -> Entries:
+    check_limit("rows", len(dicts))
+    lengths = np.fromiter(map(len, dicts), np.int64, len(dicts))
+    size = int(lengths.sum())
+    key_codes, keys = factorize(chain.from_iterable(dicts), size)
+    values = np.fromiter(chain.from_iterable(map(methodcaller("values"), dicts)), object, size)
+    type_codes, types = factorize(map(type, values), size)
+    forms = np.array([_FORMS.get(cell_type(cls), _OTHER) for cls in types], np.int8)[type_codes]
+    return Entries(dicts, keys, np.repeat(np.arange(len(dicts), dtype=np.int32), lengths), key_codes, values, forms)
+
+
+def key_names(entries: Entries) -> tuple[str, ...]:
+    check_limit("columns", len(entries.keys))
+    return text_names(entries.keys)
+
+
+def learn_dicts(
+    entries: Entries, names: tuple[str, ...], forced: list[int], min_rows: int, counted: NDArray[np.bool_] | None
+) -> tuple[Schema, Frame]:
+    """The columns are the keys in order of appearance; `forced` are those to treat as categorical."""
+    n_rows, width, key_codes = len(entries.dicts), len(names), entries.key_codes
+    categorical = entries.keys_with(entries.forms == _LEVEL)
+    categorical[forced] = True
+    values = np.full(len(key_codes), np.nan)
+    ordinary = np.ones(width, bool)
+    if n_rows * width > _CELLS_PER_ENTRY * len(key_codes):
+        ordinary = np.bincount(key_codes, minlength=width) * 2 > n_rows
+        ordinary |= entries.keys_with(entries.forms == _OTHER)
+        numeric = ~(ordinary | categorical)[key_codes]
+        values[numeric] = entries.numbers(numeric)
+        # An ordinary column checks whether large integers stay distinct.
+        ordinary |= entries.keys_with(np.abs(values) >= EXACT_INTEGERS)
+        values[ordinary[key_codes]] = np.nan
+    described = [NUMERIC] * width
+    cells: dict[int, Cells] = {}
+    for j in np.flatnonzero(ordinary).tolist():
+        where = f"column {names[j]!r}"
+        raw = entries.read(entries.keys[j], where)
+        described[j], cells[j] = learn_column(raw, where, bool(categorical[j]), min_rows, counted)
+    if ordinary.all():
+        return Schema(tuple(described), names), Frame(n_rows, cells)
+    for j, column in _learn_levels(entries, categorical & ~ordinary, min_rows, counted, values):
+        described[j] = column
+    return Schema(tuple(described), names), Frame(n_rows, cells, sparse=entries.sparse_rows(key_codes, values))
+
+
+def _pairs(entries: Entries, keys: NDArray[np.bool_]) -> tuple[NDArray[Any], list[Any], NDArray[Any], NDArray[Any]]:
+    """These keys' entries that are not missing, their sorted levels, their distinct key << 32 | level, and inverse."""
+    chosen = np.flatnonzero(keys[entries.key_codes])
+    levels, codes = ordered_codes(as_categories(from_objects(entries.values[chosen].tolist(), "X"), "X"), "X")
+    chosen, codes = chosen[codes != MISSING], codes[codes != MISSING]
+    pairs, inverse = np.unique(entries.key_codes[chosen].astype(np.int64) << 32 | codes, return_inverse=True)
+    return chosen, levels, pairs, inverse
+
+
+def _learn_levels(
+    entries: Entries, keys: NDArray[np.bool_], min_rows: int, counted: NDArray[np.bool_] | None, out: NDArray[Any]
+) -> Iterator[tuple[int, ColumnSchema]]:
+    """Describe these categorical keys all at once, and write their entries' codes into `out`."""
+    chosen, levels, pairs, inverse = _pairs(entries, keys)
+    counts = np.bincount(inverse if counted is None else inverse[counted[entries.rows[chosen]]], minlength=len(pairs))
+    common = counts >= max(min_rows, 1)
+    rare = (counts > 0) & ~common
+    owners = pairs >> 32
+    bounds = np.searchsorted(owners, np.arange(len(keys) + 1))
+    before = starts(common)
+    codes = np.where(common, before[:-1], before[bounds[owners + 1]]) - before[bounds[owners]]
+    out[chosen] = np.where(counts > 0, codes, np.nan)[inverse]
+    # In a bag of words every column is alike, and they share one description.
+    shared: dict[tuple[int, ...], ColumnSchema] = {}
+    level_codes = pairs & 0xFFFFFFFF
+    marks = np.where(common, level_codes + 1, np.where(rare, -level_codes - 1, 0)).tolist()
+    for j, (begin, end) in compress(enumerate(pairwise(bounds.tolist())), keys.tolist()):
+        marked = tuple(marks[begin:end])
+        if marked not in shared:
+            kept = tuple(levels[mark - 1] for mark in marked if mark > 0)
+            shared[marked] = ColumnSchema("categorical", kept, tuple(levels[-mark - 1] for mark in marked if mark < 0))
+        yield j, shared[marked]
+
+
+def encode_dicts(dicts: FeatureDicts, schema: Schema, used: Any) -> Frame:
+    """A key that a dict lacks is missing, and a key that the schema lacks is ignored."""
+    entries = read_entries(dicts)
+    width, n_rows = len(schema.columns), len(dicts)
+    labels = text_names(entries.keys)
+    if schema.names is None:
+        found = [schema.find(f"x{label}" if label.isdecimal() else label) for label in labels]
+        if labels and max(found) < 0:
+            raise ValueError(f"the model's columns have no names, so the keys must be x0, x1, ..., not {labels[0]!r}")
+    else:
+        found = list(map(schema.positions.get, labels, repeat(-1)))
+    positions = np.array(found, np.intp)
+    wanted = np.zeros(width + 1, bool)
+    wanted[slice(width) if used is None else np.asarray(used, np.intp)] = True
+    ordinary = wanted[:width].copy()
+    values = np.full(len(entries.rows), np.nan)
+    # For a few rows the fixed cost of each ordinary column is what counts.
+    by_row = n_rows < 64 or n_rows * np.count_nonzero(ordinary) > _CELLS_PER_ENTRY * len(values)
+    if by_row:
+        ordinary &= ~(schema.plain | schema.categorical)
+        categorical = schema.categorical[positions]
+        # A value that does not fit its column is converted, or refused, as in any other table.
+        odd = entries.keys_with(entries.forms == _OTHER) | (entries.keys_with(entries.forms == _LEVEL) & ~categorical)
+        ordinary[positions[odd & wanted[positions]]] = True
+        stored = wanted[positions] & ~ordinary[positions]
+        if (numeric := (stored & ~categorical)[entries.key_codes]).any():
+            values[numeric] = entries.numbers(numeric)
+        if (stored & categorical).any():
+            chosen, levels, pairs, inverse = _pairs(entries, stored & categorical)
+            codes = [schema.code(found[pair >> 32], levels[pair & 0xFFFFFFFF]) for pair in pairs.tolist()]
+            values[chosen] = np.array(codes)[inverse]
+    keys = dict(zip(found, entries.keys, strict=True))
+    cells = {}
+    for j in np.flatnonzero(ordinary).tolist():
+        where = f"column {schema.label(j)!r}"
+        cells[j] = encode_column(entries.read(keys.get(j, schema.label(j)), where), schema, j, where)
+    return Frame(n_rows, cells, sparse=entries.sparse_rows(positions[entries.key_codes], values) if by_row else None)
