@@ -1,0 +1,1 @@
+"""Readers of table files. `read.read_table` is the way in."""

@@ -1,0 +1,123 @@
+"""Weka's attribute-relation files."""
+
+import re
+from collections.abc import Iterator
+
+from dtcore.data.files.cells import Field, Rows, check_names, ragged
+from dtcore.data.files.text import FileError, Source, place, shown
+
+MAX_SPARSE_CELLS = 200_000_000
+"""Sparse rows are filled in, so a small file could ask for any amount of memory."""
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_TOKEN = re.compile(rf"""{_QUOTED}|%.*|[{{}}'"]|[^\s,{{}}%]+""")
+_NEEDS_TOKENS = re.compile(r"""['"%{]""")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_DATE_PART = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
+_DATE_PARTS = {
+    **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"},
+    **{"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "m": "%M", "ss": "%S", "s": "%S", "SSS": "%f"},
+    **{"a": "%p", "EEE": "%a", "EEEE": "%A", "Z": "%z", "X": "%z", "XX": "%z", "XXX": "%z", "%": "%%"},
+}
+
+
+def _unquoted(token: str) -> str:
+    if not token.startswith(("'", '"')):
+        return token
+    return _ESCAPE.sub(lambda m: chr(int(m[1][1:], 16)) if len(m[1]) > 1 else _ESCAPES.get(m[1], m[1]), token[1:-1])
+
+
+def clean(cell: str) -> str | None:
+    token = cell.strip()
+    return None if token in ("", "?") else _unquoted(token)
+
+
+def _tokens(source: Source, number: int, line: str) -> list[str]:
+    """Words, braces and quoted texts, which keep their quotes."""
+    tokens: list[str] = _TOKEN.findall(line)
+    if tokens and tokens[-1].startswith("%"):
+        tokens.pop()
+    if "'" in tokens or '"' in tokens:
+        raise FileError(f"{place(source, number)}: a quote is never closed")
+    return tokens
+
+
+def _date_format(where: str, pattern: str) -> str:
+    """A Java date pattern as one for strptime."""
+
+    def part(match: re.Match[str]) -> str:
+        if match[1] is not None:
+            return match[1].replace("%", "%%") or "'"
+        if match[0] not in _DATE_PARTS:
+            raise FileError(f"{where}: {match[0]!r} in the date format {shown(pattern)} is not supported")
+        return _DATE_PARTS[match[0]]
+
+    return _DATE_PART.sub(part, pattern)
+
+
+def _attribute(where: str, tokens: list[str]) -> tuple[Field, str]:
+    """The field, and the cell that a sparse row means by leaving it out."""
+    if len(tokens) < 2:
+        raise FileError(f"{where}: @attribute needs a name and a type")
+    name, kind, rest = _unquoted(tokens[0]), tokens[1].lower(), tokens[2:]
+    if kind in ("numeric", "real", "integer"):
+        return Field(name, "numeric"), "0"
+    if kind == "string":
+        return Field(name, "categorical"), "?"
+    if kind == "date":
+        pattern = " ".join(map(_unquoted, rest))
+        return Field(name, "datetime", date_format=_date_format(where, pattern) or None), "?"
+    if kind != "{":
+        raise FileError(f"{where}: {shown(name)} has the type {shown(kind)}; expected numeric, string, date or {{...}}")
+    if rest[-1:] != ["}"]:
+        raise FileError(f"{where}: the values of {shown(name)} do not end in }}")
+    return Field(name, "categorical", tuple(dict.fromkeys(map(_unquoted, rest[:-1])))), rest[0] if rest[1:] else "?"
+
+
+def read(source: Source, lines: Iterator[str]) -> tuple[list[Field], Rows]:
+    numbered = enumerate(lines, 1)
+    attributes = []
+    for number, line in numbered:
+        if not (tokens := _tokens(source, number, line)):
+            continue
+        keyword, where = tokens[0].lower(), place(source, number)
+        if keyword == "@attribute":
+            attributes.append(_attribute(where, tokens[1:]))
+        elif keyword == "@data" and attributes:
+            fields = [field for field, _ in attributes]
+            check_names(place(source), [field.name for field in fields])
+            return fields, _rows(source, numbered, [absent for _, absent in attributes])
+        elif keyword != "@relation":
+            raise FileError(f"{where}: expected @relation, @attribute or then @data, found {shown(tokens[0])}")
+    raise FileError(f"{place(source)}: no @data line")
+
+
+def _rows(source: Source, numbered: Iterator[tuple[int, str]], absent: list[str]) -> Rows:
+    width, n_sparse = len(absent), 0
+    for number, line in numbered:
+        cells = line.rstrip().split(",")
+        if len(cells) != width or cells == [""] or _NEEDS_TOKENS.search(line):
+            if not (cells := _tokens(source, number, line)):
+                continue
+            if "{" in cells[1:]:
+                raise FileError(f"{place(source, number)}: row weights in braces are not supported")
+            if cells[0] == "{":
+                n_sparse += 1
+                if n_sparse * width > MAX_SPARSE_CELLS:
+                    raise FileError(f"{place(source, number)}: sparse rows fill over {MAX_SPARSE_CELLS:,} cells")
+                cells = _filled_in(place(source, number), cells, absent)
+            elif len(cells) != width:
+                raise ragged(source, number, width, len(cells))
+        yield number, cells
+
+
+def _filled_in(where: str, tokens: list[str], absent: list[str]) -> list[str]:
+    if tokens[-1] != "}" or len(tokens) % 2:
+        raise FileError(f"{where}: a sparse row is written {{index value, index value}}")
+    cells = absent.copy()
+    for index, value in zip(tokens[1:-1:2], tokens[2:-1:2], strict=True):
+        if not index.isdecimal() or len(index) > 9 or int(index) >= len(cells):
+            raise FileError(f"{where}: expected an index from 0 to {len(cells) - 1}, found {shown(index)}")
+        cells[int(index)] = value
+    return cells

@@ -1,0 +1,209 @@
+"""`read_table`: a file's columns, each converted as the file, the caller or a model says."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypedDict, Unpack, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.files import parquet
+from dtcore.data.files.cells import TextColumn
+from dtcore.data.files.convert import Converter
+from dtcore.data.files.delimited import Dialect
+from dtcore.data.files.formats import FORMATS, Contents, TextOptions, read_contents
+from dtcore.data.files.target import target_array
+from dtcore.data.files.text import FileError, Source, place, shown
+from dtcore.data.schema import ColumnSchema, Schema
+from dtcore.data.table import Coded, Stored, Table
+
+
+class ReadOptions(TypedDict, total=False):
+    format: str | None
+    separator: str | None
+    decimal: str | None
+    encoding: str | None
+    header: bool | None
+    skip_lines: int | None
+    quotes: bool | None
+    missing: str | Iterable[str]
+    date_format: str | None
+
+
+@overload
+def read_table(
+    path: Source,
+    target: None = None,
+    *,
+    schema: Any = None,
+    categorical: Iterable[str] = (),
+    **options: Unpack[ReadOptions],
+) -> Table: ...
+@overload
+def read_table(
+    path: Source,
+    target: str | int,
+    *,
+    schema: Any = None,
+    categorical: Iterable[str] = (),
+    **options: Unpack[ReadOptions],
+) -> tuple[Table, NDArray[Any]]: ...
+def read_table(
+    path: Source,
+    target: str | int | None = None,
+    *,
+    schema: Any = None,
+    categorical: Iterable[str] = (),
+    **options: Unpack[ReadOptions],
+) -> Table | tuple[Table, NDArray[Any]]:
+    """Read a CSV, TSV, ARFF, C4.5 or Parquet file, which may be gzipped; "-" is standard input.
+
+    Returns the table, or `(X, y)` if `target` gives a column's name or position.
+
+    Args:
+        schema: A fitted model. Its columns are read as the kinds it knows, and the target as its classes.
+        categorical: Columns to read as categories even if they hold numbers.
+        format: "csv", "arff", "c45" or "parquet". By default the file's name tells.
+        separator: The character between cells.
+        decimal: "." or ",".
+        encoding: By default UTF-8, what a byte-order mark says, or Windows-1252.
+        header: Whether the first row holds names. Without one the columns are x0, x1, ...
+        skip_lines: How many lines lie above the header.
+        quotes: False if a double quote is an ordinary character.
+        missing: More texts that mean missing, beside the empty cell and "?".
+        date_format: A `strptime` pattern for dates that are not written year first.
+    """
+    categorical = _listed(categorical)
+    file = TableFile(path, options, schema, [target] if isinstance(target, str) else [])
+    if target is None:
+        result: Table | tuple[Table, NDArray[Any]] = file.table(categorical)
+    else:
+        name = file.find(target)
+        result = file.table(categorical, without=[name]), file.target(name, name in categorical)
+    file.warn(stacklevel=3)
+    return result
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _check(path: Source, options: ReadOptions) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"expected a path or '-', got {type(path).__name__}")
+    if unknown := options.keys() - ReadOptions.__annotations__.keys():
+        raise TypeError(f"unknown option {min(unknown)!r}; the options are {', '.join(ReadOptions.__annotations__)}")
+    choices = {"format": FORMATS, "decimal": (".", ","), "header": (True, False), "quotes": (True, False)}
+    for name, allowed in choices.items():
+        value = options.get(name)
+        if value is not None and not (isinstance(value, str | bool) and value in allowed):
+            raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, got {value!r}")
+    separator = options.get("separator")
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n\0'):
+        raise ValueError(f"separator must be one character, not a quote or a line end, got {separator!r}")
+    if (options.get("skip_lines") or 0) < 0:
+        raise ValueError(f"skip_lines must be 0 or more, got {options['skip_lines']}")
+
+
+@dataclass(frozen=True)
+class _Known:
+    """What a model knows of its data."""
+
+    schema: Schema
+    target: ColumnSchema | None
+
+    @classmethod
+    def of(cls, model: Any) -> "_Known":
+        if isinstance(model, Schema):
+            return cls(model, None)
+        if not isinstance(getattr(model, "schema_", None), Schema):
+            raise TypeError(f"schema must be a fitted dtcore model, got {type(model).__name__} with no schema_")
+        if hasattr(model, "classes_"):
+            return cls(model.schema_, ColumnSchema("categorical", tuple(np.asarray(model.classes_).tolist())))
+        return cls(model.schema_, ColumnSchema("numeric"))
+
+
+class TableFile:
+    """A file that has been read, and whose columns are converted on demand."""
+
+    def __init__(self, path: Source, options: ReadOptions, model: Any = None, expected: Iterable[str] = ()) -> None:
+        _check(path, options)
+        self.path = path
+        self._known = None if model is None else _Known.of(model)
+        self._missing = frozenset(map(str, _listed(options.get("missing", ()))))
+        dialect = Dialect(
+            options.get("separator"), options.get("header"), options.get("skip_lines"), options.get("quotes")
+        )
+        known_names = (self._known and self._known.schema.names) or ()
+        text_options = TextOptions(dialect, options.get("encoding"), self._missing)
+        self._contents: Contents = read_contents(path, options.get("format"), text_options, {*expected, *known_names})
+        self.names = list(self._contents.columns)
+        self.usual_target = self._contents.usual_target
+        self._converter = Converter(
+            [column for column in self._contents.columns.values() if isinstance(column, TextColumn)],
+            decimal=options.get("decimal") or self._contents.decimal,
+            date_format=options.get("date_format"),
+            semicolons=self._contents.semicolons,
+            plain=not self._missing,
+            warnings=self._contents.warnings,
+        )
+
+    def find(self, key: str | int) -> str:
+        """The name of the column with this name or position."""
+        if key in self._contents.columns:
+            return str(key)
+        if not isinstance(key, str) and -len(self.names) <= key < len(self.names):
+            return self.names[key]
+        import difflib
+
+        close = difflib.get_close_matches(str(key).lower(), lowered := {n.lower(): n for n in self.names}, n=1)
+        advice = f"did you mean {shown(lowered[close[0]])}?" if close else f"the columns are {self.listing()}"
+        raise FileError(f"{place(self.path)}: no column {key!r}; {advice}")
+
+    def listing(self) -> str:
+        return ", ".join(map(shown, self.names[:30])) + (", ..." if len(self.names) > 30 else "")
+
+    def table(self, categorical: Iterable[str] = (), without: Iterable[str] = ()) -> Table:
+        named, left_out = set(map(self.find, categorical)), set(map(self.find, without))
+        names = [name for name in self.names if name not in left_out]
+        schemas: dict[str, ColumnSchema] = {}
+        if self._known:
+            schemas = dict(zip(self._known.schema.names or names, self._known.schema.columns, strict=False))
+        columns = {name: self._convert(name, schemas.get(name), name in named, False) for name in names}
+        return Table(columns, len(next(iter(self._contents.columns.values()), ())))
+
+    def target(self, name: str, categorical: bool = False) -> NDArray[Any]:
+        schema = self._known.target if self._known else None
+        return target_array(self._convert(self.find(name), schema, categorical, True))
+
+    def warn(self, stacklevel: int = 2) -> None:
+        """Issue the warnings gathered so far."""
+        while self._converter.warnings:
+            warnings.warn(self._converter.warnings.pop(0), stacklevel=stacklevel)
+
+    def _convert(self, name: str, schema: ColumnSchema | None, categorical: bool, is_target: bool) -> Stored:
+        column = self._contents.columns[name]
+        if not isinstance(column, TextColumn):
+            typed = parquet.stored(column)
+            if _serves(typed, schema, categorical):
+                return typed
+            column = parquet.as_text(self.path, name, column)
+        if schema:
+            return self._converter.as_schema(column, schema)
+        if categorical:
+            return self._converter.as_categories(column)
+        if is_target:
+            return self._converter.as_target(column)
+        return self._converter.as_unused(column) if self._known else self._converter.as_declared(column)
+
+
+def _serves(column: Stored, schema: ColumnSchema | None, categorical: bool) -> bool:
+    """Whether a column that came with a type can be used as it is."""
+    if schema is None:
+        return isinstance(column, Coded) or not categorical
+    if schema.kind != "categorical":
+        return not isinstance(column, Coded)
+    levels = (*schema.levels, *schema.rare)
+    return isinstance(column, Coded) and set(map(type, column.levels)) == set(map(type, levels))

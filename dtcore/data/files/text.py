@@ -1,0 +1,127 @@
+"""A file or standard input as lines of text: gzip, encodings and size limits."""
+
+import codecs
+import io
+import os
+import sys
+import warnings
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import PurePath
+from typing import Any, TypeAlias
+
+Source: TypeAlias = str | os.PathLike[str]
+"""A path, or "-" for standard input."""
+
+MAX_LINE = 2**24
+"""Characters in one line."""
+FREE_BYTES = 2**25
+MAX_RATIO = 500
+"""A gzip file may unpack to FREE_BYTES plus MAX_RATIO times its size. Tables and corpora reach about 5 to 50."""
+
+# UTF-32 comes first because its mark begins with that of UTF-16.
+_MARKS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
+
+
+class FileError(ValueError):
+    """Something is wrong with what a file holds."""
+
+
+def display_name(source: Source) -> str:
+    return "standard input" if source == "-" else os.fspath(source)
+
+
+def place(source: Source, line: int | None = None) -> str:
+    """How a message about a file begins."""
+    return display_name(source) + ("" if line is None else f", line {line}")
+
+
+def shown(text: str) -> str:
+    """A user's text, quoted and short enough for a message."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def suffix(source: Source) -> str:
+    """The extension in lower case, not counting .gz."""
+    return PurePath(os.fspath(source).lower().removesuffix(".gz")).suffix
+
+
+class _Metered(io.RawIOBase):
+    """Counts the bytes that pass. Closing it leaves the stream beneath open."""
+
+    def __init__(self, stream: Any, check: Callable[[int], None] | None = None) -> None:
+        self._stream, self._check, self.count = stream, check, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size: int = self._stream.readinto(buffer)
+        self.count += size
+        if self._check:
+            self._check(self.count)
+        return size
+
+
+@contextmanager
+def open_bytes(source: Source) -> Iterator["io.BufferedReader[Any]"]:
+    """The content of `source`, unpacked if it is gzip, whatever its name."""
+    import gzip
+
+    def check(unpacked: int) -> None:
+        if unpacked > FREE_BYTES + MAX_RATIO * packed.count:
+            raise FileError(f"{place(source)}: unpacks to over {MAX_RATIO} times its size; if it should, gunzip it")
+
+    with ExitStack() as stack:
+        packed = _Metered(sys.stdin.buffer if source == "-" else stack.enter_context(open(os.fspath(source), "rb")))
+        stream = io.BufferedReader(packed, 2**16)
+        if stream.peek(2).startswith(b"\x1f\x8b"):
+            stream = io.BufferedReader(_Metered(stack.enter_context(gzip.GzipFile(fileobj=stream)), check), 2**16)
+        try:
+            yield stream
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise FileError(f"{place(source)}: the gzip data is damaged or cut short ({error})") from None
+
+
+def read_lines(source: Source, encoding: str | None = None) -> Generator[str, None, None]:
+    """The lines of `source`. LF, CRLF and CR each end a line, and arrive as LF; no line holds a NUL.
+
+    Without `encoding`, a byte-order mark decides, else it is UTF-8; a line that is not is read as Windows-1252.
+    """
+    with open_bytes(source) as stream:
+        start = stream.peek(4)
+        encoding = encoding or next((name for name, marks in _MARKS.items() if start.startswith(marks)), None)
+        try:
+            text = io.TextIOWrapper(stream, encoding or "utf-8", "strict" if encoding else "surrogateescape")
+        except LookupError:
+            raise ValueError(f"unknown encoding {encoding!r}") from None
+        size, warned = MAX_LINE + 1, False
+        try:
+            for number, line in enumerate(iter(partial(text.readline, size), ""), 1):
+                if len(line) == size:
+                    raise FileError(f"{place(source, number)}: longer than the limit of {MAX_LINE:,} characters")
+                if "\0" in line:
+                    raise FileError(
+                        f"{place(source, number)}: a NUL byte, so this is not plain text; save a spreadsheet as CSV, "
+                        "unpack an archive, or for UTF-16 set the encoding option"
+                    )
+                if not line.isascii():
+                    try:
+                        line.encode()
+                    except UnicodeEncodeError:
+                        line = line.encode(errors="surrogateescape").decode("cp1252")
+                        if not warned:
+                            message = "not UTF-8, so read as Windows-1252; if that is wrong, set the encoding option"
+                            warnings.warn(f"{place(source, number)}: {message}", stacklevel=2)
+                            warned = True
+                    if number == 1:
+                        line = line.removeprefix("\ufeff")
+                yield line
+        except UnicodeError as error:
+            expected = encoding or "UTF-8 or Windows-1252"
+            raise FileError(f"{place(source)}: not {expected} text ({error}); set the encoding option") from None
