@@ -1,7 +1,9 @@
 """One raw column to the engine's cells: learning its description, or following one."""
 
+import datetime as dt
 import math
 from collections.abc import Hashable
+from functools import cache
 from itertools import compress, repeat
 from typing import Any
 
@@ -44,7 +46,10 @@ def to_floats(values: NDArray[Any]) -> Floats:
 def number_cells(raw: Numbers) -> Floats:
     """The column as floats, NaN where it is missing."""
     if isinstance(raw, Instants):
-        return np.array([math.nan if cell is None else to_seconds(cell) for cell in raw.values.tolist()])
+        cells = raw.values.tolist()
+        # Plain dates repeat. Times seldom do, and two that compare equal may be an hour apart when the clocks go back.
+        convert = cache(to_seconds) if set(map(type, cells)) <= {dt.date, type(None)} else to_seconds
+        return np.array([math.nan if cell is None else convert(cell) for cell in cells])
     floats = to_floats(raw.values)
     return floats if raw.missing is None else np.where(raw.missing, floats.dtype.type(np.nan), floats)
 
@@ -54,13 +59,10 @@ def warn_if_collapsed(values: NDArray[Any], floats: Floats, where: str) -> None:
     kind = values.dtype.kind
     if floats.dtype != np.float64 or (kind == "f" and values.dtype.itemsize <= 8):
         return
-    if kind in "mM":
-        fractional = floats > np.floor(floats)
-        if not fractional.any() and np.datetime_data(values.dtype)[0] not in ("ns", "ps", "fs", "as"):
-            return
-    doubtful = ~np.isnan(floats) if kind in "fmM" else np.abs(floats) >= EXACT_INTEGERS
-    exact = set(values[doubtful].tolist()) if kind == "O" else np.unique(values[doubtful])
-    if len(exact) > len(np.unique(floats[doubtful])):
+    doubtful = values[~np.isnan(floats) if kind in "fmM" else np.abs(floats) >= EXACT_INTEGERS]
+    exact = np.sort(doubtful.view(np.int64)).view(values.dtype) if kind in "mM" else np.sort(doubtful)
+    rounded = to_floats(exact)
+    if ((rounded[1:] == rounded[:-1]) & (exact[1:] != exact[:-1])).any():
         warn(
             f"{where} has values that differ but are equal in float64, so no threshold can part them; "
             "subtract an offset, or name the column in categorical_features"

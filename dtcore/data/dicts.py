@@ -19,6 +19,7 @@ from dtcore.data.sources import FeatureDicts, text_names
 
 # Ordinary columns are faster to grow on, and are used while they take at most this many cells for each entry.
 _CELLS_PER_ENTRY = 8
+_FEW = 32
 
 _NUMBER, _LEVEL, _OTHER = range(3)
 _FORMS = {"missing": _NUMBER, "number": _NUMBER, "text": _LEVEL, "boolean": _LEVEL}
@@ -34,10 +35,6 @@ class Entries:
     key_codes: NDArray[np.int32]
     values: NDArray[np.object_]
     forms: NDArray[np.int8]
-
-    def read(self, key: Any, where: str) -> Raw:
-        """One key as an ordinary column."""
-        return from_objects(list(map(methodcaller("get", key), self.dicts)), where)
 
     def keys_with(self, entries: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Which keys have one of these entries."""
@@ -55,6 +52,10 @@ class Entries:
         order = np.argsort(rows.astype(np.int64) << 32 | columns)
         start = starts(np.bincount(rows, minlength=len(self.dicts)))
         return SparseRows(start, columns[order], values[kept][order], np.nan)
+
+
+def _read_key(dicts: FeatureDicts, key: Any, where: str) -> Raw:
+    return from_objects([row.get(key) for row in dicts], where)
 
 
 def read_entries(dicts: FeatureDicts) -> Entries:
@@ -94,7 +95,7 @@ def learn_dicts(
     cells: dict[int, Cells] = {}
     for j in np.flatnonzero(ordinary).tolist():
         where = f"column {names[j]!r}"
-        raw = entries.read(entries.keys[j], where)
+        raw = _read_key(entries.dicts, entries.keys[j], where)
         described[j], cells[j] = learn_column(raw, where, bool(categorical[j]), min_rows, counted)
     if ordinary.all():
         return Schema(tuple(described), names), Frame(n_rows, cells)
@@ -137,40 +138,52 @@ def _learn_levels(
         yield j, shared[marked]
 
 
-def encode_dicts(dicts: FeatureDicts, schema: Schema, used: Any) -> Frame:
-    """A key that a dict lacks is missing, and a key that the schema lacks is ignored."""
-    entries = read_entries(dicts)
-    width, n_rows = len(schema.columns), len(dicts)
-    labels = text_names(entries.keys)
+def encode_dicts(dicts: FeatureDicts, schema: Schema, wanted: NDArray[np.intp]) -> Frame:
+    """Encode the columns `wanted`. A key that a dict lacks is missing, and a key that the schema lacks is ignored."""
+    n_rows = len(dicts)
+    check_limit("rows", n_rows)
+    keys = list(dict.fromkeys(chain.from_iterable(dicts)))
+    labels = text_names(keys)
     if schema.names is None:
-        found = [schema.find(f"x{label}" if label.isdecimal() else label) for label in labels]
-        if labels and max(found) < 0:
+        positions = [schema.find(f"x{label}" if label.isdecimal() else label) for label in labels]
+        if labels and max(positions) < 0:
             raise ValueError(f"the model's columns have no names, so the keys must be x0, x1, ..., not {labels[0]!r}")
     else:
-        found = list(map(schema.positions.get, labels, repeat(-1)))
-    positions = np.array(found, np.intp)
-    wanted = np.zeros(width + 1, bool)
-    wanted[slice(width) if used is None else np.asarray(used, np.intp)] = True
-    ordinary = wanted[:width].copy()
-    values = np.full(len(entries.rows), np.nan)
-    # For a few rows the fixed cost of each ordinary column is what counts.
-    by_row = n_rows < 64 or n_rows * np.count_nonzero(ordinary) > _CELLS_PER_ENTRY * len(values)
-    if by_row:
-        ordinary &= ~(schema.plain | schema.categorical)
-        categorical = schema.categorical[positions]
-        # A value that does not fit its column is converted, or refused, as in any other table.
-        odd = entries.keys_with(entries.forms == _OTHER) | (entries.keys_with(entries.forms == _LEVEL) & ~categorical)
-        ordinary[positions[odd & wanted[positions]]] = True
-        stored = wanted[positions] & ~ordinary[positions]
-        if (numeric := (stored & ~categorical)[entries.key_codes]).any():
-            values[numeric] = entries.numbers(numeric)
-        if (stored & categorical).any():
-            chosen, levels, pairs, inverse = _pairs(entries, stored & categorical)
-            codes = [schema.code(found[pair >> 32], levels[pair & 0xFFFFFFFF]) for pair in pairs.tolist()]
-            values[chosen] = np.array(codes)[inverse]
-    keys = dict(zip(found, entries.keys, strict=True))
+        positions = list(map(schema.positions.get, labels, repeat(-1)))
+    sparse = None
+    # For a few rows, the fixed cost of each ordinary column is what counts.
+    allowed = sum(map(len, dicts)) * (_CELLS_PER_ENTRY if n_rows > _FEW else 1)
+    if len(wanted) > _FEW and n_rows * len(wanted) > allowed:
+        sparse, wanted = _encode_entries(read_entries(dicts), np.array(positions, np.intp), schema, wanted)
+    key_of = dict(zip(positions, keys, strict=True))
     cells = {}
-    for j in np.flatnonzero(ordinary).tolist():
-        where = f"column {schema.label(j)!r}"
-        cells[j] = encode_column(entries.read(keys.get(j, schema.label(j)), where), schema, j, where)
-    return Frame(n_rows, cells, sparse=entries.sparse_rows(positions[entries.key_codes], values) if by_row else None)
+    for j in wanted.tolist():
+        label = schema.label(j)
+        where = f"column {label!r}"
+        cells[j] = encode_column(_read_key(dicts, key_of.get(j, label), where), schema, j, where)
+    return Frame(n_rows, cells, sparse=sparse)
+
+
+def _encode_entries(
+    entries: Entries, positions: NDArray[np.intp], schema: Schema, wanted: NDArray[np.intp]
+) -> tuple[SparseRows, NDArray[np.intp]]:
+    """Store by row what can be, and say which of `wanted` must be ordinary columns. Key k is column positions[k]."""
+    # The last cell stands for the position -1, of a key that the schema lacks.
+    by_row = np.zeros(len(schema.columns) + 1, bool)
+    by_row[wanted] = schema.plain[wanted] | schema.categorical[wanted]
+    # An ordinary last column tells `first_missing` how wide the frame is.
+    by_row[wanted.max()] = False
+    # A value that does not fit its column is converted, or refused, as in any other table.
+    categorical = schema.categorical[positions]
+    odd = entries.keys_with(entries.forms == _OTHER) | (entries.keys_with(entries.forms == _LEVEL) & ~categorical)
+    by_row[positions[odd]] = False
+    stored = by_row[positions]
+    values = np.full(len(entries.rows), np.nan)
+    if (numeric := (stored & ~categorical)[entries.key_codes]).any():
+        values[numeric] = entries.numbers(numeric)
+    if (stored & categorical).any():
+        chosen, levels, pairs, inverse = _pairs(entries, stored & categorical)
+        columns = positions[pairs >> 32].tolist()
+        codes = map(schema.code, columns, map(levels.__getitem__, (pairs & 0xFFFFFFFF).tolist()))
+        values[chosen] = np.fromiter(codes, np.float64, len(pairs))[inverse]
+    return entries.sparse_rows(positions[entries.key_codes], values), wanted[~by_row[wanted]]

@@ -56,10 +56,10 @@ def encode(
         if n_columns == width and n_rows < 2**31 and X.flags.aligned:
             return Frame(n_rows, {}, X)
     source = open_source(X)
-    if not isinstance(source, Source):
-        return encode_dicts(source, schema, used)
-    positions = _match_columns(source, schema, owner)
     wanted = np.arange(width) if used is None else np.asarray(used, np.intp)
+    if not isinstance(source, Source):
+        return encode_dicts(source, schema, wanted)
+    positions = _match_columns(source, schema, owner)
     if source.matrix is not None or source.csr is not None:
         wanted = wanted[~schema.plain[wanted]]
     cells = {}

@@ -1,5 +1,6 @@
 """Rows and columns of a Frame, wherever it stores them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -56,10 +57,10 @@ def dense_column(frame: Frame, schema: Schema, j: int) -> Cells:
     return values
 
 
-def first_missing(frame: Frame, n_columns: int | None = None) -> tuple[int, int] | None:
+def first_missing(frame: Frame, used: Sequence[int] | NDArray[Any] | None = None) -> tuple[int, int] | None:
     """The row and column of the first missing cell in reading order, or None.
 
-    A frame of feature dicts does not know its width: without `n_columns` it ends at the last column with a cell.
+    Pass the `used` that `encode` was given, or a key of feature dicts that it left out may be taken for missing.
     """
     found = []
     for j, cells in frame.columns.items():
@@ -77,8 +78,8 @@ def first_missing(frame: Frame, n_columns: int | None = None) -> tuple[int, int]
         for entry in np.flatnonzero(np.isnan(sparse.values))[:1]:
             found.append((int(np.searchsorted(sparse.start, entry, "right")) - 1, int(sparse.columns[entry])))
         if np.isnan(sparse.absent):
-            width = int(sparse.columns.max(initial=-1)) + 1 if n_columns is None else n_columns
-            stored = np.setdiff1d(np.arange(width), list(frame.columns))
+            width = max(int(sparse.columns.max(initial=0)), max(frame.columns, default=0)) + 1
+            stored = np.setdiff1d(np.arange(width) if used is None else used, list(frame.columns))
             for row in np.flatnonzero(np.diff(sparse.start) < len(stored))[:1].tolist():
                 held = sparse.columns[sparse.start[row] : sparse.start[row + 1]]
                 found.append((row, int(np.setdiff1d(stored, held)[0])))
