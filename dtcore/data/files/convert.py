@@ -93,7 +93,7 @@ class Converter:
         if kind is None:
             return self._inferred(column)
         if kind != "categorical":
-            return self._required(column, kind == "datetime", "the file declares")
+            return self.required(column, kind == "datetime", "the file declares")
         coded = categories(column)
         if levels is None:
             return coded
@@ -133,7 +133,7 @@ class Converter:
     def as_schema(self, column: TextColumn, schema: ColumnSchema) -> Stored:
         """The column as a model knows it."""
         if schema.kind == "numeric":
-            return self._required(column, schema.datetime, "the model expects")
+            return self.required(column, schema.datetime, "the model expects")
         if schema.kind == "set":
             raise FileError(f"{column.cite(bool)}, but the model expects sets, which only Parquet files can hold")
         return categories(column, self._matcher(column, (*schema.levels, *schema.rare)))
@@ -156,7 +156,8 @@ class Converter:
 
         return level_of
 
-    def _required(self, column: TextColumn, instants: bool, authority: str) -> Stored:
+    def required(self, column: TextColumn, instants: bool, authority: str) -> NDArray[Any]:
+        """The column as instants or numbers, or an error that says who wanted them."""
         date_format = column.field.date_format or self.date_format
         values = _instants(column, date_format) if instants else self._numbers(column)
         if values is not None:
@@ -228,7 +229,7 @@ class Converter:
         """A warning if these categories were probably meant as numbers or dates."""
         present = {text: count for text, count in zip(texts, counts, strict=True) if text.lower() not in NOT_AVAILABLE}
         total = sum(present.values())
-        few = min(max(3, total // 20), (total - 1) // 2)
+        few = min(max(3, total // 20), total // 2)
 
         def all_but_few(passes: Callable[[str], object]) -> bool:
             failed = 0

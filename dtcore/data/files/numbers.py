@@ -15,24 +15,25 @@ NOT_AVAILABLE = frozenset({"na", "n/a", "#n/a", "nan", "-nan", "null"})
 """In lower case. These are missing among numbers and dates, and categories elsewhere."""
 
 _SPACES = " \u00a0\u202f'"
+_TYPOGRAPHIC = str.maketrans("\u2212\uff0d\uff0e\uff0c", "--.,")
 _INTEGERS = re.compile(r"[0-9+\-\0 ]*")
 _PLAIN = {".": re.compile(r"[0-9+\-\0 eE.]*"), ",": re.compile(r"[0-9+\-\0 eE,]*")}
 _NUMBER = {
     mark: re.compile(
-        rf"[+\-\u2212]?(?:(?:[1-9]\d{{0,2}}(?:[{group}{_SPACES}]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-        r"(?:[eE][+-]?\d+)?|[+\-\u2212]?(?i:inf|infinity)"
+        rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{group}{_SPACES}]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
     )
     for mark, group in (".,", ",.")
 }
-_TO_PYTHON = {
-    mark: str.maketrans({"\u2212": "-", mark: ".", **dict.fromkeys(group + _SPACES)}) for mark, group in (".,", ",.")
-}
+_TO_PYTHON = {mark: str.maketrans({mark: ".", **dict.fromkeys(group + _SPACES)}) for mark, group in (".,", ",.")}
 EITHER_MARK = re.compile(r"[+\-\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 """A number whose value depends on which mark is the decimal one."""
 
 
 def number(text: str, mark: str = ".") -> int | float | None:
     """The value of `text`: NaN if it says "not available", None if it is no number."""
+    if not text.isascii():
+        text = text.translate(_TYPOGRAPHIC)
     if not _NUMBER[mark].fullmatch(text):
         return math.nan if text.lower() in NOT_AVAILABLE else None
     text = text.translate(_TO_PYTHON[mark])

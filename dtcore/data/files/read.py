@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from dtcore.data.files import parquet
 from dtcore.data.files.cells import TextColumn
-from dtcore.data.files.convert import Converter
+from dtcore.data.files.convert import Converter, categories
 from dtcore.data.files.delimited import Dialect
 from dtcore.data.files.formats import FORMATS, Contents, TextOptions, read_contents
 from dtcore.data.files.target import target_array
@@ -177,6 +177,22 @@ class TableFile:
     def target(self, name: str, categorical: bool = False) -> NDArray[Any]:
         schema = self._known.target if self._known else None
         return target_array(self._convert(self.find(name), schema, categorical, True))
+
+    def numbers(self, name: str, reason: str) -> NDArray[Any]:
+        """A column that must be numeric. `reason` completes "but ... a number" in the error."""
+        column = self._contents.columns[self.find(name)]
+        if not isinstance(column, TextColumn):
+            if not isinstance(typed := parquet.stored(column), Coded) and typed.dtype.kind in "if":
+                return typed
+            column = parquet.as_text(self.path, name, column)
+        return self._converter.required(column, False, reason)
+
+    def texts(self, name: str) -> NDArray[Any]:
+        """A column as the file spells it, with None where it is missing."""
+        column = self._contents.columns[self.find(name)]
+        return categories(
+            column if isinstance(column, TextColumn) else parquet.as_text(self.path, name, column)
+        ).values()
 
     def warn(self, stacklevel: int = 2) -> None:
         """Issue the warnings gathered so far."""
