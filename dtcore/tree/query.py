@@ -3,19 +3,19 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from dtcore.data.schema import Level
+from dtcore.data.instants import to_iso, to_seconds
+from dtcore.data.levels import Level, distinct_levels, plain_level, sorted_levels
 
 QueryKind: TypeAlias = Literal["greater", "equals", "isin", "contains", "missing", "each", "intervals"]
-Threshold: TypeAlias = float | date | np.datetime64
+Threshold: TypeAlias = float | date | np.datetime64 | timedelta | np.timedelta64
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _N_VALUES = {"greater": 1, "equals": 1, "contains": 1, "missing": 0, "each": 0}
 
 
@@ -54,7 +54,7 @@ class Query:
             if any(low >= high for low, high in pairwise(values)):
                 raise ValueError(f"the edges of intervals must rise, got {list(values)}")
         else:
-            values = tuple(sorted(set(map(_level, values)), key=lambda level: (isinstance(level, str), level)))
+            values = tuple(sorted_levels(distinct_levels(map(_level, values))))
         object.__setattr__(self, "column", str(self.column) if isinstance(self.column, str) else int(self.column))
         object.__setattr__(self, "values", values)
         object.__setattr__(self, "instants", instants)
@@ -134,25 +134,14 @@ def show_name(text: str) -> str:
 
 def show_threshold(value: float, instant: bool = False) -> str:
     """The shortest text that reads back as `value`. An instant is shown in UTC, where a datetime can hold it."""
-    if instant and -62135596800 <= value < 253402300800:
-        moment = _EPOCH + timedelta(seconds=value)
-        if (moment - _EPOCH).total_seconds() == value:
-            return moment.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
+    if instant and (text := to_iso(value)) != repr(value) and to_seconds(text) == value:
+        return text
     return repr(value).removesuffix(".0")
 
 
 def _threshold(value: Any) -> float:
-    if isinstance(value, np.datetime64):
-        whole = value.astype("datetime64[s]")
-        value = math.nan if np.isnat(value) else int(whole.astype(np.int64)) + _fraction(value, whole)
-    elif isinstance(value, datetime):
-        if value != value:  # pandas' NaT is a datetime.
-            value = math.nan
-        else:
-            moment = value if value.tzinfo else value.replace(tzinfo=UTC)
-            value = moment.timestamp()
-    elif isinstance(value, date):
-        value = (value - _EPOCH.date()).total_seconds()
+    if isinstance(value, date | np.datetime64 | timedelta | np.timedelta64):
+        value = to_seconds(value) if value == value else math.nan  # NaT differs from itself.
     elif not isinstance(value, Real):
         raise TypeError(f"a threshold is a number or an instant, not {value!r}")
     number = float(value)
@@ -161,15 +150,10 @@ def _threshold(value: Any) -> float:
     return number + 0.0  # -0.0 and 0.0 ask the same.
 
 
-def _fraction(instant: np.datetime64, whole: np.datetime64) -> float:
-    return float((instant - whole) / np.timedelta64(1, "s"))
-
-
 def _level(value: Any) -> Level:
-    if isinstance(value, np.bool_ | np.number | np.str_):
-        value = value.item()
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        raise ValueError(f"{value} is not a category; ask with Query.missing")
-    if not isinstance(value, str | int | float):
+    if value is not None and not isinstance(value, str | Real | np.bool_):
         raise TypeError(f"a category is a string, a boolean or a number, not {value!r}")
-    return value
+    level = None if value is None else plain_level(value)
+    if level is None:
+        raise ValueError(f"{value} is not a category; ask with Query.missing")
+    return level

@@ -1,0 +1,85 @@
+"""A tree as indented text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.kernels.walk import sum_up
+from dtcore.tree.arrays import SPREAD, STOP, Asks
+from dtcore.tree.describe import branch_labels
+from dtcore.tree.query import show_name
+from dtcore.tree.tree import Tree
+
+MAX_LEVELS = 10
+"""The categories shown of a set."""
+MAX_INDENT = 30
+"""Deeper lines state their depth, or a long chain's text would grow with the square of its length."""
+
+
+def to_text(tree: Tree, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None = None) -> str:
+    """A line for each branch; a leaf's line ends with its answer. Subtrees below `max_depth` are summed up."""
+    arrays = tree.arrays
+    n_shown = tree.node_count if max_depth is None else int(np.searchsorted(tree.depths, max_depth, side="right"))
+    answers = _answers(tree, classes, max(n_shown, 1))
+    n_leaves = sum_up(tree.parent, arrays.n_children == 0)
+    lines = []
+    stack = [(0, 0, "")]
+    while stack:
+        node, depth, label = stack.pop()
+        if not arrays.n_children[node]:
+            label += f"{': ' if node else ''}{answers[node]}"
+        elif max_depth is not None and depth >= max_depth:
+            label += f"{': ' if node else ''}{answers[node]} ... {int(n_leaves[node]):,} leaves below"
+        else:
+            branches = list(enumerate(_labels(tree, node), int(tree.first_child[node])))
+            stack.extend((child, depth + 1, text) for child, text in reversed(branches))
+        if label:
+            lines.append("|   " * min(depth - 1, MAX_INDENT) + f"[depth {depth}] " * (depth - 1 > MAX_INDENT) + label)
+    return "\n".join(lines) + "\n"
+
+
+def _labels(tree: Tree, node: int) -> list[str]:
+    arrays = tree.arrays
+    labels = branch_labels(arrays, tree.schema, node, MAX_LEVELS)
+    if arrays.met_missing[node] and arrays.asks[node] != Asks.MISSING:
+        branch = arrays.missing[node]
+        if branch == SPREAD:
+            return [f"{label} or missing, in part" for label in labels]
+        if branch != STOP:
+            labels[branch] += " or missing"
+    return labels
+
+
+def _answers(tree: Tree, classes: Sequence[Any] | NDArray[Any] | None, n_nodes: int) -> list[str]:
+    arrays = tree.arrays
+    sizes = [
+        _size(*pair) for pair in zip(arrays.rows[:n_nodes].tolist(), arrays.weight[:n_nodes].tolist(), strict=True)
+    ]
+    if not tree.n_classes:
+        return [f"{mean:.15g} ({size})" for mean, size in zip(_rounded_means(tree, n_nodes), sizes, strict=True)]
+    best, chances = np.empty((n_nodes, 1), np.intp), np.empty((n_nodes, 1))
+    tree.blend(np.arange(n_nodes, dtype=np.int32)).top_k(best, chances)
+    names = {code: show_name(str(code if classes is None else classes[code])) for code in np.unique(best).tolist()}
+    return [
+        f"{names[code]} ({size}, {_percent(chance)})"
+        for code, chance, size in zip(best.ravel().tolist(), chances.ravel().tolist(), sizes, strict=True)
+    ]
+
+
+def _rounded_means(tree: Tree, n_nodes: int) -> list[float]:
+    """To six digits, or more where that is needed to tell the means apart, as with 1e9 and 1e9 + 1."""
+    means: list[float] = tree.means[:n_nodes].tolist()
+    spread, size = max(means) - min(means), max(map(abs, means))
+    digits = int(np.clip(3 + np.ceil(np.log10(size / spread)), 6, 15)) if 0 < spread < np.inf else 15
+    return [float(f"{mean:.{digits}g}") for mean in means]
+
+
+def _size(rows: int, weight: float) -> str:
+    return f"{rows} row{'s' * (rows != 1)}" + (f", weight {weight:.6g}" if weight != rows else "")
+
+
+def _percent(chance: float) -> str:
+    """100% is kept for certainty."""
+    return f"{chance if chance > 1 - 1e-12 else min(chance, 0.999):.1%}".replace(".0%", "%")

@@ -1,0 +1,4 @@
+from dtcore.data.frame import Frame
+
+class BoundFrame:
+    def __init__(self, frame: Frame) -> None: ...

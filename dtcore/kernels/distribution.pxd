@@ -1,0 +1,36 @@
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef struct Mix:  # A node's part in the distributions at and below it.
+    int64_t start  # Of its classes and their weights.
+    int32_t count
+    int32_t parent
+    double total  # The sum of the weights; 1 in an empty leaf.
+    double trust  # The share of its own frequencies. The rest comes from the parent, or from uniform at the root.
+
+
+cdef struct Paths:
+    const Mix* nodes
+    const int32_t* classes
+    const double* weights
+    const double* peak  # For each node, no probability of its distribution is larger.
+    int32_t n_classes
+
+
+cdef class Distributions:
+    cdef Paths paths
+    cdef object arrays
+
+
+# A path ends where less than this is left to share, and the rest goes to all classes alike. Otherwise the shares of
+# a path thousands deep would underflow, and leave zeros.
+cdef inline bint goes_on(int32_t node, double left) noexcept nogil:
+    return node >= 0 and left > 1e-20
+
+
+# The class's relative frequency in the node's training rows. O(log classes).
+cdef double frequency(const Paths* paths, int32_t node, int32_t label) noexcept nogil
+# The class's probability at the node. O(depth x log classes).
+cdef double probability(const Paths* paths, int32_t node, int32_t label) noexcept nogil
+# Add scale x the node's distribution to out[:n_classes], except for the amount returned, which is due to every class.
+cdef double add_distribution(const Paths* paths, int32_t node, double scale, double* out) noexcept nogil

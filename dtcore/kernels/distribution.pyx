@@ -1,0 +1,89 @@
+"""The class distribution at a node: its own frequencies mixed with those along its path, and never stored densely."""
+
+from libc.stdlib cimport free, malloc
+
+from dtcore.kernels.bisect cimport find
+
+import numpy as np
+
+
+cdef class Distributions:
+    """Built from valid TreeArrays in O(nodes + their classes). `trust` is None, or a number a node between 0 and 1.
+
+    Without it a node trusts itself alone. An empty leaf has no trust, so it answers as its parent does.
+    """
+
+    def __cinit__(self, arrays, const int32_t[::1] parent, const double[::1] trust, int32_t n_classes):
+        cdef const int64_t[::1] start = arrays.class_start
+        cdef const int32_t[::1] classes = arrays.classes
+        cdef const double[::1] weights = arrays.class_weight
+        cdef Py_ssize_t i, k
+        cdef double largest
+        cdef Mix* node
+        cdef Mix* nodes = <Mix*>malloc(parent.shape[0] * sizeof(Mix))
+        cdef double* peak = <double*>malloc(parent.shape[0] * sizeof(double))
+        self.arrays = arrays
+        self.paths = Paths(nodes, &classes[0], &weights[0], peak, n_classes)
+        if nodes == NULL or peak == NULL:
+            raise MemoryError
+        if n_classes < 1:
+            raise ValueError("a regression tree has no class distributions")
+        for i in range(parent.shape[0]):
+            node = &nodes[i]
+            node[0] = Mix(start[i], start[i + 1] - start[i], parent[i], 0.0, 1.0 if trust is None else trust[i])
+            largest = 0
+            for k in range(start[i], start[i + 1]):
+                node.total += weights[k]
+                largest = max(largest, weights[k])
+            if not node.total > 0:
+                node.total, node.trust = 1, 0
+            peak[i] = node.trust * largest / node.total + (1 - node.trust) * (peak[parent[i]] if i else 1.0 / n_classes)
+
+    def __dealloc__(self):
+        free(<void*>self.paths.nodes)
+        free(<void*>self.paths.peak)
+
+
+def majorities(const int64_t[::1] start, const int32_t[::1] classes, const double[::1] weights):
+    """Each node's heaviest class, the first on ties, or 0 where it has none. O(nodes + their classes)."""
+    result = np.zeros(start.shape[0] - 1, np.intp)
+    cdef Py_ssize_t[::1] best = result
+    cdef Py_ssize_t i, k
+    cdef double largest
+    for i in range(best.shape[0]):
+        largest = 0
+        for k in range(start[i], start[i + 1]):
+            if weights[k] > largest:
+                largest, best[i] = weights[k], classes[k]
+    return result
+
+
+cdef double frequency(const Paths* paths, int32_t node, int32_t label) noexcept nogil:
+    cdef const Mix* mix = &paths.nodes[node]
+    cdef Py_ssize_t at = label
+    if mix.count != paths.n_classes:
+        at = find(paths.classes + mix.start, mix.count, label)
+    return paths.weights[mix.start + at] / mix.total if 0 <= at < mix.count else 0.0
+
+
+cdef double probability(const Paths* paths, int32_t node, int32_t label) noexcept nogil:
+    cdef double total = 0, left = 1
+    while goes_on(node, left):
+        total += left * paths.nodes[node].trust * frequency(paths, node, label)
+        left *= 1 - paths.nodes[node].trust
+        node = paths.nodes[node].parent
+    return total + left / paths.n_classes
+
+
+cdef double add_distribution(const Paths* paths, int32_t node, double scale, double* out) noexcept nogil:
+    cdef const Mix* mix
+    cdef Py_ssize_t k
+    cdef double share, left = 1
+    while goes_on(node, left):
+        mix = &paths.nodes[node]
+        share = scale * left * mix.trust
+        for k in range(mix.start, mix.start + mix.count):
+            out[paths.classes[k]] += share * (paths.weights[k] / mix.total)
+        left *= 1 - mix.trust
+        node = mix.parent
+    return scale * left / paths.n_classes

@@ -1,0 +1,93 @@
+"""Bytes and arrays in a zip file."""
+
+import io
+import math
+import os
+import struct
+import tokenize
+import zipfile
+import zlib
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from dtcore.storage.state import ARRAY_KINDS
+
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    tokenize.TokenError,
+    SyntaxError,
+    EOFError,
+    OSError,
+    RuntimeError,
+)
+"""What zipfile, json and NumPy raise on bad bytes, beside ValueError."""
+
+
+def write_archive(file: BinaryIO, texts: dict[str, bytes], arrays: dict[str, NDArray[Any]]) -> None:
+    """Members get a fixed date, system and byte order, so nothing but their contents shapes the file."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, text in texts.items():
+            _add(archive, name, text)
+        for name, array in arrays.items():
+            buffer = io.BytesIO()
+            little = array.astype(array.dtype.newbyteorder("<"), order="C", copy=False)
+            npy.write_array(buffer, little, version=(1, 0), allow_pickle=False)
+            _add(archive, name, buffer.getvalue())
+
+
+def _add(archive: zipfile.ZipFile, name: str, data: bytes) -> None:
+    member = zipfile.ZipInfo(name)
+    member.create_system, member.external_attr = 3, 0o644 << 16
+    archive.writestr(member, data, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+class Archive:
+    """Reads an untrusted zip. Memory follows the bytes it really holds, never a size that it claims.
+
+    Members may not overlap or be read twice, so together they expand no further than deflate can: about 1,000 times.
+    """
+
+    def __init__(self, file: BinaryIO) -> None:
+        if not file.seekable():
+            file = io.BytesIO(file.read())
+        is_zip = file.read(2) == b"PK"
+        size = file.seek(0, os.SEEK_END)
+        if not is_zip:
+            raise ValueError("it is not a dtcore model" if size else "the file is empty")
+        try:
+            self._zip = zipfile.ZipFile(file)
+        except zipfile.BadZipFile as error:
+            raise ValueError("the file is cut short or damaged") from error
+        self._unread = {member.filename: member for member in self._zip.infolist()}
+        if sum(member.compress_size for member in self._unread.values()) > size:
+            raise ValueError("the file is damaged: its parts claim more bytes than it has")
+
+    def read(self, name: str) -> bytearray:
+        member = self._unread.pop(name, None)
+        if member is None:
+            raise ValueError(f"it is not a whole dtcore model: it lacks {name!r}, or uses it twice")
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError(f"{name!r} is compressed by a method other than deflate")
+        data = bytearray()
+        with self._zip.open(member) as stream:
+            while block := stream.read(1 << 20):
+                data += block
+        return data
+
+    def read_array(self, name: str) -> NDArray[Any]:
+        data = self.read(name)
+        header = io.BytesIO(data[: 1 << 12])
+        if npy.read_magic(header) != (1, 0):
+            raise ValueError(f"{name!r} is not a version 1.0 .npy array")
+        shape, fortran, dtype = npy.read_array_header_1_0(header)
+        if dtype.kind not in ARRAY_KINDS or fortran:
+            raise ValueError(f"{name!r} is not a C-ordered array of numbers")
+        if min(shape, default=0) < 0 or math.prod(shape) * dtype.itemsize != len(data) - header.tell():
+            raise ValueError(f"{name!r} does not hold the {shape} values that it announces")
+        array = np.frombuffer(data, dtype, offset=header.tell()).reshape(shape)
+        return np.require(array, dtype.newbyteorder("="), "A")

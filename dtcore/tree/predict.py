@@ -1,0 +1,148 @@
+"""What a tree, or a weighted average of trees, predicts for the rows of a frame. Classes are given as their codes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.frame import Frame
+from dtcore.kernels.blend import Blend
+from dtcore.kernels.walk import list_paths
+from dtcore.tree.reach import Reached, reach, visit
+from dtcore.tree.tree import Tree
+
+
+class Ensemble(NamedTuple):
+    """Trees over one schema, whose answers are averaged with `shares` that sum to 1."""
+
+    trees: Sequence[Tree]
+    shares: Sequence[float]
+
+
+Trees: TypeAlias = Tree | Ensemble
+
+
+def apply(tree: Tree, frame: Frame, n_threads: int = 1) -> NDArray[np.intp]:
+    """The node where each row ends. A row that spreads gets the node with its largest share, the leftmost on ties."""
+    out = np.empty(frame.n_rows, np.intp)
+
+    def use(rows: slice, reached: list[Reached]) -> None:
+        nodes, start, shares = reached[0]
+        if start is not None and shares is not None:
+            largest = np.flatnonzero(shares == np.repeat(np.maximum.reduceat(shares, start[:-1]), np.diff(start)))
+            nodes = nodes[largest[np.searchsorted(largest, start[:-1])]]
+        out[rows] = nodes
+
+    visit([tree], frame, n_threads, use)
+    return out
+
+
+def predict_mean(model: Trees, frame: Frame, n_threads: int = 1) -> NDArray[np.float64]:
+    """Each row's predicted target."""
+    if frame.n_rows == 1 and isinstance(model, Tree) and not model.router.spreads:
+        node = model.router.route_first(frame)
+        return model.means[node : node + 1].copy()
+    trees, shares = _ensemble(model)
+    out = np.zeros(frame.n_rows)
+
+    def use(rows: slice, reached: list[Reached]) -> None:
+        for tree, share, part in zip(trees, shares, reached, strict=True):
+            out[rows] += share * part.average(tree.means.take(part.nodes))
+
+    visit(trees, frame, n_threads, use)
+    return out
+
+
+def predict_class(model: Trees, frame: Frame, n_threads: int = 1) -> NDArray[np.intp]:
+    """Each row's likeliest class, the first on ties."""
+    if not isinstance(model, Tree) or model.trust is not None:
+        return predict_top_k(model, frame, 1, n_threads)[0].ravel()
+    if frame.n_rows == 1 and not model.router.spreads:
+        node = model.router.route_first(frame)
+        return model.majorities[node : node + 1].copy()
+    out = np.empty(frame.n_rows, np.intp)
+
+    def use(rows: slice, reached: list[Reached]) -> None:
+        if reached[0].start is None:
+            model.majorities.take(reached[0].nodes, out=out[rows], mode="clip")  # "raise" would buffer the result.
+        else:
+            _blend(model, rows, reached).top_k(out[rows].reshape(-1, 1), np.empty((rows.stop - rows.start, 1)))
+
+    visit([model], frame, n_threads, use)
+    return out
+
+
+def predict_proba(model: Trees, frame: Frame, n_threads: int = 1) -> NDArray[np.float64]:
+    """The class probabilities, rows x classes."""
+    out = np.zeros((frame.n_rows, _n_classes(model)))
+    _visit_blends(model, frame, n_threads, lambda rows, blend: blend.add_to(out[rows]))
+    return out
+
+
+def predict_top_k(
+    model: Trees, frame: Frame, k: int, n_threads: int = 1
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The k likeliest classes of each row, best first, and their probabilities. k is at most the number of classes."""
+    labels, scores = np.empty((frame.n_rows, k), np.intp), np.empty((frame.n_rows, k))
+
+    def use(rows: slice, reached: list[Reached]) -> None:
+        if isinstance(model, Tree) and model.trust is not None and reached[0].start is None:
+            # A smoothed node's ranking costs its whole path, so rows that share a node share the work.
+            nodes, which = np.unique(reached[0].nodes, return_inverse=True)
+            best, best_scores = np.empty((len(nodes), k), np.intp), np.empty((len(nodes), k))
+            model.blend(nodes).top_k(best, best_scores)
+            labels[rows], scores[rows] = best[which], best_scores[which]
+        else:
+            _blend(model, rows, reached).top_k(labels[rows], scores[rows])
+
+    visit(_ensemble(model).trees, frame, n_threads, use)
+    return labels, scores
+
+
+def label_probability(model: Trees, frame: Frame, labels: NDArray[Any], n_threads: int = 1) -> NDArray[np.float64]:
+    """Each row's probability of its own class. A negative label is a class that training never met.
+
+    Such a class gets what smoothing gives to a class that no node on the path holds, or 0 without smoothing.
+    """
+    codes, out = np.ascontiguousarray(labels, np.int32), np.empty(frame.n_rows)
+
+    def use(rows: slice, blend: Blend) -> None:
+        out[rows] = blend.probability_of(codes[rows])
+
+    _visit_blends(model, frame, n_threads, use)
+    return out
+
+
+def cross_entropy(
+    model: Trees, frame: Frame, labels: NDArray[Any], weights: NDArray[np.float64] | None = None, n_threads: int = 1
+) -> float:
+    """The weighted mean of -log2 `label_probability`; infinite if a row with weight has probability 0."""
+    probabilities = label_probability(model, frame, labels, n_threads)
+    if weights is not None:
+        probabilities, weights = probabilities[weights > 0], weights[weights > 0]
+    with np.errstate(divide="ignore"):
+        return 0.0 - float(np.average(np.log2(probabilities), weights=weights))
+
+
+def decision_path(tree: Tree, frame: Frame, n_threads: int = 1) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """(start, nodes): row i passes through nodes[start[i]:start[i + 1]], rising. These are a CSR matrix's indices."""
+    nodes, start, _ = reach(tree, frame, n_threads)
+    return list_paths(tree.parent, nodes, np.arange(frame.n_rows + 1, dtype=np.int64) if start is None else start)
+
+
+def _ensemble(model: Trees) -> Ensemble:
+    return Ensemble([model], [1.0]) if isinstance(model, Tree) else model
+
+
+def _n_classes(model: Trees) -> int:
+    return _ensemble(model).trees[0].n_classes
+
+
+def _blend(model: Trees, rows: slice, reached: list[Reached]) -> Blend:
+    parts = zip(*_ensemble(model), reached, strict=True)
+    return Blend([(tree.distributions, part, share) for tree, share, part in parts], rows.stop - rows.start)
+
+
+def _visit_blends(model: Trees, frame: Frame, n_threads: int, use: Callable[[slice, Blend], None]) -> None:
+    visit(_ensemble(model).trees, frame, n_threads, lambda rows, reached: use(rows, _blend(model, rows, reached)))

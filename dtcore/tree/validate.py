@@ -1,0 +1,142 @@
+"""Check arrays from an untrusted source before any kernel reads them, since kernels check no bounds."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.schema import Schema
+from dtcore.tree.arrays import SPREAD, Asks, TreeArrays
+
+_DTYPES = {
+    np.uint8: ("asks",),
+    np.bool_: ("met_missing",),
+    np.int32: ("column", "n_children", "missing", "unseen", "levels", "level_branch", "classes"),
+    np.int64: ("rows", "level_start", "edge_start", "class_start"),
+    np.float64: ("threshold", "gain", "weight", "impurity", "mean", "edges", "class_weight"),
+}
+_LISTS = {
+    "level_start": ("levels", "level_branch"),
+    "edge_start": ("edges",),
+    "class_start": ("classes", "class_weight"),
+}
+_KINDS = ("numeric", "categorical", "set")
+_KIND_ASKED = {Asks.GREATER: 0, Asks.INTERVALS: 0, Asks.SUBSET: 1, Asks.MULTIWAY: 1, Asks.CONTAINS: 2}
+_CLASSIFIERS = ("entropy", "gain_ratio", "gini", "error")
+_MAX_INDEX = 2**31 - 1
+
+
+def validate(
+    arrays: TreeArrays, schema: Schema, n_classes: int, criterion: str, trust: NDArray[np.float64] | None = None
+) -> None:
+    """Raise a ValueError that names the first fault, unless the arguments make a sound `Tree`."""
+    _require(type(n_classes) is int and 0 <= n_classes <= _MAX_INDEX, "the number of classes is not a count")
+    _require(criterion in (_CLASSIFIERS if n_classes else ("squared_error",)), "the criterion does not fit the task")
+    _check_layout(arrays)
+    _check_shape(arrays)
+    _check_queries(arrays, schema)
+    _check_answers(arrays, n_classes)
+    if trust is not None:
+        _check_array("trust", trust, np.float64)
+        _require(n_classes > 0 and len(trust) == len(arrays.asks), "`trust` does not fit the tree")
+        _require((trust >= 0) & (trust < 1), "a smoothing weight is outside [0, 1)")
+
+
+def _require(holds: Any, fault: str) -> None:
+    if not np.all(holds):
+        raise ValueError(f"the tree is not valid: {fault}")
+
+
+def _check_array(name: str, array: Any, dtype: type) -> None:
+    sound = isinstance(array, np.ndarray) and array.dtype == dtype and array.ndim == 1
+    _require(sound and array.flags.c_contiguous and array.flags.aligned, f"`{name}` is not a row of {dtype.__name__}")
+
+
+def _check_layout(arrays: TreeArrays) -> None:
+    fields = vars(arrays)
+    for dtype, names in _DTYPES.items():
+        for name in names:
+            _check_array(name, fields[name], dtype)
+    n_nodes = len(arrays.asks)
+    _require(1 <= n_nodes < _MAX_INDEX, "it has no nodes, or too many")
+    lengths = dict.fromkeys(fields, n_nodes)
+    for name, lists in _LISTS.items():
+        start = fields[name]
+        _require(len(start) == n_nodes + 1 and start[0] == 0, f"`{name}` does not fit the nodes")
+        _require(start[1:] >= start[:-1], f"`{name}` falls")
+        lengths |= {name: n_nodes + 1} | dict.fromkeys(lists, int(start[-1]))
+    for name, length in lengths.items():
+        _require(len(fields[name]) == length, f"`{name}` has {len(fields[name])} entries, expected {length}")
+
+
+def _check_shape(arrays: TreeArrays) -> None:
+    asks, n_children = arrays.asks, arrays.n_children
+    _require(asks <= max(Asks), "a query is of no known kind")
+    many = (asks == Asks.MULTIWAY) | (asks == Asks.INTERVALS)
+    _require(
+        np.where(many, n_children >= 1, n_children == np.where(asks == Asks.NOTHING, 0, 2)),
+        "a node has the wrong number of children for its query",
+    )
+    children_so_far = np.cumsum(n_children, dtype=np.int64)
+    _require(children_so_far[-1] == len(asks) - 1, "the children do not add up to the nodes")
+    _require(children_so_far[:-1] >= np.arange(1, len(asks)), "a node has no parent before it")
+    for branch in (arrays.missing, arrays.unseen):
+        sound = np.where(n_children > 0, (branch >= SPREAD) & (branch < n_children), branch == 0)
+        _require(sound, "missing or unseen values go down a branch that does not exist")
+    _require(arrays.missing[asks == Asks.MISSING] == 1, "a query for missing values does not answer yes to them")
+
+
+def _check_queries(arrays: TreeArrays, schema: Schema) -> None:
+    asks, column = arrays.asks, arrays.column
+    inner = asks != Asks.NOTHING
+    _require(np.where(inner, (column >= 0) & (column < len(schema.columns)), column == -1), "a column does not exist")
+    used, slot = np.unique(column, return_inverse=True)  # The leaves' -1 comes first.
+    described = [schema.columns[index] for index in used[1:].tolist()]
+    kind = np.array([-1, *(_KINDS.index(each.kind) for each in described)])[slot]
+    n_codes = np.array([0, *(each.n_codes for each in described)])[slot]
+    for query, wanted in _KIND_ASKED.items():
+        _require(kind[asks == query] == wanted, f"a {query.name} query asks about a column of another kind")
+    _require(arrays.threshold < np.inf, "a threshold is NaN or infinite")
+
+    n_levels, owner = _owners(arrays.level_start)
+    listing = (asks == Asks.SUBSET) | (asks == Asks.MULTIWAY)
+    _require(
+        np.where(listing, n_levels >= 1, n_levels == (asks == Asks.CONTAINS)), "a node lists too few or many levels"
+    )
+    _require((arrays.levels >= 0) & (arrays.levels < n_codes[owner]), "a level is not in the schema")
+    _require((arrays.level_branch >= 0) & (arrays.level_branch < arrays.n_children[owner]), "a level has no branch")
+    _require(_rising(arrays.levels, owner), "a node's levels do not rise")
+    n_yes = np.bincount(owner[arrays.level_branch == 1], minlength=len(asks))
+    _require(n_yes[asks == Asks.SUBSET] > 0, "a subset is empty")
+
+    n_edges, owner = _owners(arrays.edge_start)
+    intervals = asks == Asks.INTERVALS
+    expected = np.where(intervals, np.maximum(arrays.n_children - 1, 1), 0)
+    _require((n_edges == expected) & (~intervals | (arrays.n_children > 1)), "edges do not fit a node's branches")
+    _require(arrays.edges < np.inf, "an edge is NaN or infinite")
+    _require(_rising(arrays.edges, owner), "a node's edges do not rise")
+
+
+def _check_answers(arrays: TreeArrays, n_classes: int) -> None:
+    for name in ("rows", "gain", "impurity", "weight", "class_weight"):
+        _require(getattr(arrays, name) >= 0, f"`{name}` holds NaN or a negative number")
+    for name in ("weight", "class_weight", "mean"):
+        _require(np.isfinite(getattr(arrays, name)), f"`{name}` holds a number that is not finite")
+    _require(arrays.weight[0] > 0 and arrays.weight[arrays.n_children > 0].all(), "a root or inner node has no weight")
+    _, owner = _owners(arrays.class_start)
+    _require((arrays.classes >= 0) & (arrays.classes < n_classes), "a class does not exist")
+    _require(_rising(arrays.classes, owner), "a node's classes do not rise")
+    if n_classes:
+        totals = np.bincount(owner, arrays.class_weight, len(arrays.weight))
+        _require(np.abs(totals - arrays.weight) <= 1e-6 * arrays.weight[0], "class weights do not add up to a node's")
+        _require(totals[0] > 0, "the root has no classes")
+
+
+def _owners(start: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """Each node's number of entries, and each entry's node."""
+    sizes = np.diff(start)
+    return sizes, np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+
+def _rising(values: NDArray[Any], owner: NDArray[np.int32]) -> Any:
+    return (values[1:] > values[:-1]) | (owner[1:] != owner[:-1])
