@@ -171,8 +171,6 @@ def _encode_entries(
     # The last cell stands for the position -1, of a key that the schema lacks.
     by_row = np.zeros(len(schema.columns) + 1, bool)
     by_row[wanted] = schema.plain[wanted] | schema.categorical[wanted]
-    # An ordinary last column tells `first_missing` how wide the frame is.
-    by_row[wanted.max()] = False
     # A value that does not fit its column is converted, or refused, as in any other table.
     categorical = schema.categorical[positions]
     odd = entries.keys_with(entries.forms == _OTHER) | (entries.keys_with(entries.forms == _LEVEL) & ~categorical)

@@ -1,6 +1,5 @@
 """Rows and columns of a Frame, wherever it stores them."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -57,11 +56,8 @@ def dense_column(frame: Frame, schema: Schema, j: int) -> Cells:
     return values
 
 
-def first_missing(frame: Frame, used: Sequence[int] | NDArray[Any] | None = None) -> tuple[int, int] | None:
-    """The row and column of the first missing cell in reading order, or None.
-
-    Pass the `used` that `encode` was given, or a key of feature dicts that it left out may be taken for missing.
-    """
+def first_missing(frame: Frame, n_columns: int) -> tuple[int, int] | None:
+    """The row and column of the first missing cell in reading order, or None. Every column must have been encoded."""
     found = []
     for j, cells in frame.columns.items():
         if isinstance(cells, Sets):
@@ -78,8 +74,7 @@ def first_missing(frame: Frame, used: Sequence[int] | NDArray[Any] | None = None
         for entry in np.flatnonzero(np.isnan(sparse.values))[:1]:
             found.append((int(np.searchsorted(sparse.start, entry, "right")) - 1, int(sparse.columns[entry])))
         if np.isnan(sparse.absent):
-            width = max(int(sparse.columns.max(initial=0)), max(frame.columns, default=0)) + 1
-            stored = np.setdiff1d(np.arange(width) if used is None else used, list(frame.columns))
+            stored = np.setdiff1d(np.arange(n_columns), list(frame.columns))
             for row in np.flatnonzero(np.diff(sparse.start) < len(stored))[:1].tolist():
                 held = sparse.columns[sparse.start[row] : sparse.start[row + 1]]
                 found.append((row, int(np.setdiff1d(stored, held)[0])))

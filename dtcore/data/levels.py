@@ -26,7 +26,9 @@ def plain_level(value: Any) -> Level | None:
     number = float(value)
     if math.isnan(number):
         return None
-    return int(number) if number.is_integer() and abs(number) <= EXACT_INTEGERS else number
+    # A long Decimal has more digits than its float.
+    exact = abs(number) <= EXACT_INTEGERS or not isinstance(value, float | np.floating)
+    return int(value) if number.is_integer() and exact else number
 
 
 def level_key(level: object) -> Hashable:

@@ -37,7 +37,7 @@ def from_pandas(column: Any, where: str) -> Raw:
     pd = sys.modules["pandas"]
     dtype = column.dtype
     if isinstance(dtype, np.dtype):
-        return from_array(column.to_numpy(), where)
+        return from_array(np.asarray(column), where)
     array = getattr(column, "array", column)
     if isinstance(dtype, pd.CategoricalDtype):
         return Categories(array.codes, list(map(cell_level, dtype.categories.tolist())), declared=True)
@@ -86,6 +86,9 @@ def from_arrow(column: Any, where: str) -> Raw:
     if types.is_string(dtype) or types.is_large_string(dtype):
         column = column.dictionary_encode()
     if isinstance(column, pa.ChunkedArray):
+        if types.is_dictionary(dtype) and any(chunk.dictionary.null_count for chunk in column.chunks):
+            # Arrow cannot unify dictionaries that hold a null.
+            return from_objects(column.to_pylist(), where)
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if types.is_dictionary(column.type):
         codes = column.indices.cast(pa.int32()).fill_null(MISSING).to_numpy()

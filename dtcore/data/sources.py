@@ -48,7 +48,9 @@ def _open(X: Any) -> Source | FeatureDicts:
         return _from_rows(X)
     if is_from(X, "pandas", "DataFrame"):
         labels = X.columns.tolist()
-        return Source(len(X), len(labels), lambda j, where: from_pandas(X[labels[j]], where), _names(labels))
+        # Making a Series of each column is most of the cost of predicting one row, so take the bare array if we can.
+        column = getattr(type(X), "_get_column_array", lambda frame, j: frame.iloc[:, j])
+        return Source(len(X), len(labels), lambda j, where: from_pandas(column(X, j), where), _names(labels))
     if is_from(X, "polars", "DataFrame"):
         return Source(X.height, X.width, lambda j, where: from_polars(X.to_series(j), where), tuple(X.columns))
     if is_from(X, "pyarrow", "Table", "RecordBatch"):

@@ -98,9 +98,8 @@ def learn_classes(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.int32]]
         raise ValueError("Unknown label type: continuous. Labels are strings, booleans or whole numbers.")
     classes = np.array(levels)
     # As in scikit-learn, strings stay objects unless they came in a list or a string array.
-    as_objects = classes.dtype.kind == "U" and not isinstance(y, Sequence) and getattr(y, "dtype", None) is not None
-    if isinstance(y, np.ndarray) and y.dtype.kind in "US":
-        as_objects = False
+    in_strings = y.dtype.kind in "US" if isinstance(y, np.ndarray) else isinstance(y, Sequence)
+    as_objects = classes.dtype.kind == "U" and not in_strings
     # A string array drops trailing NULs, and a float array rounds large integers.
     return np.array(levels, dtype=object) if as_objects or classes.tolist() != levels else classes, codes
 

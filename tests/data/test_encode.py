@@ -228,7 +228,12 @@ def test_values_that_collapse_get_a_warning_that_names_the_column(X, name):
 
 
 def test_large_integers_are_exact_as_categories_and_quiet_when_apart():
-    for X in (np.array([BIG]).T, [[BIG[0]], [BIG[1]]], pa.table({"id": [*BIG, None]})):
+    for X in (
+        np.array([BIG]).T,
+        [[BIG[0]], [BIG[1]]],
+        pa.table({"id": [*BIG, None]}),
+        {"id": list(map(decimal.Decimal, BIG))},
+    ):
         assert learned(X, categorical_features=[0])[0][:2] == BIG
     assert learned(np.array([[2**60], [2**61], [2**60]])) == [[2**60, 2**61, 2**60]]
 
@@ -278,6 +283,33 @@ def test_arrow_chunks_with_different_dictionaries_and_slices():
     assert learned(pa.table({"x": pa.array([[1, 2], None, [2, 3]], pa.list_(pa.int8(), 2))})) == [
         [{1, 2}, None, {2, 3}]
     ]
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (pl.Series([None] * 300, dtype=pl.String), [None] * 300),
+        (pl.Series([None, []], dtype=pl.List(pl.String)), [None, set()]),
+        (pl.Series([[1, 2], None], dtype=pl.Array(pl.Int8, 2)), [{1, 2}, None]),
+        (pl.Series([["a", None]] * 300), [{"a"}] * 300),
+        (pl.Series([2**100, None], dtype=pl.Int128), [2**100, None]),
+        (pa.array([0.5, None], pa.float16()), [0.5, None]),
+        (pa.array([decimal.Decimal("0.1"), None]), [0.1, None]),
+        (pa.array([86_400_000, None], pa.date64()), [86400, None]),
+        (
+            pa.chunked_array([pa.array([cell, None]).dictionary_encode("encode") for cell in "ab"]),
+            ["a", None, "b", None],
+        ),
+        (pd.Series([0.0, 2.0], dtype="Sparse[float]"), [0, 2]),
+        (pd.period_range("1970-01-02", periods=1), [86400]),
+        (pd.Categorical([True, None]), [True, None]),
+        (np.array(["1970-02", "NaT"], "M8[M]"), [31 * 86400, None]),
+        (range(2), [0, 1]),
+    ],
+)
+def test_unusual_columns(column, expected):
+    assert learned({"x": column}) == [expected]
+    assert predicted({"x": column[:0]}, {"x": column}) == [[]]
 
 
 def test_intervals_from_cut_are_categories():
@@ -333,7 +365,7 @@ def test_sparse_dicts_equal_their_columns(seed):
         sparse, dense = encode(rows, schema), encode(as_columns(rows, schema.names), schema)
         assert sparse.sparse is not None
         assert decode(sparse, schema) == decode(dense, schema)
-        assert first_missing(sparse) == first_missing(dense)
+        assert first_missing(sparse, len(schema.columns)) == first_missing(dense, len(schema.columns))
 
 
 def test_numbers_in_sparse_dicts_are_checked_and_unused_keys_are_not():
@@ -347,8 +379,8 @@ def test_numbers_in_sparse_dicts_are_checked_and_unused_keys_are_not():
     with pytest.raises(ValueError, match="'k3' held numbers in training, but row 1 holds 'oak'"):
         encode([{}, {"k3": "oak"}], schema)
     frame = encode([{"k0": "oak", "k1": 1}], schema, used=range(1, 50))
-    assert first_missing(frame, range(1, 50)) == (0, 2)
-    assert first_missing(encode([{"k0": 1, "k1": 1}], schema)) == (0, 2)
+    assert frame.sparse.columns.tolist() == [1]
+    assert first_missing(encode([{"k0": 1, "k1": 1}], schema), 50) == (0, 2)
 
 
 def test_bags_of_words_and_wide_matrices_take_memory_by_their_entries():
@@ -500,14 +532,16 @@ def test_take(X, rows):
     assert decode(take(frame, rows), schema) == [objects(cells)[rows].tolist() for cells in decode(frame, schema)]
 
 
-def test_first_missing():
-    for X in (DENSE, sp.csr_array(DENSE), pd.DataFrame(DENSE)):
-        assert (
-            first_missing(learn_schema(X)[1]) == first_missing(learn_schema(X, categorical_features=[3])[1]) == (1, 3)
-        )
-    assert first_missing(learn_schema({"x": ["a", None], "s": [None, []]})[1]) == (0, 1)
-    assert first_missing(learn_schema(np.array([[np.inf, -np.inf]]))[1]) is None
-    assert first_missing(encode({"x": ["new"]}, learn_schema({"x": ["a"]})[0])) is None
+@pytest.mark.parametrize("categorical_features", [None, [3]])
+@pytest.mark.parametrize("X", [DENSE, sp.csr_array(DENSE), pd.DataFrame(DENSE)])
+def test_first_missing_in_every_storage(X, categorical_features):
+    assert first_missing(learn_schema(X, categorical_features=categorical_features)[1], 4) == (1, 3)
+
+
+def test_first_missing_of_every_kind():
+    assert first_missing(learn_schema({"x": ["a", None], "s": [None, []]})[1], 2) == (0, 1)
+    assert first_missing(learn_schema(np.array([[np.inf, -np.inf]]))[1], 2) is None
+    assert first_missing(encode({"x": ["new"]}, learn_schema({"x": ["a"]})[0]), 1) is None
 
 
 def test_no_optional_library_is_imported():
