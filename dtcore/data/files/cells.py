@@ -35,7 +35,7 @@ class Field:
 
 @dataclass(frozen=True)
 class Block:
-    """Consecutive cells of a column: the distinct texts joined by NUL, and each cell's position among them."""
+    """Consecutive cells of a column: their texts joined by NUL, and each cell's position among them."""
 
     joined: str
     codes: NDArray[Any]
@@ -77,22 +77,40 @@ class TextColumn:
 
 
 class _OpenBlock:
-    def __init__(self, column: TextColumn) -> None:
-        self.column = column
+    """The end of a column, not yet made a Block."""
+
+    def __init__(self, column: TextColumn, most_texts: int) -> None:
+        self.column, self._most_texts = column, most_texts
+        self._repeats = True
         self._reset()
 
     def _reset(self) -> None:
-        self.positions: defaultdict[str, int] = defaultdict(count().__next__)
-        self.codes = bytearray()
+        self._positions: defaultdict[str, int] = defaultdict(count().__next__)
+        self._codes = bytearray()
+        self._joined: list[str] = []
+        self._n_cells = 0
 
     def extend(self, cells: list[str]) -> None:
-        self.codes += np.fromiter(map(self.positions.__getitem__, cells), np.int32, len(cells)).data
+        self._n_cells += len(cells)
+        if self._repeats:
+            self._codes += np.fromiter(map(self._positions.__getitem__, cells), np.int32, len(cells)).data
+        elif cells:
+            self._joined.append("\0".join(cells))
+        if (len(self._positions) if self._repeats else self._n_cells) > self._most_texts:
+            self.close()
 
     def close(self) -> None:
-        if self.codes:
-            codes = np.frombuffer(self.codes, np.int32).astype(np.min_scalar_type(len(self.positions)))
-            self.column.blocks.append(Block("\0".join(self.positions), codes))
-            self._reset()
+        if not self._n_cells:
+            return
+        if self._repeats:
+            codes = np.frombuffer(self._codes, np.int32).astype(np.min_scalar_type(len(self._positions)))
+            self.column.blocks.append(Block("\0".join(self._positions), codes))
+            # Looking for repeats among measurements would cost more than parsing them all.
+            self._repeats = len(self._positions) < 0.9 * self._n_cells
+        else:
+            codes = np.arange(self._n_cells, dtype=np.min_scalar_type(self._n_cells))
+            self.column.blocks.append(Block("\0".join(self._joined), codes))
+        self._reset()
 
 
 def check_names(where: str, names: list[str]) -> None:
@@ -109,15 +127,13 @@ def collect(source: Source, fields: list[Field], rows: Rows, clean: Clean) -> li
     """Turn rows, each with one cell a field, into columns."""
     width = len(fields)
     lines = array("q")
-    blocks = [_OpenBlock(TextColumn(source, declared, clean, lines, [])) for declared in fields]
     chunk_size, most_texts = max(_CHUNK_CELLS, 32 * width), max(64, _OPEN_TEXTS // width)
+    blocks = [_OpenBlock(TextColumn(source, declared, clean, lines, []), most_texts) for declared in fields]
     chunk: list[str] = []
 
     def take_chunk() -> None:
         for position, block in enumerate(blocks):
             block.extend(chunk[position::width])
-            if len(block.positions) > most_texts:
-                block.close()
         chunk.clear()
 
     for line, cells in rows:

@@ -41,12 +41,14 @@ def number(text: str, mark: str = ".") -> int | float | None:
 
 
 def _block_values(column: TextColumn, block: Block, mark: str, plain: bool) -> NDArray[Any] | None:
-    """The value of each distinct text, or None if one is no number."""
+    """The value of each text, or None if one is no number."""
     if plain and _PLAIN[mark].fullmatch(block.joined.replace("?", "")):
         texts = block.joined.replace(",", ".").split("\0")
         with suppress(ValueError, OverflowError):
             if _INTEGERS.fullmatch(block.joined):
                 return np.fromiter(map(int, texts), np.int64, len(texts))
+        with suppress(ValueError):
+            return np.fromiter(map(float, texts), np.float64, len(texts))
         with suppress(ValueError):
             return np.array([math.nan if text in ("", "?") else float(text) for text in texts])
     values: list[int | float] = []

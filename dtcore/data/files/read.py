@@ -1,7 +1,6 @@
 """`read_table`: a file's columns, each converted as the file, the caller or a model says."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack, overload
@@ -18,6 +17,7 @@ from dtcore.data.files.target import target_array
 from dtcore.data.files.text import FileError, Source, place, shown
 from dtcore.data.schema import ColumnSchema, Schema
 from dtcore.data.table import Coded, Stored, Table
+from dtcore.data.warn import warn
 
 
 class ReadOptions(TypedDict, total=False):
@@ -82,7 +82,7 @@ def read_table(
     else:
         name = file.find(target)
         result = file.table(categorical, without=[name]), file.target(name, name in categorical)
-    file.warn(stacklevel=3)
+    file.warn()
     return result
 
 
@@ -194,10 +194,10 @@ class TableFile:
             column if isinstance(column, TextColumn) else parquet.as_text(self.path, name, column)
         ).values()
 
-    def warn(self, stacklevel: int = 2) -> None:
+    def warn(self) -> None:
         """Issue the warnings gathered so far."""
         while self._converter.warnings:
-            warnings.warn(self._converter.warnings.pop(0), stacklevel=stacklevel)
+            warn(self._converter.warnings.pop(0))
 
     def _convert(self, name: str, schema: ColumnSchema | None, categorical: bool, is_target: bool) -> Stored:
         column = self._contents.columns[name]

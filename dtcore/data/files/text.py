@@ -4,13 +4,14 @@ import codecs
 import io
 import os
 import sys
-import warnings
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import PurePath
 from typing import Any, TypeAlias
+
+from dtcore.data.warn import warn
 
 Source: TypeAlias = str | os.PathLike[str]
 """A path, or "-" for standard input."""
@@ -117,7 +118,7 @@ def read_lines(source: Source, encoding: str | None = None) -> Generator[str, No
                         line = line.encode(errors="surrogateescape").decode("cp1252")
                         if not warned:
                             message = "not UTF-8, so read as Windows-1252; if that is wrong, set the encoding option"
-                            warnings.warn(f"{place(source, number)}: {message}", stacklevel=2)
+                            warn(f"{place(source, number)}: {message}")
                             warned = True
                     if number == 1:
                         line = line.removeprefix("\ufeff")
