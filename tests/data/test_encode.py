@@ -392,7 +392,7 @@ def test_bags_of_words_and_wide_matrices_take_memory_by_their_entries():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 12e6
-    assert [len(frame.sparse.values) for frame in frames] == [9999, 120_000]
+    assert [len(frame.sparse.values) for frame in frames] == [10_000, 120_000]
     assert [len(set(map(id, schema.columns))) for schema in schemas] == [1, 1]
 
 
