@@ -22,6 +22,7 @@ FREE_BYTES = 2**25
 MAX_RATIO = 500
 """A gzip file may unpack to FREE_BYTES plus MAX_RATIO times its size. Tables and corpora reach about 5 to 50."""
 
+_GZIP = b"\x1f\x8b"
 # UTF-32 comes first because its mark begins with that of UTF-16.
 _MARKS = {
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
@@ -69,6 +70,17 @@ class _Metered(io.RawIOBase):
         return size
 
 
+def _check_packing(source: Source) -> None:
+    """Unpacking is far quicker than parsing, so a file past the limit is best found by a dry run."""
+    if source != "-" and os.path.isfile(source):
+        with open(source, "rb") as file:
+            if file.read(2) != _GZIP:
+                return
+        with open_bytes(source) as stream:
+            while stream.read(2**20):
+                pass
+
+
 @contextmanager
 def open_bytes(source: Source) -> Iterator["io.BufferedReader[Any]"]:
     """The content of `source`, unpacked if it is gzip, whatever its name."""
@@ -81,7 +93,7 @@ def open_bytes(source: Source) -> Iterator["io.BufferedReader[Any]"]:
     with ExitStack() as stack:
         packed = _Metered(sys.stdin.buffer if source == "-" else stack.enter_context(open(os.fspath(source), "rb")))
         stream = io.BufferedReader(packed, 2**16)
-        if stream.peek(2).startswith(b"\x1f\x8b"):
+        if stream.peek(2).startswith(_GZIP):
             stream = io.BufferedReader(_Metered(stack.enter_context(gzip.GzipFile(fileobj=stream)), check), 2**16)
         try:
             yield stream
@@ -94,6 +106,7 @@ def read_lines(source: Source, encoding: str | None = None) -> Generator[str, No
 
     Without `encoding`, a byte-order mark decides, else it is UTF-8; a line that is not is read as Windows-1252.
     """
+    _check_packing(source)
     with open_bytes(source) as stream:
         start = stream.peek(4)
         encoding = encoding or next((name for name, marks in _MARKS.items() if start.startswith(marks)), None)
