@@ -1,1 +1,22 @@
 """Exact, fast decision trees for large tables and text corpora."""
+
+from dtcore.data.files.read import read_table
+from dtcore.data.table import Table
+from dtcore.models.ranking import rank_columns
+from dtcore.models.saved import load
+from dtcore.models.trees import TreeClassifier, TreeRegressor
+from dtcore.tree.query import Query
+from dtcore.tree.trace import Step
+from dtcore.tree.tree import Tree
+
+__all__ = [
+    "Query",
+    "Step",
+    "Table",
+    "Tree",
+    "TreeClassifier",
+    "TreeRegressor",
+    "load",
+    "rank_columns",
+    "read_table",
+]

@@ -1,0 +1,1 @@
+"""The estimators: they check options, then compose the layers below."""

@@ -1,0 +1,88 @@
+"""The options of growth that single trees and ensembles share, and their translation for the engine."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from dtcore.models.learner import Examples, Learner
+from dtcore.models.options import FRACTION, NONE, QUERIES, draw_seed, is_whole, number, one_of, option, whole
+from dtcore.tree.options import Growth
+from dtcore.tree.query import Query
+
+CLASS_CRITERIA = one_of("entropy", "gain_ratio", "gini", "error")
+MAX_FEATURES = NONE, whole(1), FRACTION, one_of("sqrt", "log2")
+_LARGEST = 2**31 - 1
+"""The kernels hold limits in 32 bits. No table is large enough to reach this one."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Grower(Learner):
+    """A learner whose trees grow as its options say. A subclass declares its own `criterion`."""
+
+    criterion: str = "entropy"
+    categorical_split: Literal["subset", "equals", "multiway"] = option(
+        "subset", one_of("subset", "equals", "multiway")
+    )
+    missing: Literal["learn", "fractional", "error"] = option("learn", one_of("learn", "fractional", "error"))
+    queries: Sequence[Query] | None = option(None, NONE, QUERIES)
+    max_depth: int | None = option(None, NONE, whole(1))
+    max_leaf_nodes: int | None = option(None, NONE, whole(2))
+    min_samples_split: int | float = option(2, whole(2), FRACTION)
+    min_samples_leaf: int | float = option(1, whole(1), FRACTION)
+    min_weight_fraction_leaf: float = option(0.0, number(0, 0.5))
+    min_samples_level: int = option(1, whole(1))
+    min_impurity_decrease: float = option(0.0, number(0))
+    min_impurity: float = option(0.0, number(0))
+    max_bins: int | None = option(None, NONE, whole(2))
+    max_features: int | float | Literal["sqrt", "log2"] | None = option(None, *MAX_FEATURES)
+
+    def _prepare(self, examples: Examples, n_threads: int) -> Any:
+        from dtcore.tree.training import prepare  # type: ignore[import-not-found,unused-ignore]
+
+        return prepare(
+            examples.frame,
+            self.schema_,
+            weights=examples.weights,
+            max_bins=_limit(self.max_bins),
+            queries=self.queries,
+            n_threads=n_threads,
+        )
+
+    def _growth(self, n_rows: int) -> Growth:
+        """The options as counts. The seed is drawn only if growth is random."""
+        criterion: Any = self.criterion
+        max_features = _count_columns(self.max_features, len(self.schema_.columns))
+        return Growth(
+            criterion=criterion,
+            categorical_split=self.categorical_split,
+            missing="fractional" if self.missing == "fractional" else "learn",
+            max_depth=_limit(self.max_depth),
+            max_leaf_nodes=_limit(self.max_leaf_nodes),
+            min_samples_split=max(2, count_rows(self.min_samples_split, n_rows)),
+            min_samples_leaf=count_rows(self.min_samples_leaf, n_rows),
+            min_weight_fraction_leaf=float(self.min_weight_fraction_leaf),
+            min_impurity_decrease=float(self.min_impurity_decrease),
+            min_impurity=float(self.min_impurity),
+            max_features=max_features,
+            seed=0 if max_features is None else draw_seed(self.random_state),
+        )
+
+
+def _limit(value: int | None) -> int | None:
+    return None if value is None else min(int(value), _LARGEST)
+
+
+def count_rows(value: int | float, n_rows: int) -> int:
+    """A number of rows, given as such or as a fraction of all, which is rounded up."""
+    return min(int(value), _LARGEST) if is_whole(value) else math.ceil(value * n_rows)
+
+
+def _count_columns(max_features: int | float | str | None, n_columns: int) -> int | None:
+    """None if a node is to look at every column."""
+    if max_features is None:
+        return None
+    if isinstance(max_features, str):
+        max_features = int(math.sqrt(n_columns) if max_features == "sqrt" else math.log2(n_columns))
+    count = max(1, int(max_features if is_whole(max_features) else max_features * n_columns))
+    return count if count < n_columns else None

@@ -1,0 +1,37 @@
+"""Columns in the order of what their best query gains."""
+
+from collections.abc import Collection
+from typing import Any, Literal
+
+import numpy as np
+
+from dtcore.models.growing import CLASS_CRITERIA
+from dtcore.models.options import check_options, check_value, one_of
+from dtcore.models.trees import TreeClassifier, TreeRegressor
+from dtcore.threads import count_threads
+
+
+def rank_columns(
+    X: Any,
+    y: Any,
+    criterion: Literal["entropy", "gain_ratio", "gini", "error", "squared_error"] = "entropy",
+    categorical_split: Literal["subset", "equals", "multiway"] = "multiway",
+    *,
+    sample_weight: Any = None,
+    categorical_features: Collection[str | int] | None = None,
+) -> dict[str | int, float]:
+    """What the best query on each column gains at the root, best first; ties keep the order of the columns.
+
+    The keys are the columns' names, or their positions in unnamed data. Use "squared_error" for a numeric target.
+    """
+    from dtcore.tree.growth import column_gains  # type: ignore[import-not-found,unused-ignore]
+
+    check_value("criterion", criterion, CLASS_CRITERIA, one_of("squared_error"))
+    model = TreeRegressor() if criterion == "squared_error" else TreeClassifier(criterion=criterion)
+    check_options(model.set_params(categorical_split=categorical_split, categorical_features=categorical_features))
+    examples = model._learn_examples(X, y, sample_weight)
+    training, growth = model._prepare(examples, count_threads(model.n_jobs)), model._growth(examples.frame.n_rows)
+    gains = column_gains(training, examples.y, examples.weights, growth, n_classes=model._n_classes())
+    # Rounding keeps equal gains tied when their sums were taken in different orders.
+    order = np.argsort(-np.round(gains / (gains.max() or 1.0), 12), kind="stable")
+    return {model.schema_.key(column): float(gains[column]) for column in order.tolist()}

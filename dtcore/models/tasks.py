@@ -1,0 +1,113 @@
+"""Classification and regression: the targets, predictions and scores of any learner."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.targets import class_weights, encode_classes, learn_classes, numeric_targets
+from dtcore.models.learner import Learner
+from dtcore.models.options import check_value, whole
+from dtcore.models.saved import take
+from dtcore.tree import predict
+
+
+class Classifier(Learner):
+    """Predicts one of `classes_`, which is sorted."""
+
+    _task = "classifier"
+    classes_: NDArray[Any]
+
+    @property
+    def n_classes_(self) -> int:
+        """The number of classes."""
+        self._require_fitted()
+        return len(self.classes_)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row; of tied classes, the first of `classes_`."""
+        frame, n_threads = self._encode(X)
+        return self.classes_.take(predict.predict_class(self._trees(), frame, n_threads))
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Probabilities, rows x classes."""
+        frame, n_threads = self._encode(X)
+        return predict.predict_proba(self._trees(), frame, n_threads)
+
+    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+        """The natural logarithm of `predict_proba`."""
+        probabilities = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return np.log(probabilities, out=probabilities)
+
+    def predict_top_k(self, X: Any, k: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        """The `k` likeliest classes of each row, best first, and their probabilities; never builds rows x classes."""
+        check_value("k", k, whole(1))
+        if k > self.n_classes_:
+            raise ValueError(f"k is {k}, but the model has only {self.n_classes_} classes")
+        frame, n_threads = self._encode(X)
+        codes, probabilities = predict.predict_top_k(self._trees(), frame, int(k), n_threads)
+        return self.classes_.take(codes), probabilities
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows that are predicted right."""
+        (frame, codes, weights), n_threads = self._encode_examples(X, y, sample_weight)
+        return float(np.average(predict.predict_class(self._trees(), frame, n_threads) == codes, weights=weights))
+
+    def cross_entropy(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Mean bits a row; infinite if a row's class has probability 0. Never builds rows x classes."""
+        examples, n_threads = self._encode_examples(X, y, sample_weight)
+        return predict.cross_entropy(self._trees(), *examples, n_threads)
+
+    def _learn_targets(self, y: Any, n_rows: int) -> NDArray[Any]:
+        self.classes_, codes = learn_classes(y, n_rows)
+        return codes
+
+    def _encode_targets(self, y: Any, n_rows: int) -> NDArray[Any]:
+        return encode_classes(y, self.classes_, n_rows)
+
+    def _reweigh(self, y: NDArray[Any], weights: NDArray[np.float64] | None) -> NDArray[np.float64] | None:
+        return class_weights(getattr(self, "class_weight", None), self.classes_, y, weights)
+
+    def _state(self) -> dict[str, Any]:
+        return {**super()._state(), "classes": self.classes_}
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        super()._restore(state)
+        classes = self.classes_ = take(state, "classes", np.ndarray)
+        if (
+            classes.ndim != 1
+            or not len(classes)
+            or learn_classes(classes, len(classes))[0].tolist() != classes.tolist()
+        ):
+            raise ValueError("its classes are not distinct and sorted")
+
+
+class Regressor(Learner):
+    """Predicts a number."""
+
+    _task = "regressor"
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """The predicted target of each row."""
+        frame, n_threads = self._encode(X)
+        return predict.predict_mean(self._trees(), frame, n_threads)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared. For a constant target it is 1 if the predictions are exact, else 0."""
+        (frame, targets, weights), n_threads = self._encode_examples(X, y, sample_weight)
+        return r_squared(targets, predict.predict_mean(self._trees(), frame, n_threads), weights)
+
+    def _encode_targets(self, y: Any, n_rows: int) -> NDArray[Any]:
+        return numeric_targets(y, n_rows)
+
+
+def r_squared(y: NDArray[np.float64], predicted: NDArray[np.float64], weights: NDArray[np.float64] | None) -> float:
+    # Shifting keeps a constant target's variance at exactly 0; scaling keeps the squares within float64.
+    shifted = y - y[0 if weights is None else weights.argmax()]
+    scale = np.abs(shifted).max() or 1.0
+    shifted /= scale
+    variance = np.average((shifted - np.average(shifted, weights=weights)) ** 2, weights=weights)
+    error = np.average(((y - predicted) / scale) ** 2, weights=weights)
+    return float(1 - error / variance if variance else error == 0)

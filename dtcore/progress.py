@@ -1,0 +1,25 @@
+"""The progress bar behind `verbose`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeAlias
+
+Progress: TypeAlias = Callable[[float], None]
+"""Takes the share of the work that is done, from 0 to 1."""
+
+
+@contextmanager
+def progress_bar(verbose: bool | int, label: str) -> Iterator[Progress | None]:
+    """Show a bar on standard error and yield the function that moves it; without `verbose`, yield None."""
+    if not verbose:
+        yield None
+        return
+    from tqdm.auto import tqdm  # Slow to import.
+
+    with tqdm(total=1.0, desc=label, miniters=0, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
+
+        def advance(share: float) -> None:
+            bar.update(max(0.0, min(share, 1.0) - bar.n))
+
+        yield advance
+        advance(1.0)

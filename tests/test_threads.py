@@ -1,0 +1,45 @@
+import os
+
+import pytest
+
+from dtcore import threads
+
+
+@pytest.mark.parametrize(
+    ("n_jobs", "quota", "variable", "expected"),
+    [
+        (None, None, "", 1),
+        (20, 2, "1", 20),
+        (-1, None, "", 8),
+        (-2, None, "", 7),
+        (-99, None, "", 1),
+        (-1, 3, "", 3),
+        (-1, 3, "2,1", 2),
+        (-1, None, "64", 8),
+        (-1, None, "0", 8),
+        (-1, None, "many", 8),
+    ],
+)
+def test_count_threads(monkeypatch, n_jobs, quota, variable, expected):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(8), raising=False)
+    monkeypatch.setattr(threads, "cgroup_cores", lambda: quota)
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    assert threads.count_threads(n_jobs) == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({}, None),
+        ({"self": "0::/\n", "cpu.max": "max 100000\n"}, None),
+        ({"self": "0::/\n", "cpu.max": "150000 100000\n"}, 2),
+        ({"self": "0::/a/b\n", "a/cpu.max": "300000 100000\n", "a/b/cpu.max": "500000 100000\n"}, 3),
+        ({"self": "3:cpu:/\n", "cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100\n"}, None),
+        ({"self": "4:memory:/\n3:cpu:/box\n", "cpu/cpu.cfs_quota_us": "400\n", "cpu/cpu.cfs_period_us": "100\n"}, 4),
+    ],
+)
+def test_cgroup_quotas(tmp_path, files, expected):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert threads.cgroup_cores(str(tmp_path), str(tmp_path / "self")) == expected
