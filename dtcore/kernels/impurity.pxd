@@ -1,0 +1,76 @@
+# The inline functions stand here because every scan's inner loop calls them.
+
+from libc.math cimport log2
+from libc.stdint cimport int32_t
+
+from .structs cimport (
+    GAIN_RATIO, GINI, ERROR, VARIANCE, Asks, Cell, Criterion, Level, Node, Rules, Search, Side, Table,
+)
+
+cdef enum:
+    TABULATED = 65536
+
+cdef const double* XLOGX
+
+cdef void begin_node(Search* s, Node* node) noexcept nogil
+cdef Side class_side(Criterion criterion, const Cell* cells, int32_t n) noexcept nogil
+cdef Side joined(Search* s, Side side, const double* counts, const Table* table, const Level* level) noexcept nogil
+cdef Side parted(Search* s, Side side, double* counts, const Table* table, const Level* level) noexcept nogil
+cdef void take(Search* s, Asks asks, double gain, double spread) noexcept nogil
+
+
+cdef inline double xlogx(double weight) noexcept nogil:
+    cdef Py_ssize_t whole = <Py_ssize_t>weight
+    if <size_t>whole < TABULATED and whole == weight:
+        return XLOGX[whole]
+    return weight * log2(weight)
+
+
+cdef inline double cost_of(Criterion criterion, Side side) noexcept nogil:
+    """Weight x impurity. For variance it is short of the sum of squares, which no split changes."""
+    if side.rows == 0:
+        return 0
+    if criterion == VARIANCE:
+        return -side.terms * side.terms / side.weight
+    if criterion == GINI:
+        return side.weight - min(max(side.terms / side.weight, 0.0), side.weight)
+    if criterion == ERROR:
+        return side.weight - side.terms
+    return xlogx(side.weight) - side.terms
+
+
+cdef inline bint admits(const Rules* rules, double rows, double weight) noexcept nogil:
+    """Whether a branch is large enough."""
+    return rows >= rules.min_rows_leaf and weight >= rules.min_weight_leaf
+
+
+cdef inline double spread_of(const Search* s, double branch_terms) noexcept nogil:
+    """Weight x split information, from the sum of w log2 w over the branches."""
+    return max(xlogx(s.node.weight) - xlogx(s.unknown) - branch_terms, s.tolerance)
+
+
+cdef inline double binary_spread(const Search* s, double weight) noexcept nogil:
+    """What the gain of a cut with `weight` on one side is divided by to give its score."""
+    if s.rules.criterion != GAIN_RATIO:
+        return 1
+    return spread_of(s, xlogx(weight) + xlogx(s.whole.weight - weight))
+
+
+cdef inline bint beats(const Search* s, double gain, double spread) noexcept nogil:
+    """Whether a query of s.column replaces the best. A tie goes to the first column, whatever the order of search."""
+    if s.column < s.best.column:
+        return gain + s.tolerance >= s.best.least * spread
+    return gain - s.tolerance > s.best.most * spread
+
+
+cdef inline void deposit(double* counts, const Table* table, const Level* level, double sign) noexcept nogil:
+    cdef const Cell* cells = table.cells + level.start
+    cdef Py_ssize_t i
+    for i in range(level.n_cells):
+        counts[cells[i].label] += sign * cells[i].weight
+
+
+cdef inline void clear(const Search* s, double* counts) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(s.node.n_classes):
+        counts[s.node.classes[i].label] = 0

@@ -1,0 +1,6 @@
+from libc.stdint cimport int32_t
+
+from .structs cimport Node, Search
+
+
+cdef int hand_down(Search* s, Node* parent, const Node* children, Node** open, int32_t largest) except -1 nogil

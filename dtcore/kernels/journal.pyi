@@ -1,0 +1,11 @@
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+@final
+class Journal:
+    @property
+    def n_nodes(self) -> int: ...
+    def outline(self) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]: ...
+    def arrays(self) -> dict[str, NDArray[Any]]: ...

@@ -1,0 +1,28 @@
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+@final
+class Columns:
+    def __init__(self, n_columns: int, n_groups: int, width: int) -> None: ...
+    @property
+    def needs_places(self) -> bool: ...
+    def set_byte(
+        self, index: int, holds: int, byte: int, n_codes: int, lower: NDArray[np.float64] | None = None
+    ) -> None: ...
+    def set_mixed(self, index: int, mixed: NDArray[np.uint8], raw: NDArray[np.floating[Any]]) -> None: ...
+    def set_group(
+        self, index: int, holds: int, n_codes: int, start: NDArray[np.int64] | None, items: NDArray[np.int32]
+    ) -> None: ...
+    def set_sparse(
+        self,
+        indices: NDArray[np.int32],
+        holds: NDArray[np.uint8],
+        first_item: NDArray[np.int32],
+        column_of: NDArray[np.int32],
+        values: NDArray[np.float64],
+        start: NDArray[np.int64],
+        items: NDArray[np.int32],
+        absent_is_zero: bool,
+    ) -> None: ...

@@ -1,0 +1,33 @@
+"""Allocation without the GIL that fails as a MemoryError."""
+
+from libc.stdlib cimport calloc, free, malloc, realloc
+
+from .structs cimport Buffer
+
+
+cdef void* checked(void* memory, size_t size) except NULL nogil:
+    if memory == NULL:
+        with gil:
+            raise MemoryError(f"could not allocate {size:,} bytes")
+    return memory
+
+
+cdef void* allocate(size_t size) except NULL nogil:
+    return checked(malloc(size + 1), size)
+
+
+cdef void* allocate_zeros(size_t size) except NULL nogil:
+    return checked(calloc(size + 1, 1), size)
+
+
+cdef void* enlarge(Buffer* buffer, size_t size) except NULL nogil:
+    size = max(size + 64, buffer.size + buffer.size // 2)
+    buffer.data = checked(realloc(buffer.data, size), size)
+    buffer.size = size
+    return buffer.data
+
+
+cdef void release(Buffer* buffer) noexcept nogil:
+    free(buffer.data)
+    buffer.data = NULL
+    buffer.size = 0

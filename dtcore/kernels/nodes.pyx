@@ -1,0 +1,183 @@
+"""An open node: the memory it owns, and the summary of its rows' targets."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy
+
+from .impurity cimport class_side, cost_of
+from .memory cimport allocate, release, reserve
+from .sorting cimport sort_pairs
+from .structs cimport Cell, Layout, Node, Pair, Rows, Search, Side
+
+
+cdef int64_t* new_storage(Rows* rows, const Rows* like, int64_t n, int32_t width, bint weighted) except NULL nogil:
+    """Point `rows` at a new block for n rows. The block begins with the count of its users, which is 1."""
+    cdef bint regression = like.target != NULL, placed = like.row != NULL
+    cdef int64_t* storage = <int64_t*>allocate(8 + n * (8 * weighted + (8 if regression else 4) + 4 * placed + width))
+    cdef double* doubles = <double*>(storage + 1)
+    cdef int32_t* wholes = <int32_t*>(doubles + n * (weighted + regression))
+    storage[0] = 1
+    rows.n = <int32_t>n
+    rows.weight = doubles if weighted else NULL
+    rows.target = doubles + n * weighted if regression else NULL
+    rows.row = wholes if placed else NULL
+    rows.label = NULL if regression else wholes + n * placed
+    rows.codes = <uint8_t*>(wholes + n * (placed + (not regression)))
+    rows.slot = NULL
+    return storage
+
+
+cdef void drop_storage(int64_t* storage) noexcept nogil:
+    if storage != NULL:
+        storage[0] -= 1
+        if storage[0] == 0:
+            free(storage)
+
+
+cdef Rows slice_rows(const Rows* rows, int32_t start, int32_t n, int32_t width) noexcept nogil:
+    cdef Rows part
+    part.n, part.codes = n, rows.codes + <Py_ssize_t>start * width
+    part.row = NULL if rows.row == NULL else rows.row + start
+    part.label = NULL if rows.label == NULL else rows.label + start
+    part.target = NULL if rows.target == NULL else rows.target + start
+    part.weight = NULL if rows.weight == NULL else rows.weight + start
+    part.slot = NULL if rows.slot == NULL else rows.slot + start
+    return part
+
+
+cdef inline void describe_targets(Node* node, const double* weights) noexcept nogil:
+    """Two passes, the first about a target of the node's own, so that equal targets give their value exactly."""
+    cdef const double* targets = node.rows.target
+    cdef double first = targets[0], weight = 1, total = 0, shift = 0, residue = 0, squares = 0, deviation
+    cdef bint differs = False
+    cdef Py_ssize_t i
+    for i in range(node.rows.n):
+        if weights != NULL:
+            weight = weights[i]
+        total += weight
+        shift += weight * (targets[i] - first)
+        differs |= targets[i] != first
+    first += shift / total
+    for i in range(node.rows.n if differs else 0):
+        if weights != NULL:
+            weight = weights[i]
+        deviation = targets[i] - first
+        residue += weight * deviation
+        squares += weight * deviation * deviation
+    node.weight, node.mean, node.residue, node.pure = total, first, residue, not differs
+    node.cost = max(squares - residue * residue / total, 0.0)
+
+
+cdef inline void describe_classes(Search* s, Node* node, Cell* classes, int32_t n) noexcept nogil:
+    cdef Side side = class_side(s.rules.criterion, classes, n)
+    node.classes, node.n_classes, node.weight, node.pure = classes, n, side.weight, n < 2
+    node.cost = 0 if node.pure else max(cost_of(s.rules.criterion, side), 0.0)
+    node.mean = node.residue = 0
+
+
+cdef int describe(Search* s, Node* node, const Node* parent, Cell* classes) except -1 nogil:
+    """Fill in the node's weight, cost, and mean or classes, writing the last to `classes`. O(rows)."""
+    cdef const Rows* rows = &node.rows
+    cdef double* counts = s.left
+    cdef int32_t i, label, n = 0
+    cdef Pair* met
+    if rows.n and rows.target != NULL:
+        node.classes, node.n_classes = classes, 0
+        if rows.weight == NULL:
+            describe_targets(node, NULL)
+        else:
+            describe_targets(node, rows.weight)
+        return 0
+    if rows.weight == NULL:
+        for i in range(rows.n):
+            s.by_class[rows.label[i]] += 1
+    else:
+        for i in range(rows.n):
+            counts[rows.label[i]] += rows.weight[i]
+    if parent != NULL and parent.n_classes // 8 > rows.n:
+        met = <Pair*>reserve(&s.pairs, 2 * sizeof(Pair) * rows.n)
+        for i in range(rows.n):
+            met[i].value = rows.label[i]
+        sort_pairs(met, rows.n)
+        for i in range(rows.n):
+            n += harvest(s, <int32_t>met[i].value, classes + n)
+    else:
+        for i in range(s.rules.n_classes if parent == NULL else parent.n_classes):
+            label = i if parent == NULL else parent.classes[i].label
+            n += harvest(s, label, classes + n)
+    describe_classes(s, node, classes, n)
+    return 0
+
+
+cdef inline bint harvest(Search* s, int32_t label, Cell* cell) noexcept nogil:
+    """Move a class's count from the scratch arrays to `cell`; true if it has any."""
+    cell[0] = Cell(label, s.left[label] + s.by_class[label])
+    s.left[label] = s.by_class[label] = 0
+    return cell.weight > 0
+
+
+cdef void describe_rest(Search* s, Node* node, const Node* parent, Cell* classes) noexcept nogil:
+    """Describe a child as its parent less its siblings, whose class weights are in s.right. O(classes)."""
+    cdef int32_t i, label, n = 0
+    for i in range(parent.n_classes):
+        label = parent.classes[i].label
+        classes[n] = Cell(label, parent.classes[i].weight - s.right[label])
+        n += classes[n].weight > 0
+        s.right[label] = 0
+    describe_classes(s, node, classes, n)
+
+
+cdef Node* keep_node(const Node* node) except NULL nogil:
+    """A copy on the heap with its own classes and active columns. It shares the rows, and has no counts yet."""
+    cdef Node* kept = <Node*>allocate(sizeof(Node) + node.n_classes * sizeof(Cell) + node.n_active * sizeof(int32_t))
+    kept[0] = node[0]
+    kept.classes = <Cell*>(kept + 1)
+    kept.active = <int32_t*>(kept.classes + node.n_classes)
+    kept.histogram, kept.tables = NULL, NULL
+    memcpy(kept.classes, node.classes, node.n_classes * sizeof(Cell))
+    memcpy(kept.active, node.active, node.n_active * sizeof(int32_t))
+    if kept.storage != NULL:
+        kept.storage[0] += 1
+    return kept
+
+
+cdef int detach(Node* node, const Layout* layout) except -1 nogil:
+    """Let a node leave this thread: it gives up the thread's lists, and shares no counted storage."""
+    cdef Rows old = node.rows
+    cdef size_t n = old.n
+    cdef int64_t* storage
+    node.block, node.rows.slot = 0, NULL
+    if node.storage == NULL or node.storage[0] == 1:
+        return 0
+    storage = new_storage(&node.rows, &old, n, layout.width, old.weight != NULL)
+    memcpy(node.rows.codes, old.codes, n * layout.width)
+    if old.row != NULL:
+        memcpy(node.rows.row, old.row, n * sizeof(int32_t))
+    if old.label != NULL:
+        memcpy(node.rows.label, old.label, n * sizeof(int32_t))
+    else:
+        memcpy(node.rows.target, old.target, n * sizeof(double))
+    if old.weight != NULL:
+        memcpy(node.rows.weight, old.weight, n * sizeof(double))
+    drop_storage(node.storage)
+    node.storage = storage
+    return 0
+
+
+cdef void drop_tables(Node* node, const Layout* layout) noexcept nogil:
+    cdef int32_t group
+    if node.tables != NULL:
+        for group in range(layout.n_groups):
+            release(&node.tables[group].levels)
+            release(&node.tables[group].cells)
+        free(node.tables)
+        node.tables = NULL
+
+
+cdef void free_node(Node* node, const Layout* layout) noexcept nogil:
+    if node != NULL:
+        drop_tables(node, layout)
+        drop_storage(node.storage)
+        if node.histogram != NULL:
+            free(node.histogram)
+        free(node)

@@ -1,0 +1,292 @@
+"""Find a node's best query: choose how to count each column, and hand the counts to the search that fits it."""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memset
+
+from .bounds cimport RUN, Outlook, bound_column, open_bins
+from .categories cimport search_multiway, search_singles, split_off
+from .histogram cimport count_histogram, histogram_levels, new_histogram
+from .impurity cimport begin_node, cost_of, deposit, parted
+from .items cimport complete_sparse, count_items
+from .levels cimport column_table, count_bytes, count_values
+from .memory cimport allocate_zeros, reserve
+from .nodes cimport scramble
+from .presorted cimport build_lists, is_listed, list_levels, search_lists
+from .structs cimport (
+    ANSWERS, ASKS_CONTAINS, ASKS_GREATER, ASKS_SUBSET, BY_EQUALS, BY_MULTIWAY, ERROR, GAIN_RATIO, MAX_BINS,
+    MAX_LISTED_ROWS, MEMBERS, NUMBERS, Cell, Column, Group, Level, Levels, Node, Search, Side, Table,
+)
+from .subsets cimport search_subsets
+from .thresholds cimport search_missing, search_thresholds
+
+import os
+# Rows x columns per histogram cell from which a histogram is the quicker way.
+cdef double ROWS_PER_CELL = float(os.environ.get("RPC", 0.7))
+
+
+cdef bint wants_histogram(const Search* s, const Node* node, const int32_t* columns, int32_t n_columns) noexcept nogil:
+    cdef double n_bins = 0, n_bytes = 0
+    cdef int32_t j
+    if node.rows.n < 16:
+        return False
+    for j in range(n_columns):
+        if s.layout.columns[columns[j]].byte >= 0:
+            n_bins += s.layout.columns[columns[j]].n_codes + 1
+            n_bytes += 1
+    return node.rows.n * n_bytes > ROWS_PER_CELL * n_bins * (node.n_classes + 1 if node.n_classes else 4)
+
+
+cdef int search_table(Search* s, Table table) except -1 nogil:
+    """Offer the queries of s.column. Under fractional rules they divide the known rows alone."""
+    cdef int holds = s.layout.columns[s.column].holds
+    cdef const Level* aside = table.missing if s.rules.fractional else NULL
+    cdef Side whole = s.whole
+    cdef double cost = s.cost, gain_per_weight = s.gain_per_weight
+    if table.n == 0 or (table.n == 1 and table.levels[0].rows == whole.rows):
+        s.constant[s.column] = True
+        return 0
+    if aside != NULL:
+        s.whole = parted(s, whole, s.totals, &table, aside)
+        s.cost = cost_of(s.rules.criterion, s.whole)
+        s.unknown, s.gain_per_weight, table.missing = aside.weight, INFINITY, NULL
+        deposit(s.totals, &table, aside, -1)
+    if holds == NUMBERS:
+        search_thresholds(s, &table)
+        search_missing(s, &table)
+    elif holds == MEMBERS or (holds != ANSWERS and s.rules.categories == BY_EQUALS):
+        search_singles(s, &table, ASKS_CONTAINS if holds == MEMBERS else ASKS_SUBSET)
+        search_missing(s, &table)
+    elif holds == ANSWERS or s.rules.categories == BY_MULTIWAY:
+        search_multiway(s, &table)
+        if table.n == 1:
+            search_missing(s, &table)
+    else:
+        search_subsets(s, &table)
+    if aside != NULL:
+        deposit(s.totals, &table, aside, 1)
+        s.whole, s.cost, s.unknown, s.gain_per_weight = whole, cost, 0, gain_per_weight
+    return 0
+
+
+cdef inline int search_scratch(Search* s) except -1 nogil:
+    return search_table(s, column_table(&s.scratch, s.node, &s.layout.columns[s.column]))
+
+
+cdef inline bint is_bounded(const Column* column) noexcept nogil:
+    return column.holds == NUMBERS and (column.mixed != NULL or column.n_codes > RUN)
+
+
+cdef int search_histogram(Search* s, const int32_t* columns, int32_t n_columns) except -1 nogil:
+    """Search the byte columns by the node's histogram, opening only the bins that can hold the winner."""
+    cdef Outlook* outlooks = <Outlook*>reserve(&s.outlooks, n_columns * sizeof(Outlook))
+    cdef const Column* column
+    cdef uint8_t open[MAX_BINS]
+    cdef double floor = -INFINITY
+    cdef int32_t j, k, first = 0
+    for j in range(n_columns):
+        s.column = columns[j]
+        column = &s.layout.columns[s.column]
+        outlooks[j].most = -INFINITY
+        if column.byte < 0:
+            continue
+        if is_bounded(column):
+            floor = max(floor, s.best.least) if s.gains == NULL else -INFINITY
+            bound_column(s, s.node.histogram, column, &floor, &outlooks[j])
+            s.constant[s.column] = not outlooks[j].varies
+            first = j if outlooks[j].most > outlooks[first].most else first
+        else:
+            histogram_levels(s, s.node.histogram, column, NULL)
+            search_scratch(s)
+    for k in range(n_columns):
+        j = first if k == 0 else 0 if k == first else k  # The likeliest column first: its best cut closes others.
+        floor = max(floor, s.best.least) if s.gains == NULL else -INFINITY
+        if outlooks[j].most >= floor and outlooks[j].most > -INFINITY:
+            s.column = columns[j]
+            column = &s.layout.columns[s.column]
+            open_bins(s, column, &outlooks[j], floor, open)
+            histogram_levels(s, s.node.histogram, column, open)
+            search_scratch(s)
+    return 0
+
+
+cdef int search_rows(Search* s, const int32_t* columns, int32_t n_columns) except -1 nogil:
+    """Search the byte columns of a node that has no histogram."""
+    cdef uint8_t* scanned = <uint8_t*>reserve(&s.outlooks, n_columns)
+    cdef const Column* column
+    cdef int32_t j
+    memset(scanned, 0, n_columns)
+    if s.node.block and s.rules.criterion != ERROR and s.rules.criterion != GAIN_RATIO:
+        search_lists(s, columns, n_columns, scanned)
+    for j in range(n_columns):
+        if scanned[j]:
+            continue
+        s.column = columns[j]
+        column = &s.layout.columns[s.column]
+        if column.byte < 0:
+            continue
+        if s.node.block and is_listed(column):
+            list_levels(s, s.column)
+        elif column.mixed != NULL:
+            count_values(s, column)
+        else:
+            count_bytes(s, column)
+        search_scratch(s)
+    return 0
+
+
+cdef const Levels* levels_of(Search* s, int32_t group) except NULL nogil:
+    """The node's table of a group, counted now unless it was inherited."""
+    cdef Node* node = s.node
+    if node.tables == NULL:
+        node.tables = <Levels*>allocate_zeros(s.layout.n_groups * sizeof(Levels))
+    if node.tables[group].levels.data == NULL:
+        count_items(s, group, node, &node.tables[group])
+    return &node.tables[group]
+
+
+cdef int search_columns(Search* s, const int32_t* columns, int32_t n_columns) except -1 nogil:
+    cdef Node* node = s.node
+    cdef const Column* column
+    cdef int32_t j
+    if node.histogram == NULL and not node.block:
+        if wants_histogram(s, node, columns, n_columns):
+            node.histogram = new_histogram(s, node, NULL)
+            count_histogram(s, node.histogram, &node.rows, columns, n_columns, 1)
+        elif node.rows.n <= MAX_LISTED_ROWS:
+            build_lists(s, node, columns, n_columns)
+    if node.histogram != NULL:
+        search_histogram(s, columns, n_columns)
+    else:
+        search_rows(s, columns, n_columns)
+    for j in range(n_columns if s.layout.n_groups else 0):
+        s.column = columns[j]
+        column = &s.layout.columns[s.column]
+        if column.byte < 0:
+            search_table(s, column_table(levels_of(s, column.group), node, column))
+    return 0
+
+
+cdef int32_t search_sparse(Search* s, const Levels* levels, int32_t first) except -1 nogil:
+    """Search the sparse column whose levels begin at `first`; return where the next column's do."""
+    cdef const Group* group = &s.layout.groups[s.layout.sparse]
+    cdef Table table = Table(
+        <Level*>levels.levels.data + first, <Cell*>levels.cells.data, 1, NULL, 0, s.node.mean - levels.center
+    )
+    cdef const Level* level = table.levels
+    cdef const Column* column
+    cdef double value
+    s.column = group.column_of[level.code]
+    while first + table.n < levels.n and group.column_of[level[table.n].code] == s.column:
+        table.n += 1
+    first += table.n
+    if table.n == 1 and level.weight * s.gain_per_weight + s.tolerance < s.best.least:
+        return first
+    column = &s.layout.columns[s.column]
+    if table.n == 1 and group.absent_is_zero and level.code - column.first_item < column.n_codes:
+        s.constant[s.column] = level.rows == s.whole.rows
+        if split_off(s, &table, level, ASKS_GREATER):
+            value = column.lower[level.code - column.first_item]
+            s.best.low, s.best.high = min(value, 0.0), max(value, 0.0)
+    else:
+        table.first_item = column.first_item
+        complete_sparse(s, &table)
+        search_table(s, table)
+    return first
+
+
+cdef int mark_constant_bytes(Search* s) except -1 nogil:
+    """Mark the byte columns on which all of the node's rows agree, in one pass that compilers vectorise."""
+    cdef const Node* node = s.node
+    cdef Py_ssize_t width = s.layout.width, i, j
+    cdef uint8_t* differs = <uint8_t*>reserve(&s.flags, width)
+    cdef const uint8_t* codes = node.rows.codes
+    cdef const Column* column
+    memset(differs, 0, width)
+    for i in range(1, node.rows.n):
+        for j in range(width):
+            differs[j] |= codes[i * width + j] ^ codes[j]
+    for j in range(node.n_active):
+        column = &s.layout.columns[node.active[j]]
+        if column.byte >= 0 and not differs[column.byte]:
+            i = codes[column.byte]
+            s.constant[node.active[j]] = column.mixed == NULL or i == column.n_codes or not column.mixed[i]
+    return 0
+
+
+cdef void drop_constant(Search* s) noexcept nogil:
+    cdef Node* node = s.node
+    cdef int32_t j, column, n = 0
+    for j in range(node.n_active):
+        column = node.active[j]
+        node.active[n] = column
+        n += not s.constant[column]
+        s.constant[column] = False
+    node.n_active = n
+
+
+cdef int search_sample(Search* s) except -1 nogil:
+    """Search max_features columns that vary in the node, drawn by its seed; more while none of them can split it."""
+    cdef Node* node = s.node
+    cdef const Levels* sparse = levels_of(s, s.layout.sparse) if s.layout.sparse >= 0 else NULL
+    cdef const int32_t* column_of
+    cdef const Level* levels
+    cdef uint64_t state = node.seed
+    cdef int32_t i, j, n, n_batch, n_drawn = 0, wanted = s.rules.max_features
+    mark_constant_bytes(s)
+    drop_constant(s)
+    n = node.n_active
+    cdef int32_t* pool = <int32_t*>reserve(
+        &s.drawn, (2 * <size_t>n + (0 if sparse == NULL else sparse.n)) * sizeof(int32_t)
+    )
+    cdef int32_t* batch = pool
+    pool += n
+    for j in range(n):
+        pool[j] = node.active[j]
+    if sparse != NULL:
+        column_of, levels = s.layout.groups[s.layout.sparse].column_of, <Level*>sparse.levels.data
+        for i in range(sparse.n):
+            if i == 0 or column_of[levels[i].code] != column_of[levels[i - 1].code]:
+                pool[n] = -1 - i
+                n += 1
+    while n_drawn < n and (wanted > 0 or s.best.column < 0):
+        n_batch = 0
+        for _ in range(min(max(wanted, 1), n - n_drawn)):
+            state = scramble(state)
+            j = n_drawn + <int32_t>((state >> 32) * (n - n_drawn) >> 32)
+            pool[n_drawn], pool[j] = pool[j], pool[n_drawn]
+            if pool[n_drawn] >= 0:
+                batch[n_batch] = pool[n_drawn]
+                n_batch += 1
+            else:
+                search_sparse(s, sparse, -1 - pool[n_drawn])
+                wanted -= not s.constant[s.column]
+                s.constant[s.column] = False
+            n_drawn += 1
+        search_columns(s, batch, n_batch)
+        for j in range(n_batch):
+            wanted -= not s.constant[batch[j]]
+        free(node.histogram)
+        node.histogram, node.block, node.rows.slot = NULL, 0, NULL
+    return 0
+
+
+cdef int search_node(Search* s, Node* node) except -1 nogil:
+    """Leave the node's best query in s.best, and drop the columns that no longer vary from its active ones."""
+    cdef const Levels* sparse
+    cdef int32_t first = 0
+    begin_node(s, node)
+    if node.block != s.lists.block:
+        node.block, node.rows.slot = 0, NULL
+    if s.rules.max_features:
+        search_sample(s)
+    else:
+        search_columns(s, node.active, node.n_active)
+        if s.layout.sparse >= 0:
+            sparse = levels_of(s, s.layout.sparse)
+            while first < sparse.n:
+                first = search_sparse(s, sparse, first)
+                s.constant[s.column] = False
+    drop_constant(s)
+    return 0

@@ -1,0 +1,12 @@
+from .journal cimport Journal
+from .structs cimport Buffer, Node, Search
+
+
+cdef struct Stack:
+    Buffer nodes
+    Py_ssize_t n
+
+
+cdef int push(Stack* stack, Node* node) except -1 nogil
+cdef bint may_split(const Search* s, const Node* node) noexcept nogil
+cdef int split_node(Search* s, Journal journal, Stack* stack) except -1 nogil

@@ -1,0 +1,105 @@
+"""Decide which open nodes are split next, and on which thread.
+
+The pieces of work do not depend on the number of threads, and neither does any node's split.
+"""
+
+import heapq
+import math
+from collections.abc import Callable
+from contextlib import ExitStack
+from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dtcore.kernels.grow import Nodes, Sapling, Worker
+from dtcore.kernels.order import best_first
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+Progress = Callable[[float], None]
+
+_CELLS_PER_CALL = 4_000_000
+"""Some milliseconds: Python's share is small, while threads, Ctrl-C and the progress bar get their turn."""
+_ROWS_PER_BATCH = 4096
+
+
+class Frontier:
+    """Runs batches of open nodes, the largest first. Threads start only once two batches wait."""
+
+    def __init__(self, sapling: Sapling, n_threads: int) -> None:
+        self._sapling = sapling
+        self._n_threads = n_threads
+        self._idle = [Worker(sapling)]
+        self._waiting: list[tuple[int, int, Nodes]] = []
+        self._running: dict[Future[None], tuple[int, Worker, Nodes]] = {}
+        self._ticket = count()
+        self._pool: ThreadPoolExecutor | None = None
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> "Frontier":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def grow_fully(self, seed: int, progress: Progress | None) -> None:
+        """Without a leaf budget the order of the splits does not change the tree, so any will do."""
+        self._add(self._idle[0].plant(seed))
+        total = self._work_left()
+        while self._waiting or self._running:
+            self._add(self._next_done(_CELLS_PER_CALL))
+            if progress is not None:
+                progress(max(0.0, 1 - self._work_left() / total))
+
+    def grow_best_first(self, seed: int, max_leaves: int, progress: Progress | None) -> None:
+        """Split, in rounds, each open node that the best-first tree of the splits known so far contains.
+
+        When there is none, that tree is final. The journal may then hold more splits, which the caller cuts off.
+        """
+        open_nodes = self._idle[0].plant(seed)
+        while True:
+            ids, n_children, gain = self._sapling.journal.outline()
+            is_split = np.zeros(len(ids), bool)
+            is_split[best_first(n_children, gain, max_leaves)] = True
+            in_tree = np.ones(len(ids), bool)
+            in_tree[ids[1:]] = np.repeat(is_split, n_children)
+            if progress is not None:
+                progress((1 + (n_children[is_split] - 1).sum()) / max_leaves)
+            self._add(open_nodes.take(in_tree[open_nodes.ids()]))
+            if not self._waiting:
+                return
+            while self._waiting or self._running:
+                open_nodes.extend(self._next_done(0))
+
+    def _add(self, nodes: Nodes) -> None:
+        for batch in nodes.batches(_ROWS_PER_BATCH):
+            heapq.heappush(self._waiting, (-batch.rows(), next(self._ticket), batch))
+
+    def _work_left(self) -> float:
+        sizes = [-entry[0] for entry in (*self._waiting, *self._running.values())]
+        return sum(size * math.log2(size) for size in sizes)
+
+    def _next_done(self, budget: int) -> Nodes:
+        """Keep the threads busy until a batch ends, and return the nodes that it left open."""
+        if self._n_threads == 1 or (len(self._waiting) == 1 and not self._running):
+            worker, nodes = self._idle.pop(), heapq.heappop(self._waiting)[2]
+            worker.grow(nodes, budget)
+        else:
+            from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait  # Slow to import.
+
+            if self._pool is None:
+                self._pool = ThreadPoolExecutor(self._n_threads)
+                self._cleanup.callback(self._pool.shutdown, cancel_futures=True)
+            # A second batch for each thread lets it go on while this one wakes up.
+            while self._waiting and len(self._running) < 2 * self._n_threads:
+                size, _, nodes = heapq.heappop(self._waiting)
+                worker = self._idle.pop() if self._idle else Worker(self._sapling)
+                self._running[self._pool.submit(worker.grow, nodes, budget)] = size, worker, nodes
+            done = wait(self._running, return_when=FIRST_COMPLETED).done.pop()
+            _, worker, nodes = self._running.pop(done)
+            done.result()
+        worker.commit(nodes)
+        self._idle.append(worker)
+        return nodes

@@ -1,0 +1,26 @@
+"""A column in the form that growth searches."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from dtcore.data.frame import Cells
+
+
+class Holds(IntEnum):
+    """As in kernels/structs.pxd."""
+
+    NUMBERS = 0
+    CATEGORIES = 1
+    MEMBERS = 2
+    ANSWERS = 3
+    """Each code is a branch of a ready-made query, which keeps the branches that no row takes."""
+
+
+HOLDS_OF_KIND = {"numeric": Holds.NUMBERS, "categorical": Holds.CATEGORIES, "set": Holds.MEMBERS}
+
+
+@dataclass(frozen=True, slots=True)
+class Searched:
+    holds: Holds
+    cells: Cells
+    n_codes: int = 0

@@ -1,0 +1,152 @@
+"""Encode a table once for growth. Every tree of an ensemble reads the same Training."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.frame import Floats, Frame, Sets
+from dtcore.data.frames import dense_column
+from dtcore.data.schema import Schema
+from dtcore.kernels.binning import Binner
+from dtcore.kernels.layout import Columns
+from dtcore.threads import row_chunks, run_all
+from dtcore.tree.pool import Pool
+from dtcore.tree.quantiles import quantile_edges
+from dtcore.tree.query import Query
+from dtcore.tree.searched import HOLDS_OF_KIND, Holds, Searched
+from dtcore.tree.sparse_items import Edges, bind_sparse
+
+_BYTE_CODES = 255
+"""The known values that a byte holds beside the missing one."""
+_CELLS_PER_JOB = 1 << 20
+_BIN_NUMBERS = np.arange(256, dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Training:
+    schema: Schema
+    columns: Columns
+    codes: NDArray[np.uint8]
+    """rows x width: a byte for each dense numeric column, and for each categorical one with few levels."""
+    edges: Edges
+    pool: Pool | None
+    """With a fixed pool, growth's columns are the answers to its queries."""
+
+
+def prepare(
+    frame: Frame,
+    schema: Schema,
+    *,
+    weights: NDArray[np.float64] | None = None,
+    max_bins: int | None = None,
+    queries: Sequence[Query] | None = None,
+    n_threads: int = 1,
+) -> Training:
+    """Encode the frame, which must outlive the result unchanged. `weights` only place the edges of `max_bins`."""
+    pool = None if queries is None else Pool(queries, schema)
+    if pool is not None:
+        searched = dict(enumerate(pool.answers(frame)))
+    else:
+        dense = range(len(schema.columns)) if frame.matrix is not None else sorted(frame.columns)
+        searched = {
+            j: Searched(HOLDS_OF_KIND[schema.columns[j].kind], dense_column(frame, schema, j), schema.columns[j].n_codes)
+            for j in dense
+        }
+    sparse = frame.sparse if pool is None and len(searched) < len(schema.columns) else None
+    in_bytes = [j for j, each in searched.items() if each.holds != Holds.MEMBERS and each.n_codes <= _BYTE_CODES]
+    codes = np.zeros((frame.n_rows, max(4, (len(in_bytes) + 3) // 4 * 4)), np.uint8)
+    n_columns = len(schema.columns) if pool is None else len(searched)
+    columns = Columns(n_columns, len(searched) - len(in_bytes) + (sparse is not None), codes.shape[1])
+
+    numbers: list[tuple[int, int, Any]] = []
+    for byte, j in enumerate(in_bytes):
+        each = searched.pop(j)
+        if each.holds == Holds.NUMBERS:
+            numbers.append((j, byte, each.cells))
+        else:
+            assert not isinstance(each.cells, Sets)
+            codes[:, byte] = np.minimum(each.cells.astype(np.uint8), each.n_codes)  # -1, missing, wraps to 255.
+            columns.set_byte(j, each.holds, byte, each.n_codes)
+    for j, each in searched.items():
+        _bind_group(columns, j, each)
+    edges = _bind_numbers(columns, codes, numbers, weights, max_bins, n_threads)
+    if sparse is not None:
+        edges |= bind_sparse(columns, sparse, schema, frame.columns.keys(), weights, max_bins)
+    return Training(schema, columns, codes, edges, pool)
+
+
+def _bind_group(columns: Columns, j: int, column: Searched) -> None:
+    cells: Any = column.cells
+    if not isinstance(cells, Sets):
+        columns.set_group(j, column.holds, column.n_codes, None, np.ascontiguousarray(cells))
+        return
+    start, items = cells.start, cells.items
+    if cells.missing.any():
+        items = np.insert(items, start[:-1][cells.missing], column.n_codes)
+        start = start + np.concatenate(([0], np.cumsum(cells.missing)))
+    columns.set_group(j, column.holds, column.n_codes, start, items)
+
+
+def _bind_numbers(
+    columns: Columns,
+    codes: NDArray[np.uint8],
+    numbers: list[tuple[int, int, Floats]],
+    weights: NDArray[np.float64] | None,
+    max_bins: int | None,
+    n_threads: int,
+) -> Edges:
+    """Write the byte of each (column, byte, values), and return the edges of those that `max_bins` cuts."""
+    binner = Binner(len(numbers))
+    edges: Edges = {}
+    fixed = np.zeros(len(numbers), bool)
+    if max_bins is not None:
+        found = run_all(lambda number: quantile_edges(number[2], weights, max_bins), numbers, n_threads)
+        for k, cuts in enumerate(found):
+            j, byte, values = numbers[k]
+            if cuts is None:
+                continue
+            edges[j] = (cuts, 0)
+            if max_bins > 256:
+                numbers[k] = (j, byte, np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values)))
+                continue
+            fixed[k] = True
+            binner.n_codes[k] = len(cuts) + 1
+            binner.lower[k, : len(cuts) + 1] = -np.inf, *np.nextafter(cuts, np.inf)
+    for k, (_, byte, values) in enumerate(numbers):
+        binner.bind(k, values, byte)
+    _encode(binner, codes, np.flatnonzero(~fixed).astype(np.int32), n_threads)
+
+    mixed = np.ones(binner.lower.shape, np.uint8)
+    if not binner.whole.all():
+        with np.errstate(over="ignore"):
+            mixed[:, 1:-1] = np.nextafter(binner.lower[:, 1:-1], np.inf) != binner.lower[:, 2:]
+    for k, (j, byte, values) in enumerate(numbers):
+        columns.set_byte(j, Holds.NUMBERS, byte, binner.n_codes[k], _BIN_NUMBERS if fixed[k] else binner.lower[k])
+        if not (fixed[k] or binner.whole[k]):
+            columns.set_mixed(j, mixed[k], values)
+    return edges
+
+
+def _encode(binner: Binner, codes: NDArray[np.uint8], sampled: NDArray[np.int32], n_threads: int) -> None:
+    """Place the edges of the sampled columns and write every column's bytes.
+
+    A column whose sample had few values is taken to have no others. If it has, it is done again with them.
+    """
+    n_rows = len(codes)
+
+    def write(chosen: NDArray[np.int32]) -> list[NDArray[np.float64]]:
+        chunks = row_chunks(n_rows, max(4096, _CELLS_PER_JOB // max(len(chosen), 1)))
+        return run_all(lambda rows: binner.encode(chosen, codes, rows.start, rows.stop), chunks, n_threads)
+
+    binner.sample(sampled, n_rows)
+    strays = write(np.arange(len(binner.whole), dtype=np.int32))
+    again = np.flatnonzero(~np.isnan([part[:, 0] for part in strays]).all(axis=0)).astype(np.int32)
+    for k in again:
+        values = np.unique([part[k] for part in strays])
+        values = values[~np.isnan(values)]
+        binner.sample(np.array([k]), n_rows, np.ascontiguousarray(values[:: max(1, len(values) // 256)]))
+    if len(again):
+        write(again)
