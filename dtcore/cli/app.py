@@ -1,0 +1,83 @@
+"""Parses the arguments, runs a command, and turns what goes wrong into one line."""
+
+import argparse
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from dtcore.cli import export, saved, train
+from dtcore.cli.command import Command
+from dtcore.cli.output import note
+
+COMMANDS: tuple[Command, ...] = (
+    train.TRAIN,
+    saved.PREDICT,
+    saved.EVALUATE,
+    export.EXPORT,
+)
+
+MISTAKE = 2
+# What a shell reports for a program ended by SIGINT or SIGPIPE.
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message} (see {self.prog} --help)")
+
+
+class _Version(argparse.Action):
+    """Looks the version up only when asked: that takes longer than the rest of starting."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print("dtcore", version("dtcore"))
+        parser.exit()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="dtcore", description="Train, apply and export decision trees.", allow_abbrev=False)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        own = commands.add_parser(command.name, help=command.summary, description=command.summary, allow_abbrev=False)
+        command.add_arguments(own)
+        own.set_defaults(run=command.run)
+    return parser
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    return str(error)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit status."""
+    # Results are UTF-8 whatever the locale, so that a redirected file reads the same everywhere.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: note("warning", str(message))
+        try:
+            args = _parser().parse_args(argv)
+            args.run(args)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # Python flushes standard output once more as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return PIPE_CLOSED
+        except KeyboardInterrupt:
+            note("error", "interrupted")
+            return INTERRUPTED
+        except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+            note("error", _cause(error))
+            return MISTAKE
+    return 0

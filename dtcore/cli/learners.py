@@ -1,0 +1,92 @@
+"""The choices of `train --model`, and the flags that set their options."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import dtcore
+from dtcore.cli.output import counted
+
+
+@dataclass(frozen=True)
+class Learner:
+    estimators: dict[str, Callable[[], Any]]
+    """By task: "classify", "regress" or both."""
+    describe: Callable[[Any, int], str]
+    """A fitted model's size and its top, to the given depth."""
+
+
+def describe_tree(model: Any, depth: int) -> str:
+    nodes, leaves = counted(model.tree_.node_count, "node"), counted(model.get_n_leaves(), "leaf", "leaves")
+    size = f"Tree: {nodes}, {leaves}, depth {model.get_depth()}"
+    return f"{size}\n\n{model.export('text', max_depth=depth).rstrip()}\n" if depth else size
+
+
+LEARNERS = {
+    "tree": Learner({"classify": dtcore.TreeClassifier, "regress": dtcore.TreeRegressor}, describe_tree),
+}
+
+
+def _count_or_share(text: str) -> int | float | str:
+    return int(text) if text.isdecimal() else text if text.isidentifier() else float(text)
+
+
+@dataclass(frozen=True)
+class Flag:
+    """Sets the estimator's option of the same name, unless `option` gives another. The estimator checks the value."""
+
+    name: str
+    parse: Callable[[str], Any]
+    help: str
+    option: str | None = None
+
+    @property
+    def key(self) -> str:
+        return self.option or self.name.removeprefix("--").replace("-", "_")
+
+
+FLAGS = (
+    Flag("--criterion", str, "entropy, gain_ratio, gini or error; squared_error for regression"),
+    Flag("--categorical-split", str, "subset, equals or multiway"),
+    Flag(
+        "--missing-values", str, "what a query does with a missing value: learn, fractional or error", option="missing"
+    ),
+    Flag("--max-depth", int, "most queries on a path"),
+    Flag("--max-leaf-nodes", int, "most leaves; the best splits are made first"),
+    Flag("--min-samples-split", int, "fewest rows in a node that is split"),
+    Flag("--min-samples-leaf", int, "fewest rows in a leaf"),
+    Flag("--min-weight-fraction-leaf", float, "least share of the weight in a leaf"),
+    Flag("--min-samples-level", int, "rarer categories are pooled"),
+    Flag("--min-impurity-decrease", float, "least fall of the tree's objective"),
+    Flag("--min-impurity", float, "a node this pure stays a leaf"),
+    Flag("--max-bins", int, "quantile intervals in place of exact thresholds"),
+    Flag("--max-features", _count_or_share, "columns tried at a node: a count, a share, sqrt or log2"),
+    Flag("--class-weight", str, "balanced"),
+    Flag("--n-jobs", int, "threads; default: every usable core"),
+)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("the learner")
+    group.add_argument("--model", choices=list(LEARNERS), default="tree", help="default: tree")
+    for flag in FLAGS:
+        metavar = "N" if flag.parse is int else "VALUE"
+        group.add_argument(flag.name, dest=f"option_{flag.key}", type=flag.parse, metavar=metavar, help=flag.help)
+    group.add_argument("--random-state", metavar="N", type=int, default=0, help="the seed; default: 0")
+    group.add_argument("-v", "--verbose", action="store_true", help="show progress")
+
+
+def build(args: Namespace, task: str) -> Any:
+    """The estimator that the flags describe, not yet fitted."""
+    estimators = LEARNERS[args.model].estimators
+    if task not in estimators:
+        raise ValueError(f"--model {args.model} cannot {task}; choose another model, or another --task")
+    model = estimators[task]()
+    options = {"random_state": args.random_state, "verbose": args.verbose}
+    for flag in FLAGS:
+        if (value := getattr(args, f"option_{flag.key}")) is not None:
+            if flag.key not in model.get_params():
+                raise ValueError(f"{flag.name} does not apply to a {type(model).__name__}")
+            options[flag.key] = value
+    return model.set_params(**options)

@@ -1,0 +1,128 @@
+"""`dtcore train`: a table file to a model."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.cli import learners, reading, tables
+from dtcore.cli.command import Command
+from dtcore.cli.output import check_destination, counted, scores_line
+from dtcore.data.files.read import TableFile
+from dtcore.data.files.text import place
+
+MOST_NUMBERED_CLASSES = 20
+"""A target of whole numbers with more distinct values than this is taken for a quantity."""
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", metavar="DATA", help="a CSV, TSV, ARFF, C4.5 or Parquet file, or - for standard input")
+    add("--target", metavar="COLUMN", help="the column to predict; ARFF and C4.5 files imply one")
+    add("-o", "--output", metavar="MODEL", help="save the model here")
+    add("--task", choices=("classify", "regress"), help="default: inferred from the target")
+    add("--drop", metavar="COLUMNS", action="append", default=[], help="leave these out; commas part the names")
+    add("--categorical", metavar="COLUMNS", action="append", default=[], help="read these as categories")
+    add("--weight", metavar="COLUMN", help="the rows' weights")
+    add("--show-depth", metavar="N", type=int, default=3, help="levels of the tree to print; default: 3")
+    test = parser.add_mutually_exclusive_group().add_argument
+    test("--test", metavar="FILE", help="also score the model on this file")
+    test("--test-fraction", metavar="SHARE", type=float, help="keep this random share of the rows to score on")
+    learners.add_arguments(parser)
+    reading.add_arguments(parser)
+
+
+def _check(args: Namespace) -> None:
+    if args.output:
+        check_destination(args.output, [args.data, args.test])
+    if args.test == "-" == args.data:
+        raise ValueError("standard input cannot be both the training data and the test data")
+    if args.test not in (None, "-"):
+        os.stat(args.test)
+    if args.test_fraction is not None and not 0 < args.test_fraction < 1:
+        raise ValueError(f"--test-fraction must be between 0 and 1, got {args.test_fraction}")
+    if args.show_depth < 0 or args.random_state < 0:
+        raise ValueError(f"{'--show-depth' if args.show_depth < 0 else '--random-state'} must be 0 or more")
+
+
+def infer_task(y: NDArray[Any]) -> tuple[str, str]:
+    """The task that labels without a missing cell suggest, and why."""
+    if y.dtype.kind == "f":
+        return "regress", "it holds fractions" if (y != np.floor(y)).any() else "it holds very large numbers"
+    if y.dtype.kind != "i":
+        return "classify", "it holds categories"
+    distinct = len(np.unique(y))
+    few = distinct <= 2 or distinct <= min(MOST_NUMBERED_CLASSES, len(y) // 2)
+    return "classify" if few else "regress", f"it holds {counted(distinct, 'distinct whole number')}"
+
+
+def _read_target(file: TableFile, name: str, task: str | None) -> tuple[NDArray[Any], NDArray[np.bool_], str, str]:
+    """The target where it is present, those rows, the task, and a line that tells it."""
+    y = file.numbers(name, "regression needs") if task == "regress" else file.target(name)
+    if task == "classify" and y.dtype.kind in "fM" and tables.as_labels(y[y == y]).dtype.kind != "i":
+        y = file.target(name, categorical=True)
+    if y.dtype.kind == "M":
+        raise ValueError(f"the target {name!r} holds dates; give --task classify to take them as classes")
+    present = tables.labelled_rows(file, name, y)
+    y, why = tables.as_labels(y[present]), ""
+    if task is None:
+        task, reason = infer_task(y)
+        why = f" (inferred: {reason}; --task overrides)"
+    return y, present, task, f"Task: {task} {name!r}{why}"
+
+
+def _test_rows(n_rows: int, args: Namespace) -> NDArray[np.bool_]:
+    n_test = round(n_rows * (args.test_fraction or 0))
+    if args.test_fraction and not 0 < n_test < n_rows:
+        raise ValueError(f"--test-fraction {args.test_fraction} of {counted(n_rows, 'row')} leaves one side empty")
+    rows = np.zeros(n_rows, bool)
+    rows[np.random.default_rng(args.random_state).choice(n_rows, n_test, replace=False)] = True
+    return rows
+
+
+def _train(args: Namespace) -> None:
+    _check(args)
+    file = reading.open_table(args.data, args, target=args.target)
+    if (target := args.target or file.usual_target) is None:
+        raise ValueError(f"name the column to predict with --target, one of {file.listing()}")
+    target = file.find(target)
+    categorical = reading.column_names(file, args.categorical)
+    unused = [target, *reading.column_names(file, args.drop), *([args.weight] if args.weight else [])]
+    y, present, task, told = _read_target(file, target, args.task or ("classify" if target in categorical else None))
+    model = learners.build(args, task)
+    X = file.table(categorical, without=unused)
+    weight = file.numbers(args.weight, "a weight must be")[present] if args.weight else None
+    file.warn()
+    if not X.columns:
+        raise ValueError(f"{place(file.path)}: no column is left to predict {target!r} from")
+    del file  # The cells as text are not needed during the fit.
+    X = X if present.all() else X[present]
+    test = None
+    if args.test_fraction:
+        rows = _test_rows(len(y), args)
+        test = X[rows], y[rows], None if weight is None else weight[rows]
+        X, y, weight = X[~rows], y[~rows], None if weight is None else weight[~rows]
+
+    model.fit(X, y, sample_weight=weight)
+    model.target_name_ = target
+    # Saving comes before printing, so that a closed pipe or a bad test file does not lose the model.
+    if args.output:
+        model.save(args.output)
+
+    print(told)
+    classes = f", {counted(len(model.classes_), 'class', 'classes')}" if task == "classify" else ""
+    print(f"Data: {counted(len(X), 'row')}, {counted(len(X.columns), 'column')}{classes}")
+    print(learners.LEARNERS[args.model].describe(model, args.show_depth))
+    print(f"Score on the training rows: {scores_line(tables.scores(model, X, y, weight))}")
+    if args.test:
+        test = *tables.read_labelled(args.test, args, model, target), None
+    if test:
+        print(f"Score on {counted(len(test[0]), 'test row')}: {scores_line(tables.scores(model, *test))}")
+    else:
+        print("New rows usually score worse: measure that with --test FILE or --test-fraction 0.2")
+    print(f"Saved to {args.output}" if args.output else "Not saved: give -o MODEL to keep the model")
+
+
+TRAIN = Command("train", "Fit a model to a table.", _add_arguments, _train)

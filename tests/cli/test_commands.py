@@ -1,0 +1,158 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dtcore
+from dtcore.cli import main
+from dtcore.cli.output import csv_line
+from dtcore.cli.train import infer_task
+
+TREES = "id,plot,height,tree\n" + "".join(
+    f"{row:03},{'007' if row % 2 else 'B2'},{row % 2 * 10 + 0.5},{'oak' if row % 2 else '=elm'}\n" for row in range(20)
+)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("t.csv").write_text(TREES)
+
+    def run(command, stdin="", status=0):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        found = main(command.split())
+        printed = capsys.readouterr()
+        assert found == status, printed.err
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def trained(run):
+    return run("train t.csv --target tree --drop id,height -o m")
+
+
+def test_train_reports(trained):
+    for part in ("classify 'tree' (inferred", "3 nodes, 2 leaves, depth 1", "plot", "training rows: accuracy 1"):
+        assert part in trained.out
+    assert dtcore.load("m").target_name_ == "tree"
+
+
+def test_predict_reads_as_the_model_does(run, trained):
+    assert run("predict m -", "plot\n007\n").out == "prediction\noak\n"
+    rows = list(csv.reader(io.StringIO(run("predict m t.csv --proba --keep id").out)))
+    assert rows[:2] == [["id", "prediction", "p(=elm)", "p(oak)"], ["000", "'=elm", "1.0", "0.0"]]
+    assert len(rows) == 21
+    assert run("predict m -", "plot\n").out == "prediction\n"
+
+
+def test_evaluate(run, trained):
+    assert json.loads(run("evaluate m t.csv --json").out) == {"rows": 20, "accuracy": 1, "cross_entropy": 0}
+    printed = run("evaluate m - --json", "plot,tree\n007,oak\n007,yew\nB2,\n")
+    assert json.loads(printed.out) == {"rows": 2, "accuracy": 0.5, "cross_entropy": None}
+    assert "left out 1 row of 3" in printed.err and "'yew'" in printed.err
+
+
+def test_export(run, trained):
+    run("export m --format text -o m.txt")
+    assert (
+        run("export m").out.strip()
+        == Path("m.txt").read_text("utf-8").strip()
+        == dtcore.load("m").export("text").strip()
+    )
+
+
+def test_regression_leaves_out_rows_without_a_target(run):
+    printed = run("train - --target y -o m", "x,y\n1,0.5\n2,\n3,2.5\n4,NA\n")
+    assert "regress 'y'" in printed.out and "left out 2 rows of 4" in printed.err
+    scores = json.loads(run("evaluate m - --json", "x,y\n1,0.5\n3,4.5\n").out)
+    assert scores == pytest.approx({"rows": 2, "r2": 0.5, "rmse": 2**0.5, "mae": 1})
+
+
+@pytest.mark.parametrize("labels", [("0", "1"), ("true", "false"), ("007", "7"), ("0.5", "1.5")])
+def test_labels_come_back_as_they_went_in(run, labels):
+    data = f"x,y\n1,{labels[0]}\n2,\n3,{labels[1]}\n"
+    run("train - --target y --task classify -o m", data)
+    assert tuple(run("predict m -", "x\n1\n3\n").out.lower().split()[1:]) == labels
+    assert json.loads(run("evaluate m - --json", data).out)["accuracy"] == 1
+
+
+def test_flags_reach_the_model(run):
+    out = run(
+        "train t.csv --target tree --criterion gini --max-depth 2 --categorical height --test-fraction .25 -o m"
+    ).out
+    assert "Data: 15 rows" in out and "5 test rows: accuracy 1" in out
+    model = dtcore.load("m")
+    assert (model.criterion, model.max_depth, model.schema_.columns[2].kind) == ("gini", 2, "categorical")
+    assert (
+        "1 test row: accuracy 0" in run("train t.csv --target tree --drop id,height --test -", "plot,tree\nB2,oak").out
+    )
+    assert "accuracy 0.75" in run("train - --target y --weight w", "x,y,w\n1,a,1\n1,a,1\n1,b,6\n").out
+
+
+def test_arff_implies_its_target(run):
+    assert "classify 'c'" in run("train -", "@relation r\n@attribute x real\n@attribute c {b,a}\n@data\n1,a\n2,b\n").out
+
+
+@pytest.mark.parametrize(
+    ("y", "task"),
+    [([0, 1], "classify"), ([1, 2, 3] * 2, "classify"), ([*range(21)] * 9, "regress"), ([0.5], "regress")],
+)
+def test_infer_task(y, task):
+    assert infer_task(np.array(y))[0] == task
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("", "COMMAND"),
+        ("train t.csv", "--target"),
+        ("train t.csv --target tre", "did you mean 'tree'"),
+        ("train absent.csv --target y", "absent.csv"),
+        ("train t.csv --target tree --max-depth x", "--max-depth"),
+        ("train t.csv --target tree --max-depth -1", "max_depth"),
+        ("train t.csv --target tree --task regress", "line 2"),
+        ("train t.csv --target height --class-weight balanced", "--class-weight"),
+        ("train t.csv --target tree --drop id,plot,height", "no column is left"),
+        ("train t.csv --target tree -o t.csv", "overwritten"),
+        ("train t.csv --target tree -o absent/m", "no folder"),
+        ("predict t.csv t.csv", "t.csv"),
+        ("predict m -", "column 'plot'"),
+        ("evaluate m t.csv --target kind", "'kind'"),
+        ("export m --format nonsense", "nonsense"),
+    ],
+)
+def test_a_mistake_is_one_line(run, trained, command, cause):
+    printed = run(command, "a,b\nu,v\n", status=2)
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert cause in printed.err
+
+
+def test_ctrl_c(run, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(dtcore.TreeClassifier, "fit", interrupt)
+    assert "interrupted" in run("train t.csv --target tree -o m", status=130).err
+    assert not Path("m").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows reports a closed pipe otherwise")
+def test_a_closed_pipe_is_silent(trained, tmp_path):
+    Path("long.csv").write_text("plot\n" + "007\n" * 100_000)
+    command = [sys.executable, "-m", "dtcore", "predict", tmp_path / "m", tmp_path / "long.csv"]
+    root = Path(dtcore.__file__).parents[1]
+    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_text_never_becomes_a_formula():
+    cells = ["=1", " +a", "-1+1", "@a", "\tb", "a;=1", 'say "x"', "-1.5", "-", -2, None]
+    assert csv_line(cells) == '\'=1,\' +a,\'-1+1,\'@a,"\'\tb","a;=1","say ""x""",-1.5,-,-2,\n'
