@@ -77,7 +77,9 @@ cdef int32_t place_edges(Pair* sample, int32_t n, double* lower, uint8_t* whole)
     return n_codes
 
 
-cdef inline void find_bins(const double* lower, int32_t n_codes, const double* values, Py_ssize_t n, uint8_t* out) noexcept nogil:
+cdef inline void find_bins(
+    const double* lower, int32_t n_codes, const double* values, Py_ssize_t n, uint8_t* out
+) noexcept nogil:
     """Binary searches without branches, four at a time. `lower` is padded with NaN, and `values` to a multiple of 4."""
     cdef Py_ssize_t i, a, b, c, d, step, first = 1
     while 2 * first < n_codes:

@@ -266,7 +266,9 @@ cdef int bound_column(
     return 0
 
 
-cdef void open_bins(Search* s, const Column* column, const Outlook* outlook, double floor, uint8_t* open) noexcept nogil:
+cdef void open_bins(
+    Search* s, const Column* column, const Outlook* outlook, double floor, uint8_t* open
+) noexcept nogil:
     """Mark the bins that hold, or border on, a cut that can reach `floor`."""
     cdef const double* bounds = <double*>s.bounds.data + column.first_bin
     cdef int32_t run, code

@@ -11,4 +11,6 @@ cdef void subtract_histogram(
     Search* s, Histogram* whole, const Histogram* part, const int32_t* columns, int32_t n_columns
 ) noexcept nogil
 cdef void add_bins(const Histogram* histogram, int32_t first, int32_t n, const double* base, double* out) noexcept nogil
-cdef int histogram_levels(Search* s, const Histogram* histogram, const Column* column, const uint8_t* open) except -1 nogil
+cdef int histogram_levels(
+    Search* s, const Histogram* histogram, const Column* column, const uint8_t* open
+) except -1 nogil

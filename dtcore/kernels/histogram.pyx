@@ -206,7 +206,9 @@ cdef inline double sum_bins(
     return total
 
 
-cdef void add_bins(const Histogram* histogram, int32_t first, int32_t n, const double* base, double* out) noexcept nogil:
+cdef void add_bins(
+    const Histogram* histogram, int32_t first, int32_t n, const double* base, double* out
+) noexcept nogil:
     """Write `base` plus n bins to `out`, laid out as a bin of doubles is. The two may be the same."""
     cdef Py_ssize_t width = histogram.width
     if not histogram.whole:
@@ -272,7 +274,9 @@ cdef int32_t sort_open_rows(Search* s, const Column* column, const uint8_t* open
     return n
 
 
-cdef int histogram_levels(Search* s, const Histogram* histogram, const Column* column, const uint8_t* open) except -1 nogil:
+cdef int histogram_levels(
+    Search* s, const Histogram* histogram, const Column* column, const uint8_t* open
+) except -1 nogil:
     """Write one column's levels to s.scratch.
 
     With `open` NULL, each bin is a level. Otherwise each run of bins that are not open is one level, and an open bin

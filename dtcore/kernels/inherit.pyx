@@ -19,7 +19,9 @@ cdef inline bint suits(const Histogram* histogram, const Node* node) noexcept no
     return node.cost > MIN_SHARE * histogram.magnitude
 
 
-cdef int hand_down_histogram(Search* s, Node* parent, const Node* children, Node** open, int32_t largest) except -1 nogil:
+cdef int hand_down_histogram(
+    Search* s, Node* parent, const Node* children, Node** open, int32_t largest
+) except -1 nogil:
     cdef Histogram* histogram = parent.histogram
     cdef Node* child
     cdef int32_t b

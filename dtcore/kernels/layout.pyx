@@ -47,7 +47,9 @@ cdef class Columns:
         column.single = float_t is float
         self.needs_places = True
 
-    def set_group(self, int32_t index, Holds holds, int32_t n_codes, const int64_t[::1] start, const int32_t[::1] items):
+    def set_group(
+        self, int32_t index, Holds holds, int32_t n_codes, const int64_t[::1] start, const int32_t[::1] items
+    ):
         """A column of codes with -1 for missing (`start` is None), or of sets in which item n_codes is missing."""
         cdef Column* column = &self.layout.columns[index]
         self.bound += [start, items]

@@ -96,7 +96,9 @@ cdef int count_bytes(Search* s, const Column* column) except -1 nogil:
         code = codes[i * width]
         indices[ends[code]] = <int32_t>i
         ends[code] += 1
-    begin_levels(&s.scratch, s.node, column.n_codes + 1, min(rows.n, (column.n_codes + 1) * <Py_ssize_t>s.node.n_classes))
+    begin_levels(
+        &s.scratch, s.node, column.n_codes + 1, min(rows.n, (column.n_codes + 1) * <Py_ssize_t>s.node.n_classes)
+    )
     start = 0
     for code in range(column.n_codes + 1):
         if ends[code] > start:

@@ -127,7 +127,9 @@ cdef inline void swap_bytes(uint8_t* a, uint8_t* b, size_t size) noexcept nogil:
     memcpy(b, first, size)
 
 
-cdef void swap_rows(Rows* rows, Py_ssize_t width, const int32_t* these, const int32_t* those, Py_ssize_t n) noexcept nogil:
+cdef void swap_rows(
+    Rows* rows, Py_ssize_t width, const int32_t* these, const int32_t* those, Py_ssize_t n
+) noexcept nogil:
     cdef uint8_t* a
     cdef uint8_t* b
     cdef Py_ssize_t i, k

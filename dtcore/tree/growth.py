@@ -94,7 +94,9 @@ def _start(
     if growth.missing == "fractional":
         # Fractions of rows count as fractions; otherwise ever smaller shreds of rows could be split for ever.
         least_weight = max(least_weight, growth.min_samples_leaf * (1 if weights is None else weights.min()))
-    least_gain, least_impurity = _scaled(np.array([growth.min_impurity_decrease, growth.min_impurity]), -2 * units.target)
+    least_gain, least_impurity = _scaled(
+        np.array([growth.min_impurity_decrease, growth.min_impurity]), -2 * units.target
+    )
     n_columns = len(training.schema.columns if training.pool is None else training.pool.runs)
     rules = {
         "criterion": _CRITERIA.index(growth.criterion),
@@ -144,7 +146,7 @@ def _shrink_targets(y: NDArray[np.float64]) -> int:
     return unit
 
 
-def _scaled(values: NDArray[np.float64], power: int) -> NDArray[np.float64]:
+def _scaled(values: NDArray[Any], power: int) -> NDArray[Any]:
     if power == 0:
         return values
     with np.errstate(over="ignore"):

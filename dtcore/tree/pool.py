@@ -68,8 +68,9 @@ class Pool:
         self.schema = schema
         self.runs: list[list[_Asked]] = []
         resolved = [_resolve(query, schema) for query in queries]
-        for (asks, _), run in groupby(resolved, key=lambda asked: (asked.asks, asked.column)):
-            self.runs += [list(run)] if asks in (Asks.SUBSET, Asks.CONTAINS) else [[asked] for asked in run]
+        for (asks, _), group in groupby(resolved, key=lambda asked: (asked.asks, asked.column)):
+            run = list(group)
+            self.runs += [run] if asks in (Asks.SUBSET, Asks.CONTAINS) else [[asked] for asked in run]
 
     def answers(self, frame: Frame) -> Iterator[Searched]:
         for run in self.runs:
@@ -137,7 +138,9 @@ def _yes_answers(run: list[_Asked], cells: Any, n_codes: int) -> Sets:
     positions = np.repeat(np.arange(len(run), dtype=np.int32), [len(asked.values) for asked in run])
     # The entry past the last code is empty, and a missing cell's -1 picks it.
     start = starts(np.bincount(codes, minlength=n_codes + 1))
-    by_code = Frame(n_codes + 1, {0: Sets(start, positions[np.argsort(codes, kind="stable")], np.zeros(n_codes + 1, bool))})
+    by_code = Frame(
+        n_codes + 1, {0: Sets(start, positions[np.argsort(codes, kind="stable")], np.zeros(n_codes + 1, bool))}
+    )
     found: Any = take(by_code, cells.items if isinstance(cells, Sets) else cells).columns[0]
     if not isinstance(cells, Sets):
         return Sets(found.start, found.items, _is_missing(cells))

@@ -45,7 +45,9 @@ def bind_sparse(
     sizes = (n_codes + 1) * stored
     first = np.cumsum(sizes) - sizes
     if sizes.sum() >= 2**31:
-        raise ValueError(f"the sparse columns have {sizes.sum():,} distinct values, and the limit is 2**31; set max_bins")
+        raise ValueError(
+            f"the sparse columns have {sizes.sum():,} distinct values, and the limit is 2**31; set max_bins"
+        )
     items = (first[owners] + codes).astype(np.int32)
     item_values = np.zeros(sizes.sum())
     item_values[items] = values

@@ -52,7 +52,9 @@ def prepare(
     else:
         dense = range(len(schema.columns)) if frame.matrix is not None else sorted(frame.columns)
         searched = {
-            j: Searched(HOLDS_OF_KIND[schema.columns[j].kind], dense_column(frame, schema, j), schema.columns[j].n_codes)
+            j: Searched(
+                HOLDS_OF_KIND[schema.columns[j].kind], dense_column(frame, schema, j), schema.columns[j].n_codes
+            )
             for j in dense
         }
     sparse = frame.sparse if pool is None and len(searched) < len(schema.columns) else None
