@@ -43,6 +43,18 @@ cdef class Distributions:
         free(<void*>self.paths.nodes)
         free(<void*>self.paths.peak)
 
+    def at(self, int32_t node):
+        """The node's distribution, as a new array."""
+        if not 0 <= node < len(self.arrays.asks):
+            raise IndexError(f"there is no node {node}")
+        result = np.zeros(self.paths.n_classes)
+        cdef double[::1] out = result
+        cdef double common = add_distribution(&self.paths, node, 1, &out[0])
+        cdef Py_ssize_t label
+        for label in range(out.shape[0]):
+            out[label] += common
+        return result
+
 
 def majorities(const int64_t[::1] start, const int32_t[::1] classes, const double[::1] weights):
     """Each node's heaviest class, the first on ties, or 0 where it has none. O(nodes + their classes)."""

@@ -111,6 +111,6 @@ cdef class PackedTree:
         for i in range(self.n_children.shape[0]):
             node = &self.packed.nodes[i]
             quick[i].threshold = node.operand.threshold if node.test == GREATER else INFINITY
-            quick[i].column = node.column
+            quick[i].column = self.last_column if node.test == LEAF else node.column  # Any column that is there.
             quick[i].child = i if node.test == LEAF else node.child
         return 0

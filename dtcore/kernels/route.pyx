@@ -5,14 +5,19 @@ from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport free, malloc
 
 from dtcore.kernels.bisect cimport find
-from dtcore.kernels.cells cimport CODES, ELSEWHERE, FLOAT32, FLOAT64, SETS, Column, Table
+from dtcore.kernels.cells cimport CODES, ELSEWHERE, FLOAT32, FLOAT64, SETS, Column, Storage, Table
 from dtcore.kernels.pack cimport (BITS, CODE_MISSING, CONTAINS, EQUALS, GREATER, INTERVALS, LEAF, NUMBER_MISSING,
                                   SEARCH, SPREAD, STOP, Node, QuickNode)
 
 import numpy as np
 
+cdef extern from *:
+    bint unlikely(bint) nogil  # Cython defines it for every compiler.
+
 cdef enum:
     BLOCK = 256  # Rows in flight. Their cells stay in the first-level cache while they descend together.
+    LANES = 8
+    STEPS = 6  # Between two sweeps that drop the rows that have arrived.
     MISSING = -1
     UNSEEN = -2
 
@@ -24,9 +29,10 @@ ctypedef fused Number:
     float
     double
 
-cdef struct Flight:
-    int32_t row
-    int32_t node
+cdef struct Grid:  # Columns of one type and stride, whether they come from a matrix or from separate arrays.
+    const char** columns  # Set only for those that the tree asks about.
+    Py_ssize_t stride
+    Storage storage
 
 cdef struct Share:
     int32_t node
@@ -47,17 +53,23 @@ cdef class Router(PackedTree):
         cdef Py_ssize_t start = 0, n, n_rows = ends.shape[0]
         cdef const Table* table = &frame.table
         self._check(frame, first, n_rows)
-        cdef bint quick = self.packed.quick != NULL and table.n_columns == 0 and table.matrix_width > 0
+        cdef Grid grid = Grid(NULL, 0, ELSEWHERE)
+        if self.packed.quick != NULL and 0 < self.used.shape[0] <= 16 * n_rows:
+            grid.columns = <const char**>malloc((self.last_column + 1) * sizeof(char*))
+            if grid.columns == NULL:
+                raise MemoryError
+            _lay_grid(table, &self.used[0], self.used.shape[0], &grid)
         with nogil:
             while start < n_rows:
                 n = min(n_rows - start, <Py_ssize_t>BLOCK)
-                if not quick:
-                    _route_block(&self.packed, table, first + start, n, &ends[start])
-                elif table.matrix.storage == FLOAT32:
-                    _route_matrix(&self.packed, table, <const float*>table.matrix.data, first + start, n, &ends[start])
+                if grid.storage == FLOAT32:
+                    _route_grid[float](&self.packed, &grid, NULL, first + start, n, &ends[start])
+                elif grid.storage == FLOAT64:
+                    _route_grid[double](&self.packed, &grid, NULL, first + start, n, &ends[start])
                 else:
-                    _route_matrix(&self.packed, table, <const double*>table.matrix.data, first + start, n, &ends[start])
+                    _route_block(&self.packed, table, first + start, n, &ends[start])
                 start += n
+        free(grid.columns)
 
     def route_first(self, frame):
         """The node where the first row of a Frame ends. It makes no array, so one row costs under a microsecond."""
@@ -138,42 +150,69 @@ cdef void _route_block(
         n = kept
 
 
-cdef void _route_matrix(
-    const Packed* tree, const Table* table, const Number* matrix, Py_ssize_t first, Py_ssize_t n, int32_t* ends
+cdef void _lay_grid(const Table* table, const int32_t* used, Py_ssize_t n_used, Grid* grid) noexcept nogil:
+    """Fill in the grid, whose storage is left ELSEWHERE unless the columns are all alike."""
+    cdef const Column* cells
+    cdef Py_ssize_t i
+    for i in range(n_used):
+        cells = _own_column(table, used[i])
+        if cells != NULL:
+            grid.columns[used[i]] = cells.data
+        else:
+            cells = &table.matrix
+            grid.columns[used[i]] = cells.data + used[i] * table.matrix_column_stride
+        if i and (cells.storage != grid.storage or cells.stride != grid.stride):
+            grid.storage = ELSEWHERE
+            return
+        grid.storage, grid.stride = cells.storage, cells.stride
+
+
+cdef void _route_grid(
+    const Packed* tree, const Grid* grid, const Number* _as, Py_ssize_t first, Py_ssize_t n, int32_t* ends
 ) noexcept nogil:
-    """As `_route_block`, with no branch that depends on a value unless it is missing."""
-    cdef Flight[BLOCK] buffer_a, buffer_b
-    cdef Flight* flying = buffer_a
-    cdef Flight* still_flying = buffer_b
+    """As `_route_block`, with no branch that depends on a value unless it is missing.
+
+    A row's next step must wait for its last, so LANES rows, few enough for registers, take their steps in turn.
+    """
+    cdef uint32_t[BLOCK] rows, before, nodes
+    cdef uint32_t[LANES] lanes
+    cdef Py_ssize_t[BLOCK] offsets
     cdef const QuickNode* quick = tree.quick
-    cdef const Node* nodes = tree.nodes
-    cdef Py_ssize_t i, kept, row_stride = table.matrix.stride, stride = table.matrix_column_stride
-    cdef const char* block = <const char*>matrix + first * row_stride
-    cdef const Number* cells
-    cdef int32_t row, node, following
-    for i in range(n):
-        flying[i].row, flying[i].node = i, 0
+    cdef const Node* full = tree.nodes
+    cdef const char** columns = grid.columns
+    cdef Py_ssize_t i, lane, kept
+    cdef uint32_t node
+    cdef bint goes_on
+    for i in range((n + LANES - 1) // LANES * LANES):  # Spare lanes repeat the last row.
+        rows[i], before[i], offsets[i] = i, 0, (first + min(i, n - 1)) * grid.stride
     while n:
+        i = 0
+        while i < n:
+            for lane in range(LANES):
+                lanes[lane] = before[i + lane]
+            for _ in range(STEPS):
+                for lane in range(LANES):
+                    lanes[lane] = _quick_step(quick, full, lanes[lane], columns, offsets[i + lane], _as)
+            for lane in range(LANES):
+                nodes[i + lane] = lanes[lane]
+            i += LANES
         kept = 0
         for i in range(n):
-            row = flying[i].row
-            cells = <const Number*>(block + row * row_stride)
-            node = _quick_step(quick, nodes, flying[i].node, cells, stride)
-            node = _quick_step(quick, nodes, node, cells, stride)
-            following = _quick_step(quick, nodes, node, cells, stride)
-            ends[row] = following
-            still_flying[kept].row, still_flying[kept].node = row, following
-            kept += following != node
-        flying, still_flying, n = still_flying, flying, kept
+            node = nodes[i]
+            ends[rows[i]] = node
+            goes_on = (node != before[i]) & (node != <uint32_t>quick[node].child)
+            rows[kept], before[kept], offsets[kept] = rows[i], node, offsets[i]
+            kept += goes_on
+        n = kept
 
 
-cdef inline int32_t _quick_step(
-    const QuickNode* quick, const Node* nodes, int32_t node, const Number* cells, Py_ssize_t stride
+cdef inline uint32_t _quick_step(
+    const QuickNode* quick, const Node* full, uint32_t node, const char** columns, Py_ssize_t offset, const Number* _as
 ) noexcept nogil:
-    cdef const QuickNode* at = quick + <uint32_t>node
-    cdef double x = (<const Number*>(<const char*>cells + at.column * stride))[0]
-    if x != x:
-        return nodes[node].on_missing if nodes[node].on_missing >= 0 else node
+    cdef const QuickNode* at = quick + node
+    cdef double x = (<const Number*>(columns[at.column] + offset))[0]
+    if unlikely(x != x):
+        return <uint32_t>full[node].on_missing if full[node].on_missing >= 0 else node
     return at.child + (x > at.threshold)
 
 

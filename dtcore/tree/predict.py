@@ -75,7 +75,9 @@ def predict_class(model: Trees, frame: Frame, n_threads: int = 1) -> NDArray[np.
 
 def predict_proba(model: Trees, frame: Frame, n_threads: int = 1) -> NDArray[np.float64]:
     """The class probabilities, rows x classes."""
-    out = np.zeros((frame.n_rows, _n_classes(model)))
+    if frame.n_rows == 1 and isinstance(model, Tree) and not model.router.spreads:
+        return model.distributions.at(model.router.route_first(frame))[None]
+    out = np.zeros((frame.n_rows, _ensemble(model).trees[0].n_classes))
     _visit_blends(model, frame, n_threads, lambda rows, blend: blend.add_to(out[rows]))
     return out
 
@@ -133,10 +135,6 @@ def decision_path(tree: Tree, frame: Frame, n_threads: int = 1) -> tuple[NDArray
 
 def _ensemble(model: Trees) -> Ensemble:
     return Ensemble([model], [1.0]) if isinstance(model, Tree) else model
-
-
-def _n_classes(model: Trees) -> int:
-    return _ensemble(model).trees[0].n_classes
 
 
 def _blend(model: Trees, rows: slice, reached: list[Reached]) -> Blend:

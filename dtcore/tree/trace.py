@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.kernels.order import best_first
 from dtcore.tree.describe import node_query
 from dtcore.tree.query import Query
 from dtcore.tree.tree import Tree
@@ -24,14 +25,11 @@ class Step(NamedTuple):
 
 def trace(tree: Tree) -> list[Step]:
     """The bare root, then every split in best-first order."""
-    from dtcore.kernels.order import best_first  # type: ignore
-
     arrays = tree.arrays
     order = best_first(arrays.n_children, arrays.gain)
     gains, start = arrays.gain[order] / arrays.weight[0], float(arrays.impurity[0])
     # Adding up from the finished tree leaves no rounding error where it fits exactly.
-    end = float(np.sum(arrays.weight[tree.leaves] * arrays.impurity[tree.leaves]) / arrays.weight[0])
-    objectives = np.minimum(end + np.cumsum(np.append(gains, 0.0)[::-1])[::-1][1:], start)
+    objectives = np.minimum(tree.objective + np.cumsum(np.append(gains, 0.0)[::-1])[::-1][1:], start)
     steps = zip(order.tolist(), gains.tolist(), objectives.tolist(), strict=True)
     return [
         Step(0, None, 0.0, start),

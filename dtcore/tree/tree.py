@@ -67,6 +67,12 @@ class Tree:
         return int(self.depths[-1])
 
     @property
+    def objective(self) -> float:
+        """The weighted mean impurity of the leaves."""
+        arrays = self.arrays
+        return float(np.sum(arrays.weight[self.leaves] / arrays.weight[0] * arrays.impurity[self.leaves]))
+
+    @property
     def root(self) -> "Node":
         return Node(self, 0)
 
@@ -197,8 +203,4 @@ class Node:
     @property
     def distribution(self) -> NDArray[np.float64] | None:
         """The probabilities predicted here, in the order of `classes_`; None in a regression tree."""
-        if not self.tree.n_classes:
-            return None
-        out = np.zeros((1, self.tree.n_classes))
-        self.tree.blend(np.array([self.id], np.int32)).add_to(out)
-        return out.ravel()
+        return self.tree.distributions.at(self.id) if self.tree.n_classes else None

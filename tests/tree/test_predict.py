@@ -50,6 +50,7 @@ def test_every_query_agrees_with_a_slow_walker(seed):
     start, nodes = predict.decision_path(tree, frame)
     paths = [sorted({step for node in ends for step in slow_path(tree, node)}) for ends in found]
     assert [path.tolist() for path in np.split(nodes, start[1:-1])] == paths
+    assert_allclose(predict.predict_proba(tree, to_frame(rows[:1])), expected[:1])
     one_by_one = [predict.predict_class(tree, to_frame([row]))[0] for row in rows]
     assert_array_equal(one_by_one, predict.predict_class(tree, frame))
 
