@@ -1,0 +1,111 @@
+"""Cut back a grown tree: on held-out rows, by a pessimistic estimate, or at a price for each leaf."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.kernels.cuts import cheapest_cuts, weakest_links
+from dtcore.kernels.losses import add_distribution_losses, add_point_losses, sum_squares
+from dtcore.threads import row_chunks
+from dtcore.tree.heldout import Arrivals, HeldOut, arrivals, node_counts
+from dtcore.tree.reshape import collapse
+from dtcore.tree.tree import Tree
+
+PARENT_ROWS = 1.0
+"""To judge an unsmoothed tree by entropy, each node gets this many rows' worth of its parent's distribution."""
+_STEPS_PER_CALL = 1 << 24  # Keeps Ctrl-C working.
+
+
+def prune_heldout(tree: Tree, heldout: HeldOut, n_threads: int = 1) -> Tree:
+    """The smallest subtree with the least held-out loss. A row that spreads counts as weighted parts."""
+    passing, ending = _losses(tree, arrivals(tree, heldout, n_threads))
+    return collapse(tree, cheapest_cuts(tree.parent, passing, ending, 0.0))
+
+
+def _losses(tree: Tree, rows: Arrivals) -> NDArray[np.float64]:
+    """For each node, the loss under its own answer of all the rows that reach it, and of those that end there."""
+    sums = np.zeros((2, tree.node_count))
+    targets, weights = rows.per_end()
+    chunks = row_chunks(len(rows.nodes), max(1, _STEPS_PER_CALL // (tree.max_depth + 1)))
+    if tree.criterion in ("squared_error", "error"):
+        answers, targets = (_likeliest(tree) if tree.n_classes else tree.means), targets.astype(np.float64)
+        # A power of two changes no comparison, and keeps the squares of huge or tiny targets within float64.
+        exponent = -np.frexp(max(np.abs(answers).max(), np.abs(targets).max()))[1]
+        answers, targets = np.ldexp(answers, exponent), np.ldexp(targets, exponent)
+        for at in chunks:
+            add_point_losses(tree.parent, answers, not tree.n_classes, rows.nodes[at], targets[at], weights[at], sums)
+        return sums
+    if tree.criterion != "gini" and tree.trust is None:
+        counts = node_counts(tree)
+        tree = replace(tree, trust=counts / (counts + PARENT_ROWS))
+    squares = sum_squares(tree.distributions, tree.node_count) if tree.criterion == "gini" else None
+    for at in chunks:
+        add_distribution_losses(tree.distributions, squares, rows.nodes[at], targets[at], weights[at], sums)
+    return sums
+
+
+def _likeliest(tree: Tree) -> NDArray[np.float64]:
+    best = tree.majorities.reshape(-1, 1).copy()
+    if tree.trust is not None:
+        tree.blend(np.arange(tree.node_count, dtype=np.int32)).top_k(best, np.empty(best.shape))
+    return best.ravel().astype(np.float64)
+
+
+def prune_pessimistic(tree: Tree, confidence: float = 0.25) -> Tree:
+    """Cut where a leaf's estimated error on new rows is no more than its subtree's. Needs no held-out rows."""
+    arrays, counts = tree.arrays, node_counts(tree)
+    if tree.n_classes:
+        filled = np.flatnonzero(np.diff(arrays.class_start))
+        right = np.zeros(tree.node_count)
+        right[filled] = np.maximum.reduceat(arrays.class_weight, arrays.class_start[filled]) / arrays.weight[filled]
+        as_leaf, slack = pessimistic_errors(counts, counts * np.maximum(1 - right, 0), confidence), 0.1
+    else:
+        as_leaf, slack = _pessimistic_squares(tree, counts, confidence), 0.0
+    return collapse(tree, cheapest_cuts(tree.parent, as_leaf, as_leaf * (arrays.n_children == 0), slack))
+
+
+def pessimistic_errors(n: NDArray[np.float64], errors: NDArray[np.float64], confidence: float) -> NDArray[np.float64]:
+    """C4.5's upper confidence limit for the errors of leaves with weight n and this many training errors."""
+    z, filled = _upper_quantile(confidence), n > 0
+    n = np.where(filled, n, 1.0)
+    whole = np.maximum(errors, 1.0)
+    rate = np.minimum((whole + 0.5) / n, 1.0)
+    wilson = n * (n * rate + z * z / 2 + z * np.sqrt(n * rate * (1 - rate) + z * z / 4)) / (n + z * z)
+    with_errors = np.where(whole + 0.5 >= n, np.maximum(n, whole), wilson)
+    without = -n * np.expm1(np.log(confidence) / n)
+    return np.where(filled, without + np.minimum(errors, 1.0) * (with_errors - without), 0.0)
+
+
+def _pessimistic_squares(tree: Tree, counts: NDArray[np.float64], confidence: float) -> NDArray[np.float64]:
+    """An upper limit for each node's squared error on as many new rows as it has.
+
+    The unbiased variance grows by the error of the mean, and by z standard errors of a variance. A leaf of one row has
+    no variance of its own, and is given its parent's.
+    """
+    n = np.maximum(counts, 1.0)
+    unbiased = tree.arrays.impurity * n / np.maximum(n - 1, 1.0)
+    estimate = np.where(n >= 2, unbiased, unbiased[np.maximum(tree.parent, 0)])
+    return np.asarray(counts * estimate * (1 + 1 / n) * (1 + _upper_quantile(confidence) * np.sqrt(2 / n)))
+
+
+def _upper_quantile(confidence: float) -> float:
+    from statistics import NormalDist  # Slow to import.
+
+    return NormalDist().inv_cdf(1 - confidence)
+
+
+def prune_cost_complexity(tree: Tree, alpha: float) -> Tree:
+    """The smallest subtree that minimises mean impurity + alpha x leaves. An alpha of 0 leaves the tree as it is."""
+    return collapse(tree, _weakest_links(tree)[0] <= alpha * (1 + 1e-11)) if alpha else tree
+
+
+def cost_complexity_path(tree: Tree) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The alpha at which each cut is made, rising from 0 for the whole tree, and the mean impurity after it."""
+    alphas, gains = _weakest_links(tree)
+    cuts = np.argsort(alphas, kind="stable")[: np.isfinite(alphas).sum()]
+    return np.append(0.0, alphas[cuts]), np.cumsum(np.append(tree.objective, gains[cuts]))
+
+
+def _weakest_links(tree: Tree) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    return weakest_links(tree.parent, tree.arrays.n_children, tree.arrays.gain / tree.arrays.weight[0])

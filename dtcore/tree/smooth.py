@@ -1,0 +1,96 @@
+"""Smoothing along the path: a node's distribution is trust x its own frequencies + (1 - trust) x its parent's."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.kernels.em import HeldOutPaths
+from dtcore.kernels.walk import sum_up
+from dtcore.tree.heldout import Arrivals, HeldOut, arrivals, node_counts
+from dtcore.tree.tree import Tree
+
+MIN_VISITS = 100.0
+"""Buckets are merged until held-out rows pass through their nodes this often."""
+PRIOR = 0.5
+"""The stops, and the passes, added to each bucket's: they keep trust off 0 and 1 where the evidence is thin."""
+MAX_TRUST = 1 - 1e-9
+MAX_STEPS = 1 << 24
+"""Longer held-out paths than this in all are sampled: a few hundred weights need no more."""
+TOLERANCE = 1e-5
+"""Training ends when a round gains fewer bits a row."""
+MAX_ROUNDS = 200
+
+
+def smooth(tree: Tree, heldout: HeldOut, n_threads: int = 1) -> Tree:
+    """The tree with the trust that makes the held-out rows likeliest. Nodes with like counts share one value."""
+    rows = _sample(tree, arrivals(tree, heldout, n_threads))
+    buckets = assign_buckets(tree, rows)
+    path_start = np.concatenate(([0], np.cumsum(tree.depths[rows.nodes] + 1)), dtype=np.int64)
+    paths = HeldOutPaths(tree.distributions, buckets, rows[:3], path_start, rows.targets, rows.weights)
+    return replace(tree, trust=_train(paths, int(buckets.max()) + 1, float(rows.weights.sum()))[buckets])
+
+
+def assign_buckets(tree: Tree, rows: Arrivals) -> NDArray[np.int32]:
+    """Each node's bucket, by log2 of its count and of its count per class present. Bucket 0 holds the empty leaves."""
+    visits = sum_up(tree.parent, np.bincount(rows.nodes, rows.per_end()[1], tree.node_count))
+    filled = np.flatnonzero(tree.arrays.weight)
+    counts, visits = node_counts(tree)[filled], visits[filled]
+    per_class = counts / np.maximum(np.diff(tree.arrays.class_start)[filled], 1)
+    size, density = (np.frexp(np.maximum(values, 0.5))[1] for values in (counts, per_class))
+    band = _merge(np.bincount(size, visits))[size]
+    width = int(density.max()) + 1
+    cell_visits = np.bincount(band * width + density, visits, (band.max() + 1) * width).reshape(-1, width)
+    cells = np.array([_merge(row) for row in cell_visits])
+    sizes = cells.max(axis=1) + 1
+    buckets = np.zeros(tree.node_count, np.int32)
+    buckets[filled] = 1 + (np.cumsum(sizes) - sizes)[band] + cells[band, density]
+    return buckets
+
+
+def _merge(visits: NDArray[np.number]) -> NDArray[np.intp]:
+    """Number runs of neighbours so that each has MIN_VISITS; what is left over joins the last."""
+    runs, run, total = [], 0, 0.0
+    for count in visits.tolist():
+        runs.append(run)
+        total += count
+        if total >= MIN_VISITS:
+            run, total = run + 1, 0.0
+    return np.minimum(np.array(runs, np.intp), max(run - 1, 0))
+
+
+def _sample(tree: Tree, rows: Arrivals) -> Arrivals:
+    n_steps = int((tree.depths[rows.nodes] + 1).sum(dtype=np.int64))
+    if n_steps <= MAX_STEPS:
+        return rows
+    # Merged rows differ widely in weight, so take evenly spaced units of weight rather than evenly spaced rows.
+    unit = rows.weights.sum() / max(1, len(rows.weights) * MAX_STEPS // n_steps)
+    hits = np.diff(np.floor(np.cumsum(rows.weights) / unit + 0.5), prepend=0)
+    return rows._replace(weights=hits * unit).select(hits > 0)
+
+
+def _train(paths: HeldOutPaths, n_buckets: int, weight: float) -> NDArray[np.float64]:
+    """EM in log odds. Plain steps crawl where paths are long, so they are stretched for as long as that pays."""
+    limit = np.log(MAX_TRUST / (1 - MAX_TRUST))
+
+    def as_trust(odds: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.concatenate(([0.0], 1 / (1 + np.exp(-odds))))
+
+    def step(odds: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        trust = as_trust(odds)
+        stops, visits, bits = paths.expect(trust)
+        better = np.log(stops + PRIOR) - np.log(np.maximum(visits - stops, 0) + PRIOR)
+        return bits - PRIOR * float(np.log2(trust[1:] * (1 - trust[1:])).sum()), np.clip(better[1:], -limit, limit)
+
+    odds, stretch = np.zeros(n_buckets - 1), 1.0
+    cost, plain = step(odds)
+    for _ in range(MAX_ROUNDS):
+        tried = np.clip(odds + stretch * (plain - odds), -limit, limit)
+        new_cost, new_plain = step(tried)
+        gain = cost - new_cost
+        if gain > 0:
+            odds, cost, plain = tried, new_cost, new_plain
+        if gain < TOLERANCE * weight and stretch == 1:
+            break
+        stretch = stretch * 2 if gain >= TOLERANCE * weight else 1.0
+    return as_trust(plain)
