@@ -9,6 +9,7 @@ from dtcore.models.learner import Examples, Learner
 from dtcore.models.options import FRACTION, NONE, QUERIES, draw_seed, is_whole, number, one_of, option, whole
 from dtcore.tree.options import Growth
 from dtcore.tree.query import Query
+from dtcore.tree.training import Training, prepare
 
 CLASS_CRITERIA = one_of("entropy", "gain_ratio", "gini", "error")
 MAX_FEATURES = NONE, whole(1), FRACTION, one_of("sqrt", "log2")
@@ -37,9 +38,7 @@ class Grower(Learner):
     max_bins: int | None = option(None, NONE, whole(2))
     max_features: int | float | Literal["sqrt", "log2"] | None = option(None, *MAX_FEATURES)
 
-    def _prepare(self, examples: Examples, n_threads: int) -> Any:
-        from dtcore.tree.training import prepare  # type: ignore[import-not-found,unused-ignore]
-
+    def _prepare(self, examples: Examples, n_threads: int) -> Training:
         return prepare(
             examples.frame,
             self.schema_,

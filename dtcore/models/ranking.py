@@ -9,6 +9,7 @@ from dtcore.models.growing import CLASS_CRITERIA
 from dtcore.models.options import check_options, check_value, one_of
 from dtcore.models.trees import TreeClassifier, TreeRegressor
 from dtcore.threads import count_threads
+from dtcore.tree.growth import column_gains
 
 
 def rank_columns(
@@ -24,8 +25,6 @@ def rank_columns(
 
     The keys are the columns' names, or their positions in unnamed data. Use "squared_error" for a numeric target.
     """
-    from dtcore.tree.growth import column_gains  # type: ignore[import-not-found,unused-ignore]
-
     check_value("criterion", criterion, CLASS_CRITERIA, one_of("squared_error"))
     model = TreeRegressor() if criterion == "squared_error" else TreeClassifier(criterion=criterion)
     check_options(model.set_params(categorical_split=categorical_split, categorical_features=categorical_features))

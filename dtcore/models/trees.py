@@ -15,6 +15,7 @@ from dtcore.models.tasks import Classifier, Regressor
 from dtcore.progress import progress_bar
 from dtcore.threads import count_threads
 from dtcore.tree import predict
+from dtcore.tree.growth import grow
 from dtcore.tree.trace import Step, importances, trace
 from dtcore.tree.tree import Tree
 
@@ -78,9 +79,7 @@ class GrownTree(OneTree, Grower):
             draft.tree_ = draft._grow(draft._learn_examples(X, y, sample_weight))
         return self
 
-    def _grow(self, examples: Examples) -> Any:
-        from dtcore.tree.growth import grow  # type: ignore[import-not-found,unused-ignore]
-
+    def _grow(self, examples: Examples) -> Tree:
         n_threads = count_threads(self.n_jobs)
         with progress_bar(self.verbose, "Growing") as progress:
             return grow(
