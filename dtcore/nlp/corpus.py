@@ -1,0 +1,191 @@
+"""A corpus as integer arrays."""
+
+import os
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from itertools import count, repeat
+from typing import Any, Final, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.limits import check_limit
+
+Codes: TypeAlias = NDArray[np.int32]
+Offsets: TypeAlias = NDArray[np.int64]
+
+
+class Boundary(Enum):
+    NEW_DOCUMENT = "new document"
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+NEW_DOCUMENT: Final = Boundary.NEW_DOCUMENT
+"""Stands between two sentences of a corpus: no window reaches across it."""
+
+Sentences: TypeAlias = Iterable[Iterable[Any] | Boundary]
+
+
+class Opening(list[Any]):
+    """A sentence that opens a document. Readers yield these, so that all they yield is sentences."""
+
+
+@dataclass(frozen=True)
+class Coded:
+    """One string per token: token i is values[codes[i]]."""
+
+    values: list[str]
+    codes: Codes
+
+    def positions(self, index: Mapping[str, int], unknown: int) -> Codes:
+        """What `index` holds for each of `values`."""
+        return np.fromiter(map(index.get, self.values, repeat(unknown)), np.int32, len(self.values))
+
+    def recode(self, index: Mapping[str, int], unknown: int) -> Codes:
+        """What `index` holds for each token."""
+        return self.positions(index, unknown)[self.codes]
+
+    def counts(self) -> Offsets:
+        """How often each of `values` occurs."""
+        return np.bincount(self.codes, minlength=len(self.values))
+
+    def take(self, tokens: NDArray[Any]) -> "Coded":
+        """The chosen tokens, with only the values that they use."""
+        codes = self.codes[tokens]
+        used = np.bincount(codes, minlength=len(self.values)) > 0
+        values = [self.values[code] for code in np.flatnonzero(used).tolist()]
+        return Coded(values, (np.cumsum(used, dtype=np.int32) - 1)[codes])
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Sentence s is tokens start[s]:start[s + 1], perhaps none, and belongs to document document[s], which rises."""
+
+    words: Coded
+    extras: tuple[Coded, ...]
+    tags: Coded | None
+    start: Offsets
+    document: Codes
+
+    @property
+    def n_tokens(self) -> int:
+        return len(self.words.codes)
+
+    @property
+    def n_sentences(self) -> int:
+        return len(self.start) - 1
+
+    @cached_property
+    def sentence(self) -> Codes:
+        """Each token's sentence."""
+        return np.repeat(np.arange(self.n_sentences, dtype=np.int32), np.diff(self.start))
+
+    @cached_property
+    def document_start(self) -> Offsets:
+        """The first token of each document that has a sentence, then the number of tokens."""
+        return np.append(self.start[:-1][np.diff(self.document, prepend=-1) != 0], self.n_tokens)
+
+    def take(self, chosen: NDArray[np.bool_]) -> "Corpus":
+        """The sentences marked in `chosen`. A gap in them starts a new document."""
+        tokens = np.repeat(chosen, np.diff(self.start))
+        kept = np.flatnonzero(chosen)
+        opens = (np.diff(kept, prepend=-1) != 1) | (np.diff(self.document[kept], prepend=0) != 0)
+        return Corpus(
+            self.words.take(tokens),
+            tuple(extra.take(tokens) for extra in self.extras),
+            self.tags and self.tags.take(tokens),
+            np.append(0, np.cumsum(np.diff(self.start)[kept])),
+            np.cumsum(opens, dtype=np.int32),
+        )
+
+    def split(self, fraction: float, seed: int | None) -> tuple["Corpus", "Corpus"]:
+        """The rest, and about `fraction` of the sentences in runs from all over. Of two or more, each gets one."""
+        n = self.n_sentences
+        # Runs keep neighbours together, so the part split off meets new words as often as new text does.
+        run = np.arange(n) // min(max(1, int(n * fraction / 20)), 100)
+        n_runs = int(run[-1]) + 1 if n else 0
+        wanted = max(0, min(max(1, round(n_runs * fraction)), n_runs - 1))
+        chosen = np.isin(run, np.random.default_rng(seed).permutation(n_runs)[:wanted])
+        return self.take(~chosen), self.take(chosen)
+
+
+class _Coder:
+    def __init__(self) -> None:
+        self.index: dict[Any, int] = defaultdict(count().__next__)
+        self.codes = array("i")
+
+    def add(self, values: Iterable[Any]) -> None:
+        self.codes.extend(map(self.index.__getitem__, values))
+
+    def finish(self, what: str, start: Offsets) -> Coded:
+        codes = np.frombuffer(self.codes, np.int32)
+        values = list(self.index)
+        if set(map(type, values)) - {str}:
+            for code, value in enumerate(values):
+                if not isinstance(value, str):
+                    sentence = np.searchsorted(start, np.argmax(codes == code), "right")
+                    raise TypeError(f"sentence {sentence}: {what} must be a string, not {value!r}")
+            values = list(map(str.__str__, values))
+        return Coded(values, codes)
+
+
+def encode_corpus(sentences: Sentences | Corpus, *, tagged: bool = False) -> Corpus:
+    """Read `sentences` once, in linear time, keeping 4 bytes a token and column. Values are coded in order of arrival.
+
+    A token is a word or (word, extra, ...); if `tagged`, it is (word, extra, ..., tag).
+    """
+    if isinstance(sentences, Corpus):
+        return sentences
+    if isinstance(sentences, str | bytes | os.PathLike):
+        reader = "read_tagged" if tagged else "read_text"
+        raise TypeError(f"a corpus is an iterable of sentences, not a string or path; for a file use {reader}(path)")
+    coders = [_Coder()]
+    start, document, current, width = array("q", [0]), array("i"), 0, -1
+    for sentence in sentences:
+        if type(sentence) is not list:
+            current += sentence is NEW_DOCUMENT or isinstance(sentence, Opening)
+            if sentence is NEW_DOCUMENT:
+                continue
+            sentence = _as_list(sentence, len(start))
+        if sentence:
+            if width < 0:
+                width = _width(sentence[0], tagged, len(start))
+                coders += [_Coder() for _ in range(width - 1)]
+            try:
+                if not width:
+                    coders[0].add(sentence)
+                elif any(map(isinstance, sentence, repeat(str))):
+                    raise TypeError
+                else:
+                    for coder, column in zip(coders, zip(*sentence, strict=True), strict=True):
+                        coder.add(column)
+            except (TypeError, ValueError):
+                expected = f"a tuple of {width} strings" if width else "a string"
+                raise TypeError(f"sentence {len(start)}: like the first token, each must be {expected}") from None
+        start.append(len(coders[0].codes))
+        document.append(current)
+    check_limit("rows", start[-1], "the corpus")
+    offsets = np.frombuffer(start, np.int64)
+    tags = (coders.pop() if width > 0 else _Coder()).finish("a tag", offsets) if tagged else None
+    extras = tuple(coder.finish("an extra column", offsets) for coder in coders[1:])
+    return Corpus(coders[0].finish("a word", offsets), extras, tags, offsets, np.frombuffer(document, np.int32))
+
+
+def _as_list(sentence: Any, number: int) -> list[Any]:
+    if isinstance(sentence, str | bytes) or not isinstance(sentence, Iterable):
+        raise TypeError(f"sentence {number}: a sentence is a list of tokens, not {sentence!r:.60}; split it first")
+    return sentence if isinstance(sentence, list) else list(sentence)
+
+
+def _width(token: Any, tagged: bool, number: int) -> int:
+    """The length of a token that is a tuple; 0 for a bare word."""
+    width = len(token) if isinstance(token, Sequence | np.ndarray) and not isinstance(token, str | bytes) else 0
+    if tagged and width < 2:
+        raise TypeError(f"sentence {number}: a tagged token is (word, tag) or (word, extra, ..., tag), not {token!r}")
+    return width
