@@ -21,7 +21,7 @@ class Problem:
     weights: list
     options: dict
     pool: list | None = None
-    """Fixed queries as (column, number of branches, function from a cell to its branch or None)."""
+    """Fixed queries, as a column and the arguments of `partitions`."""
     edges: dict = field(default_factory=dict)
     """The only thresholds allowed in a binned column."""
 
@@ -88,14 +88,17 @@ def admissible(problem, groups):
     )
 
 
-def partitions(cells, rows, n_branches, answer):
-    """The query's groups of rows, once for each branch that the unanswered rows could take."""
+def partitions(cells, rows, n_branches, answer, shared=()):
+    """The query's groups of rows, once for each branch that the unanswered rows could take.
+
+    They may not have a branch in `shared` to themselves: a level that no row holds is never asked about.
+    """
     answers = [answer(cells[row]) for row in rows]
     for side in range(n_branches if None in answers else 1):
         groups = [[] for _ in range(n_branches)]
         for row, branch in zip(rows, answers, strict=True):
             groups[side if branch is None else branch].append(row)
-        if sum(map(bool, groups)) > 1:
+        if sum(map(bool, groups)) > 1 and (None not in answers or side in answers or side not in shared):
             yield groups
 
 
@@ -148,8 +151,8 @@ def search(problem, rows, slack):
         offers = [candidates(problem, column, rows) for column in range(len(problem.table))]
     else:
         offers = [
-            [Split(column, groups) for groups in partitions(problem.table[column][1], rows, n_branches, answer)]
-            for column, n_branches, answer in problem.pool
+            [Split(column, groups) for groups in partitions(problem.table[column][1], rows, *query)]
+            for column, *query in problem.pool
         ]
     for offer in offers:
         splits = [scored(problem, split, before) for split in offer]

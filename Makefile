@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+KERNELS = $(wildcard dtcore/kernels/*.pyx dtcore/kernels/*.pxd dtcore/kernels/*.pxi dtcore/kernels/*.h)
+
+.PHONY: demo test lint dist compare clean
+
+demo: $(VENV)/built
+	$(BIN)/python examples/restaurant.py
+	$(BIN)/python examples/million_rows.py
+
+test: $(VENV)/built-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/built-dev
+	$(BIN)/ruff check .
+	$(BIN)/cython-lint $(filter-out %.h,$(KERNELS))
+	$(BIN)/mypy
+
+dist: $(VENV)/built-dev
+	$(BIN)/python -m build
+
+compare: $(VENV)/built-dev
+	$(BIN)/python -m benchmarks.compare $(ARGS)
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info dtcore/kernels/*.so
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/built: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/built-dev: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $(VENV)/built $@

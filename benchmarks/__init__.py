@@ -1,0 +1,1 @@
+"""The asv suite, and `python -m benchmarks.compare`, which runs dtcore beside its peers."""

@@ -1,0 +1,49 @@
+"""Every Python block of the README and the docs runs, and so do the examples and the benchmarks."""
+
+import json
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=name)
+def test_the_blocks_of_a_page_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, namespace = page.read_text("utf-8"), {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        lines_above = "\n" * text.count("\n", 0, block.start(1))  # A traceback then gives the page's own line.
+        exec(compile(lines_above + block[1], str(page), "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_restaurant_example_prints_its_tree(capsys):
+    runpy.run_path(str(ROOT / "examples" / "restaurant.py"))
+    printed = capsys.readouterr().out
+    assert "Pat 0.541" in printed and "Thai" in printed
+
+
+def test_the_comparison_reports_both_sides(tmp_path, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(ROOT)
+    from benchmarks.compare import main
+
+    main(["classes2-depth10", "predict-batch", "--rows", "500", "--repeats", "1", "--json", str(tmp_path / "out.json")])
+    results = json.loads((tmp_path / "out.json").read_text())
+    assert [result["contender"] for result in results] == ["dtcore", "scikit-learn"] * 2
+    assert all(result["score"] > 0.6 and result["leaves"] > 10 for result in results)
+    assert capsys.readouterr().out.count("scikit-learn") == 2
