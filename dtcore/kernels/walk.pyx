@@ -17,6 +17,17 @@ def sum_down(const int32_t[::1] parent, values):
     return result
 
 
+def min_down(const int32_t[::1] parent, values):
+    """The least of `values` on the path from the root to each node, both ends included. O(nodes)."""
+    result = np.array(values, np.float64)
+    cdef double[::1] least = result
+    cdef Py_ssize_t node
+    _check(parent, least)
+    for node in range(1, parent.shape[0]):
+        least[node] = min(least[node], least[parent[node]])
+    return result
+
+
 def sum_up(const int32_t[::1] parent, values):
     """The sum of `values` over each node's subtree, the node included. O(nodes)."""
     result = np.array(values, np.float64)

@@ -7,20 +7,38 @@ from numpy.typing import NDArray
 
 from dtcore.kernels.cuts import cheapest_cuts, weakest_links
 from dtcore.kernels.losses import add_distribution_losses, add_point_losses, sum_squares
+from dtcore.kernels.walk import min_down
 from dtcore.threads import row_chunks
 from dtcore.tree.heldout import Arrivals, HeldOut, arrivals, node_counts
-from dtcore.tree.reshape import collapse
+from dtcore.tree.reshape import collapse, surviving
 from dtcore.tree.tree import Tree
 
-PARENT_ROWS = 1.0
+PARENT_ROWS = 16.0
 """To judge an unsmoothed tree by entropy, each node gets this many rows' worth of its parent's distribution."""
 _STEPS_PER_CALL = 1 << 24  # Keeps Ctrl-C working.
 
 
 def prune_heldout(tree: Tree, heldout: HeldOut, n_threads: int = 1) -> Tree:
-    """The smallest subtree with the least held-out loss. A row that spreads counts as weighted parts."""
+    """Cut, from the leaves up, each subtree that does not lower the held-out loss. A row that spreads counts in parts.
+
+    That leaves the smallest subtree with the least loss. Under entropy it would also keep every noisy subtree that a
+    few held-out rows happen to favour, so the tree is first cut back to the best of its cost-complexity sequence.
+    """
     passing, ending = _losses(tree, arrivals(tree, heldout, n_threads))
+    if tree.criterion in ("entropy", "gain_ratio"):
+        gone = _best_of_sequence(tree, passing, ending)
+        kept = surviving(tree, gone)
+        passing, ending = passing * kept, np.where(gone, passing, ending) * kept
     return collapse(tree, cheapest_cuts(tree.parent, passing, ending, 0.0))
+
+
+def _best_of_sequence(tree: Tree, passing: NDArray[np.float64], ending: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The nodes that are leaves or gone at the cost-complexity alpha with the least loss, the largest on ties."""
+    rise = passing - ending - np.bincount(tree.parent[1:], passing[1:], tree.node_count)
+    _, step = np.unique(min_down(tree.parent, _weakest_links(tree)[0]), return_inverse=True)
+    losses = np.append(0.0, np.cumsum(np.bincount(step, rise)))
+    gone: NDArray[np.bool_] = step < len(losses) - 1 - losses[::-1].argmin()
+    return gone
 
 
 def _losses(tree: Tree, rows: Arrivals) -> NDArray[np.float64]:
@@ -53,21 +71,31 @@ def _likeliest(tree: Tree) -> NDArray[np.float64]:
 
 
 def prune_pessimistic(tree: Tree, confidence: float = 0.25) -> Tree:
-    """Cut where a leaf's estimated error on new rows is no more than its subtree's. Needs no held-out rows."""
+    """Cut where a leaf's estimated error on new rows is no more than its subtree's. Needs no held-out rows.
+
+    Classification takes C4.5's estimate at `confidence`. Regression charges each query what the best of its node's
+    rows x columns cuts would gain from noise alone, about 2 ln(cuts) variances, and 2 more for each further branch.
+    """
     arrays, counts = tree.arrays, node_counts(tree)
+    is_leaf = arrays.n_children == 0
     if tree.n_classes:
         filled = np.flatnonzero(np.diff(arrays.class_start))
         right = np.zeros(tree.node_count)
         right[filled] = np.maximum.reduceat(arrays.class_weight, arrays.class_start[filled]) / arrays.weight[filled]
-        as_leaf, slack = pessimistic_errors(counts, counts * np.maximum(1 - right, 0), confidence), 0.1
-    else:
-        as_leaf, slack = _pessimistic_squares(tree, counts, confidence), 0.0
-    return collapse(tree, cheapest_cuts(tree.parent, as_leaf, as_leaf * (arrays.n_children == 0), slack))
+        errors = pessimistic_errors(counts, counts * np.maximum(1 - right, 0), confidence)
+        return collapse(tree, cheapest_cuts(tree.parent, errors, errors * is_leaf, 0.1))
+    squares = counts * (arrays.impurity / (arrays.impurity.max() or 1.0))
+    n_cuts = np.maximum(counts * len(tree.schema.columns), 1)
+    n_branches = np.bincount(tree.parent[1:], counts[1:] > 0, tree.node_count)
+    luck = squares / np.maximum(counts - 1, 1) * (2 * np.log(n_cuts) + 2 * np.maximum(n_branches - 2, 0))
+    return collapse(tree, cheapest_cuts(tree.parent, squares, np.where(is_leaf, squares, luck), 0.0))
 
 
 def pessimistic_errors(n: NDArray[np.float64], errors: NDArray[np.float64], confidence: float) -> NDArray[np.float64]:
     """C4.5's upper confidence limit for the errors of leaves with weight n and this many training errors."""
-    z, filled = _upper_quantile(confidence), n > 0
+    from statistics import NormalDist  # Slow to import.
+
+    z, filled = NormalDist().inv_cdf(1 - confidence), n > 0
     n = np.where(filled, n, 1.0)
     whole = np.maximum(errors, 1.0)
     rate = np.minimum((whole + 0.5) / n, 1.0)
@@ -75,24 +103,6 @@ def pessimistic_errors(n: NDArray[np.float64], errors: NDArray[np.float64], conf
     with_errors = np.where(whole + 0.5 >= n, np.maximum(n, whole), wilson)
     without = -n * np.expm1(np.log(confidence) / n)
     return np.where(filled, without + np.minimum(errors, 1.0) * (with_errors - without), 0.0)
-
-
-def _pessimistic_squares(tree: Tree, counts: NDArray[np.float64], confidence: float) -> NDArray[np.float64]:
-    """An upper limit for each node's squared error on as many new rows as it has.
-
-    The unbiased variance grows by the error of the mean, and by z standard errors of a variance. A leaf of one row has
-    no variance of its own, and is given its parent's.
-    """
-    n = np.maximum(counts, 1.0)
-    unbiased = tree.arrays.impurity * n / np.maximum(n - 1, 1.0)
-    estimate = np.where(n >= 2, unbiased, unbiased[np.maximum(tree.parent, 0)])
-    return np.asarray(counts * estimate * (1 + 1 / n) * (1 + _upper_quantile(confidence) * np.sqrt(2 / n)))
-
-
-def _upper_quantile(confidence: float) -> float:
-    from statistics import NormalDist  # Slow to import.
-
-    return NormalDist().inv_cdf(1 - confidence)
 
 
 def prune_cost_complexity(tree: Tree, alpha: float) -> Tree:

@@ -23,29 +23,45 @@ MAX_ROUNDS = 200
 
 
 def smooth(tree: Tree, heldout: HeldOut, n_threads: int = 1) -> Tree:
-    """The tree with the trust that makes the held-out rows likeliest. Nodes with like counts share one value."""
+    """The tree with the trust that makes the held-out rows likeliest. Nodes that are alike share one value."""
     rows = _sample(tree, arrivals(tree, heldout, n_threads))
-    buckets = assign_buckets(tree, rows)
     path_start = np.concatenate(([0], np.cumsum(tree.depths[rows.nodes] + 1)), dtype=np.int64)
-    paths = HeldOutPaths(tree.distributions, buckets, rows[:3], path_start, rows.targets, rows.weights)
-    return replace(tree, trust=_train(paths, int(buckets.max()) + 1, float(rows.weights.sum()))[buckets])
+    trained = []
+    for buckets in bucketings(tree, rows):
+        paths = HeldOutPaths(tree.distributions, buckets, rows[:3], path_start, rows.targets, rows.weights)
+        cost, trust = _train(paths, int(buckets.max()) + 1, float(rows.weights.sum()))
+        trained.append((cost, trust[buckets]))
+    return replace(tree, trust=min(trained, key=lambda result: result[0])[1])
 
 
-def assign_buckets(tree: Tree, rows: Arrivals) -> NDArray[np.int32]:
-    """Each node's bucket, by log2 of its count and of its count per class present. Bucket 0 holds the empty leaves."""
+def bucketings(tree: Tree, rows: Arrivals) -> list[NDArray[np.int32]]:
+    """Two ways to group the nodes that share a trust. Bucket 0 holds the empty leaves.
+
+    Count and count per class tell most where classes are many and rare, as words are. On tables, the gain of the split
+    that made a node, and the node's impurity, tell better whether it differs from its parent by more than chance.
+    """
+    arrays, counts = tree.arrays, node_counts(tree)
     visits = sum_up(tree.parent, np.bincount(rows.nodes, rows.per_end()[1], tree.node_count))
-    filled = np.flatnonzero(tree.arrays.weight)
-    counts, visits = node_counts(tree)[filled], visits[filled]
-    per_class = counts / np.maximum(np.diff(tree.arrays.class_start)[filled], 1)
-    size, density = (np.frexp(np.maximum(values, 0.5))[1] for values in (counts, per_class))
-    band = _merge(np.bincount(size, visits))[size]
-    width = int(density.max()) + 1
-    cell_visits = np.bincount(band * width + density, visits, (band.max() + 1) * width).reshape(-1, width)
+    per_class = counts / np.maximum(np.diff(arrays.class_start), 1)
+    made_by = arrays.gain[np.maximum(tree.parent, 0)] * (counts[0] / arrays.weight[0])
+    filled = counts > 0
+    result = []
+    for first, second in (counts, per_class), (made_by, 8 * arrays.impurity):
+        buckets = np.zeros(tree.node_count, np.int32)
+        buckets[filled] = 1 + _cross(first[filled], second[filled], visits[filled])
+        result.append(buckets)
+    return result
+
+
+def _cross(first: NDArray[np.float64], second: NDArray[np.float64], visits: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Number the nodes by log2 of `first`, and within such a band by log2 of `second`. Values below 1 are alike."""
+    major, minor = (np.frexp(np.clip(values, 0.5, 2.0**64))[1] for values in (first, second))
+    band = _merge(np.bincount(major, visits))[major]
+    width = int(minor.max()) + 1
+    cell_visits = np.bincount(band * width + minor, visits, (band.max() + 1) * width).reshape(-1, width)
     cells = np.array([_merge(row) for row in cell_visits])
     sizes = cells.max(axis=1) + 1
-    buckets = np.zeros(tree.node_count, np.int32)
-    buckets[filled] = 1 + (np.cumsum(sizes) - sizes)[band] + cells[band, density]
-    return buckets
+    return np.asarray((np.cumsum(sizes) - sizes)[band] + cells[band, minor], np.intp)
 
 
 def _merge(visits: NDArray[np.number]) -> NDArray[np.intp]:
@@ -69,8 +85,11 @@ def _sample(tree: Tree, rows: Arrivals) -> Arrivals:
     return rows._replace(weights=hits * unit).select(hits > 0)
 
 
-def _train(paths: HeldOutPaths, n_buckets: int, weight: float) -> NDArray[np.float64]:
-    """EM in log odds. Plain steps crawl where paths are long, so they are stretched for as long as that pays."""
+def _train(paths: HeldOutPaths, n_buckets: int, weight: float) -> tuple[float, NDArray[np.float64]]:
+    """The cost in bits, the prior's included, and each bucket's trust.
+
+    Plain EM steps crawl where paths are long, so they are stretched, in log odds, for as long as that pays.
+    """
     limit = np.log(MAX_TRUST / (1 - MAX_TRUST))
 
     def as_trust(odds: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -93,4 +112,4 @@ def _train(paths: HeldOutPaths, n_buckets: int, weight: float) -> NDArray[np.flo
         if gain < TOLERANCE * weight and stretch == 1:
             break
         stretch = stretch * 2 if gain >= TOLERANCE * weight else 1.0
-    return as_trust(plain)
+    return cost, as_trust(plain)

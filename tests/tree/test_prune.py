@@ -69,7 +69,16 @@ def test_heldout_pruning_finds_the_smallest_best_subtree(seed, criterion):
     def loss(cut):
         return sum(weight * losses[min(cut & losses.keys(), default=node)] for weight, losses, node in pieces)
 
-    best = min(subtrees(tree.root), key=lambda cut: (round(loss(cut), 9), len(cut)))
+    def best_of(cuts):
+        return min(cuts, key=lambda cut: (round(loss(cut), 9), len(cut)))
+
+    cuts = list(subtrees(tree.root))
+    if criterion == "entropy":
+        cost = tree.arrays.weight * tree.arrays.impurity / tree.root.weight
+        prices = [-1, *(prune.cost_complexity_path(tree)[0] + 1e-9)]
+        start = best_of(min(cuts, key=lambda cut: cost[list(cut)].sum() + price * len(cut)) for price in prices)
+        cuts = [cut for cut in cuts if cut <= {step for leaf in start for step in slow_path(tree, leaf)}]
+    best = best_of(cuts)
     pruned = prune.prune_heldout(tree, HeldOut(to_frame(rows), np.array(targets), weights))
     assert pruned.arrays.column.tolist() == collapse(tree, marks(tree, best)).arrays.column.tolist()
 
