@@ -2,6 +2,8 @@
 
 from dtcore.data.files.read import read_table
 from dtcore.data.table import Table
+from dtcore.models.boosted import BoostedClassifier
+from dtcore.models.forests import ForestClassifier, ForestRegressor
 from dtcore.models.ranking import rank_columns
 from dtcore.models.saved import load
 from dtcore.models.trees import TreeClassifier, TreeRegressor
@@ -10,6 +12,9 @@ from dtcore.tree.trace import Step
 from dtcore.tree.tree import Tree
 
 __all__ = [
+    "BoostedClassifier",
+    "ForestClassifier",
+    "ForestRegressor",
     "Query",
     "Step",
     "Table",

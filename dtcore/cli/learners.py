@@ -7,6 +7,7 @@ from typing import Any
 
 import dtcore
 from dtcore.cli.output import counted
+from dtcore.tree.query import show_name
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,23 @@ def describe_tree(model: Any, depth: int) -> str:
     return f"{size}\n\n{model.export('text', max_depth=depth).rstrip()}\n" if depth else size
 
 
+def describe_ensemble(model: Any, depth: int) -> str:
+    nodes = counted(sum(tree.node_count for tree in model.trees_), "node")
+    lines = [f"Ensemble: {counted(len(model.trees_), 'tree')}, {nodes}"]
+    if depth:
+        shares = model.feature_importances_
+        best = [j for j in (-shares).argsort(kind="stable")[:5].tolist() if shares[j]]
+        named = ", ".join(f"{show_name(model.schema_.label(j))} {shares[j]:.0%}" for j in best)
+        lines.append(f"Most important columns: {named or 'none'}")
+    if hasattr(model, "oob_score_"):
+        lines.append(f"Out-of-bag score: {model.oob_score_:.4f}")
+    return "\n".join(lines)
+
+
 LEARNERS = {
     "tree": Learner({"classify": dtcore.TreeClassifier, "regress": dtcore.TreeRegressor}, describe_tree),
+    "forest": Learner({"classify": dtcore.ForestClassifier, "regress": dtcore.ForestRegressor}, describe_ensemble),
+    "boosted": Learner({"classify": dtcore.BoostedClassifier}, describe_ensemble),
 }
 
 
@@ -63,6 +79,9 @@ FLAGS = (
     Flag("--max-bins", int, "quantile intervals in place of exact thresholds"),
     Flag("--max-features", _count_or_share, "columns tried at a node: a count, a share, sqrt or log2"),
     Flag("--class-weight", str, "balanced"),
+    Flag("--n-estimators", int, "forest, boosted: the number of trees"),
+    Flag("--max-samples", _count_or_share, "forest: rows drawn for a tree, as a count or a share"),
+    Flag("--learning-rate", float, "boosted: scales each tree's vote"),
     Flag("--n-jobs", int, "threads; default: every usable core"),
 )
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from dtcore.kernels.walk import sum_up
 from dtcore.tree.arrays import SPREAD, STOP, Asks
 from dtcore.tree.describe import branch_labels
+from dtcore.tree.predict import Trees
 from dtcore.tree.query import show_name
 from dtcore.tree.tree import Tree
 
@@ -18,8 +19,18 @@ MAX_INDENT = 30
 """Deeper lines state their depth, or a long chain's text would grow with the square of its length."""
 
 
-def to_text(tree: Tree, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None = None) -> str:
+def to_text(model: Trees, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None = None) -> str:
     """A line for each branch; a leaf's line ends with its answer. Subtrees below `max_depth` are summed up."""
+    if isinstance(model, Tree):
+        return _tree_text(model, classes, max_depth)
+    total = model.total
+    return "\n".join(
+        f"Tree {number} of {len(model.trees)}, share {share / total:.4g}\n{_tree_text(tree, classes, max_depth)}"
+        for number, (tree, share) in enumerate(zip(*model, strict=True), 1)
+    )
+
+
+def _tree_text(tree: Tree, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None) -> str:
     arrays = tree.arrays
     n_shown = tree.node_count if max_depth is None else int(np.searchsorted(tree.depths, max_depth, side="right"))
     answers = _answers(tree, classes, max(n_shown, 1))

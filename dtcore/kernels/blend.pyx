@@ -95,8 +95,8 @@ cdef class Blend:
                         out[row] += _scale(part, entry) * probability(part.paths, part.nodes[entry], labels[row])
         return result
 
-    def top_k(self, Py_ssize_t[:, ::1] labels, double[:, ::1] scores):
-        """Overwrite both, rows x k, with the likeliest classes, the first on ties. Needs O(classes) of memory."""
+    def top_k(self, Py_ssize_t[:, ::1] labels, double[:, ::1] scores, double total=1):
+        """Overwrite both, rows x k, with the classes of highest sum / `total`, the first on ties. O(classes) memory."""
         cdef Py_ssize_t row, k = labels.shape[1]
         if not (labels.shape[0] == scores.shape[0] == self.n_rows and 1 <= k == scores.shape[1] <= self.n_classes):
             raise ValueError(f"expected two arrays of {self.n_rows} x k, with k from 1 to {self.n_classes}")
@@ -110,7 +110,7 @@ cdef class Blend:
             for row in range(self.n_rows):
                 ranking = Ranking(&labels[row, 0], &scores[row, 0], 0, k)
                 common = self._tally_row(row, &tally, &ranking)
-                _rank(&tally, common, self.n_classes, &ranking)
+                _rank(&tally, common, total, self.n_classes, &ranking)
 
     cdef double _tally_row(self, Py_ssize_t row, Tally* tally, Ranking* ranking) noexcept nogil:
         cdef const Part* part
@@ -186,14 +186,14 @@ cdef bint _settle(Tally* tally, double most_to_come, Ranking* ranking) noexcept 
     return True
 
 
-cdef void _rank(Tally* tally, double common, Py_ssize_t n_classes, Ranking* ranking) noexcept nogil:
+cdef void _rank(Tally* tally, double common, double total, Py_ssize_t n_classes, Ranking* ranking) noexcept nogil:
     """Fill the ranking, best first, and clear the tally."""
     cdef Py_ssize_t k, label
     cdef double score
     for k in range(tally.n_touched):
-        _offer(ranking, tally.touched[k], tally.sums[tally.touched[k]] + common)
+        _offer(ranking, tally.touched[k], (tally.sums[tally.touched[k]] + common) / total)
     for label in range(n_classes):
-        if not tally.is_touched[label] and not _offer(ranking, label, common):
+        if not tally.is_touched[label] and not _offer(ranking, label, common / total):
             break
     for k in range(tally.n_touched):
         tally.sums[tally.touched[k]], tally.is_touched[tally.touched[k]] = 0, False

@@ -12,6 +12,9 @@ from dtcore.models.options import check_options
 from dtcore.models.protocol import Configurable, not_fitted
 
 KINDS = {
+    "BoostedClassifier": "dtcore.models.boosted",
+    "ForestClassifier": "dtcore.models.forests",
+    "ForestRegressor": "dtcore.models.forests",
     "TreeClassifier": "dtcore.models.trees",
     "TreeRegressor": "dtcore.models.trees",
 }

@@ -1,6 +1,8 @@
 """What a tree, or a weighted average of trees, predicts for the rows of a frame. Classes are given as their codes."""
 
+import operator
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,10 +16,23 @@ from dtcore.tree.tree import Tree
 
 
 class Ensemble(NamedTuple):
-    """Trees over one schema, whose answers are averaged with `shares` that sum to 1."""
+    """Trees over one schema. Their answer is the sum of share x answer, added in order from 0, divided by `total`.
+
+    Dividing last keeps a unanimous vote at exactly 1, which adding up 1/n does not.
+    """
 
     trees: Sequence[Tree]
     shares: Sequence[float]
+
+    @classmethod
+    def even(cls, trees: Sequence[Tree]) -> "Ensemble":
+        """The plain mean. The shares are a power of two, which rounds nothing and keeps the sum from overflowing."""
+        return cls(trees, [0.5 ** (len(trees) - 1).bit_length()] * len(trees))
+
+    @property
+    def total(self) -> float:
+        """The shares, added in order. The built-in `sum` rounds otherwise in newer Pythons."""
+        return reduce(operator.add, self.shares)
 
 
 Trees: TypeAlias = Tree | Ensemble
@@ -51,7 +66,7 @@ def predict_mean(model: Trees, frame: Frame, n_threads: int = 1) -> NDArray[np.f
             out[rows] += share * part.average(tree.means.take(part.nodes))
 
     visit(trees, frame, n_threads, use)
-    return out
+    return _averaged(out, model)
 
 
 def predict_class(model: Trees, frame: Frame, n_threads: int = 1) -> NDArray[np.intp]:
@@ -79,7 +94,7 @@ def predict_proba(model: Trees, frame: Frame, n_threads: int = 1) -> NDArray[np.
         return model.distributions.at(model.router.route_first(frame))[None]
     out = np.zeros((frame.n_rows, _ensemble(model).trees[0].n_classes))
     _visit_blends(model, frame, n_threads, lambda rows, blend: blend.add_to(out[rows]))
-    return out
+    return _averaged(out, model)
 
 
 def predict_top_k(
@@ -96,7 +111,7 @@ def predict_top_k(
             model.blend(nodes).top_k(best, best_scores)
             labels[rows], scores[rows] = best[which], best_scores[which]
         else:
-            _blend(model, rows, reached).top_k(labels[rows], scores[rows])
+            _blend(model, rows, reached).top_k(labels[rows], scores[rows], _ensemble(model).total)
 
     visit(_ensemble(model).trees, frame, n_threads, use)
     return labels, scores
@@ -113,7 +128,7 @@ def label_probability(model: Trees, frame: Frame, labels: NDArray[Any], n_thread
         out[rows] = blend.probability_of(codes[rows])
 
     _visit_blends(model, frame, n_threads, use)
-    return out
+    return _averaged(out, model)
 
 
 def cross_entropy(
@@ -135,6 +150,12 @@ def decision_path(tree: Tree, frame: Frame, n_threads: int = 1) -> tuple[NDArray
 
 def _ensemble(model: Trees) -> Ensemble:
     return Ensemble([model], [1.0]) if isinstance(model, Tree) else model
+
+
+def _averaged(sums: NDArray[np.float64], model: Trees) -> NDArray[np.float64]:
+    if isinstance(model, Ensemble):
+        sums /= model.total
+    return sums
 
 
 def _blend(model: Trees, rows: slice, reached: list[Reached]) -> Blend:
