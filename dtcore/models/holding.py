@@ -10,6 +10,7 @@ from dtcore.tree.heldout import HeldOut
 
 def encode_heldout(model: Learner, X: Any, y: Any, sample_weight: Any) -> HeldOut:
     """The user's rows, with the model's class weights, so that they are judged by the objective it was grown for."""
+    model._require_fitted()
     try:
         (frame, targets, weights), _ = model._encode_examples(X, y, sample_weight)
     except ValueError as error:

@@ -1,6 +1,8 @@
 """The single trees."""
 
+import warnings
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -8,14 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.models.growing import CLASS_CRITERIA, Grower
+from dtcore.models.holding import encode_heldout, split_off
 from dtcore.models.learner import Examples, Learner
-from dtcore.models.options import MAPPING, NONE, one_of, option
+from dtcore.models.options import MAPPING, NONE, draw_seed, number, one_of, option
 from dtcore.models.saved import take
 from dtcore.models.tasks import Classifier, Regressor
 from dtcore.progress import progress_bar
 from dtcore.threads import count_threads
 from dtcore.tree import predict
 from dtcore.tree.growth import grow
+from dtcore.tree.heldout import HeldOut
+from dtcore.tree.prune import cost_complexity_path, prune_cost_complexity, prune_heldout, prune_pessimistic
+from dtcore.tree.smooth import smooth
 from dtcore.tree.trace import Step, importances, trace
 from dtcore.tree.tree import Tree
 
@@ -59,8 +65,9 @@ class OneTree(Learner):
         self._require_fitted()
         return self.tree_
 
-    def _used_columns(self) -> NDArray[np.int32]:
-        return self.tree_.used_columns
+    def _used_columns(self) -> NDArray[np.int32] | None:
+        tree = getattr(self, "tree_", None)  # Held-out rows are read before there is one.
+        return None if tree is None else tree.used_columns
 
     def _state(self) -> dict[str, Any]:
         return {**super()._state(), "tree": self.tree_}
@@ -70,14 +77,85 @@ class OneTree(Learner):
         self.tree_ = self._check_loaded(take(state, "tree", Tree))
 
 
-class GrownTree(OneTree, Grower):
-    """One tree, grown as the options say."""
+class PruningPath(dict[str, NDArray[np.float64]]):
+    """`ccp_alphas` and `impurities`, as keys or attributes, like scikit-learn's Bunch."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the tree. If this fails or is interrupted, the estimator stays as it was."""
+    @property
+    def ccp_alphas(self) -> NDArray[np.float64]:
+        return self["ccp_alphas"]
+
+    @property
+    def impurities(self) -> NDArray[np.float64]:
+        return self["impurities"]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GrownTree(OneTree, Grower):
+    """One tree, grown and pruned as the options say."""
+
+    pruning: Literal["heldout", "pessimistic"] | None = option(None, NONE, one_of("heldout", "pessimistic"))
+    ccp_alpha: float = option(0.0, number(0))
+    validation_fraction: float = option(0.15, number(0, 1, strict=True))
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Grow the tree, then prune and smooth it. If this fails or is interrupted, the estimator stays as it was.
+
+        The `_val` rows are held out for `pruning="heldout"` and `smoothing`. Without them, these split some off X.
+        """
+        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
+            raise ValueError("held-out rows need both X_val and y_val")
         with self._draft() as draft:
-            draft.tree_ = draft._grow(draft._learn_examples(X, y, sample_weight))
+            examples, heldout = draft._learn_examples(X, y, sample_weight), None
+            if self.pruning != "heldout" and not self._smooths():
+                if X_val is not None:
+                    warnings.warn("X_val is ignored: only pruning='heldout' and smoothing use it", stacklevel=2)
+            elif X_val is not None:
+                heldout = encode_heldout(draft, X_val, y_val, sample_weight_val)
+            else:
+                seed = draw_seed(self.random_state)
+                examples, heldout = split_off(examples, float(self.validation_fraction), seed, draft._n_classes() > 0)
+            draft.tree_ = draft._refine(draft._grow(examples), heldout)
         return self
+
+    def prune(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A new fitted model without the subtrees that do not lower the objective on these held-out rows."""
+        heldout = encode_heldout(self, X, y, sample_weight)
+        return self._with_tree(prune_heldout(self.tree_, heldout, count_threads(self.n_jobs)))
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> PruningPath:
+        """Each `ccp_alpha` at which a tree grown on all these rows loses a subtree, and the objective after it."""
+        with copy(self)._draft() as draft:
+            alphas, impurities = cost_complexity_path(draft._grow(draft._learn_examples(X, y, sample_weight)))
+        return PruningPath(ccp_alphas=alphas, impurities=impurities)
+
+    def _smooths(self) -> bool:
+        return False
+
+    def _with_tree(self, tree: Tree) -> Self:
+        model = copy(self)
+        model.tree_ = tree
+        return model
+
+    def _refine(self, tree: Tree, heldout: HeldOut | None) -> Tree:
+        tree = prune_cost_complexity(tree, float(self.ccp_alpha))
+        if self.pruning == "pessimistic":
+            tree = prune_pessimistic(tree)
+        if heldout is None:
+            return tree
+        n_threads = count_threads(self.n_jobs)
+        if self.pruning == "heldout":
+            # Pruning judges the answers that the model will give, so a tree to be smoothed is smoothed first too.
+            tree = prune_heldout(smooth(tree, heldout, n_threads) if self._smooths() else tree, heldout, n_threads)
+        return smooth(tree, heldout, n_threads) if self._smooths() else tree
 
     def _grow(self, examples: Examples) -> Tree:
         n_threads = count_threads(self.n_jobs)
@@ -113,17 +191,30 @@ class TreeClassifier(GrownTree, Classifier):
     max_bins : cut each numeric column into at most this many quantile intervals; None keeps thresholds exact
     max_features : how many random columns a node looks at: a count, a fraction, "sqrt" or "log2"
     class_weight : a dict from class to weight, or "balanced"
+    pruning : "heldout" (by the objective on held-out rows), "pessimistic" (by C4.5's estimate of error) or None
+    ccp_alpha : cut subtrees that lower the objective by no more than this for each leaf that they add
+    smoothing : "em" mixes each node's distribution with its ancestors', by weights trained on held-out rows
+    validation_fraction : the share of the rows that is held out when some are needed and `fit` is given none
     n_jobs : the number of threads; -1 is every usable core. The tree is the same for any number
-    random_state : the seed for `max_features`
+    random_state : the seed for `max_features` and for splitting off held-out rows
     verbose : show a progress bar
     """
 
     criterion: Literal["entropy", "gain_ratio", "gini", "error"] = option("entropy", CLASS_CRITERIA)
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = option(None, NONE, MAPPING, one_of("balanced"))
+    smoothing: Literal["em"] | None = option(None, NONE, one_of("em"))
+
+    def smooth(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A new fitted model whose probabilities are smoothed along each path, as suits these held-out rows."""
+        heldout = encode_heldout(self, X, y, sample_weight)
+        return self._with_tree(smooth(self.tree_, heldout, count_threads(self.n_jobs)))
+
+    def _smooths(self) -> bool:
+        return self.smoothing is not None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TreeRegressor(GrownTree, Regressor):
-    """An exact regression tree that lowers the variance. It has TreeClassifier's options, except `class_weight`."""
+    """An exact regression tree that lowers the variance. It has TreeClassifier's options that are not about classes."""
 
     criterion: Literal["squared_error"] = option("squared_error", one_of("squared_error"))
