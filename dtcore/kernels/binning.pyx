@@ -8,6 +8,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN, nextafter
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.stdlib cimport free
+from libc.string cimport memset
 
 from .memory cimport allocate, allocate_zeros
 from .nodes cimport scramble
@@ -18,7 +19,8 @@ import numpy as np
 
 cdef enum:
     SAMPLE = 2048
-    BLOCK = 256
+    BLOCK = 512
+    GRID = 2048
     MAX_CODES = 255  # One code is left for missing.
 
 ctypedef fused float_t:
@@ -31,6 +33,10 @@ cdef struct Source:
     Py_ssize_t stride
     bint single
     int32_t byte
+    double origin
+    double scale
+    int32_t step            # the first of the binary search within a cell
+    uint8_t cells[GRID]
 
 
 cdef inline void load(const Source* source, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil:
@@ -77,23 +83,51 @@ cdef int32_t place_edges(Pair* sample, int32_t n, double* lower, uint8_t* whole)
     return n_codes
 
 
-cdef inline void find_bins(
-    const double* lower, int32_t n_codes, const double* values, Py_ssize_t n, uint8_t* out
+cdef void make_grid(Source* source, const double* lower, int32_t n_codes) noexcept nogil:
+    """Lay GRID equal cells over the edges. A value's cell narrows its bin to a few, from cells[cell] on."""
+    cdef int32_t code, cell, count, most = 0, first = 0, last = n_codes - 1
+    while first < last and lower[first] == -INFINITY:
+        first += 1
+    last -= first < last and lower[last] == INFINITY
+    source.origin = lower[first] if -INFINITY < lower[first] < INFINITY else 0
+    source.scale = (GRID - 1) / (lower[last] - lower[first])
+    if not 0 < source.scale < INFINITY:
+        source.scale = 1
+    memset(source.cells, 0, GRID)
+    for code in range(1, n_codes):
+        source.cells[cell_of(lower[code], source.origin, source.scale)] += 1
+    code = 0
+    for cell in range(GRID):
+        count, source.cells[cell] = source.cells[cell], code
+        code += count
+        most = max(most, count)
+    source.step = 1
+    while 2 * source.step <= most:
+        source.step *= 2
+
+
+cdef inline int32_t cell_of(double value, double origin, double scale) noexcept nogil:
+    """Never smaller for a larger value. NaN gets 0."""
+    value = (value - origin) * scale
+    value = value if value > 0 else 0
+    return <int32_t>(value if value < GRID - 1 else GRID - 1)
+
+
+cdef void find_bins(
+    const Source* source, const double* lower, const double* values, Py_ssize_t n, int32_t* found
 ) noexcept nogil:
-    """Binary searches without branches, four at a time. `lower` is padded with NaN, and `values` to a multiple of 4."""
-    cdef Py_ssize_t i, a, b, c, d, step, first = 1
-    while 2 * first < n_codes:
-        first *= 2
-    for i in range(0, n, 4):
-        a = b = c = d = 0
-        step = first
-        while step:
-            a += step & -<Py_ssize_t>(values[i] >= lower[a + step])
-            b += step & -<Py_ssize_t>(values[i + 1] >= lower[b + step])
-            c += step & -<Py_ssize_t>(values[i + 2] >= lower[c + step])
-            d += step & -<Py_ssize_t>(values[i + 3] >= lower[d + step])
-            step >>= 1
-        out[i], out[i + 1], out[i + 2], out[i + 3] = a, b, c, d
+    """A binary search from each value's cell, a step at a time for all. `lower` is padded with NaN to 2 x MAX_BINS."""
+    cdef double origin = source.origin, scale = source.scale
+    cdef Py_ssize_t i, code, step = source.step
+    for i in range(n):
+        found[i] = cell_of(values[i], origin, scale)
+    for i in range(n):
+        code = source.cells[found[i]]
+        found[i] = <int32_t>(code + (step & -<Py_ssize_t>(values[i] >= lower[code + step])))
+    while step > 1:
+        step >>= 1
+        for i in range(n):
+            found[i] += step & -<Py_ssize_t>(values[i] >= lower[found[i] + step])
 
 
 @cython.final
@@ -110,7 +144,7 @@ cdef class Binner:
     def __cinit__(self, Py_ssize_t n_columns):
         self.sources = <Source*>allocate_zeros(n_columns * sizeof(Source))
         self.bound = []
-        self.lower_view = self.lower = np.full((n_columns, MAX_BINS), NAN)
+        self.lower_view = self.lower = np.full((n_columns, 2 * MAX_BINS), NAN)
         self.n_codes_view = self.n_codes = np.zeros(n_columns, np.int32)
         self.whole_view = self.whole = np.zeros(n_columns, np.uint8)
 
@@ -118,8 +152,13 @@ cdef class Binner:
         free(self.sources)
 
     def bind(self, Py_ssize_t j, const float_t[:] values, int32_t byte):
+        """Say where column j is read and written. Edges that are not to be sampled must be set before."""
         self.bound.append(values)
-        self.sources[j] = Source(<const char*>&values[0], values.strides[0], float_t is float, byte)
+        cdef Source* source = &self.sources[j]
+        source.values, source.stride = <const char*>&values[0], values.strides[0]
+        source.single, source.byte = float_t is float, byte
+        if self.n_codes_view[j]:
+            make_grid(source, &self.lower_view[j, 0], self.n_codes_view[j])
 
     def sample(self, const int32_t[::1] columns, Py_ssize_t n_rows, const double[::1] extra=None):
         """Place the edges of the given columns by a sample of their rows, and the values in `extra`."""
@@ -143,6 +182,7 @@ cdef class Binner:
                 for i in range(MAX_BINS):
                     self.lower_view[j, i] = NAN
                 self.n_codes_view[j] = place_edges(pairs, n, &self.lower_view[j, 0], &self.whole_view[j])
+                make_grid(&self.sources[j], &self.lower_view[j, 0], self.n_codes_view[j])
         free(pairs)
 
     def encode(self, const int32_t[::1] columns, uint8_t[:, ::1] codes, Py_ssize_t start, Py_ssize_t stop):
@@ -155,14 +195,13 @@ cdef class Binner:
         cdef double[:, ::1] strays = result
         cdef int32_t[::1] n_strays = np.zeros(columns.shape[0], np.int32)
         cdef double values[BLOCK]
-        cdef uint8_t found[BLOCK]
+        cdef int32_t found[BLOCK]
+        cdef bint odd
         cdef const double* lower
         cdef uint8_t* out
         cdef uint8_t missing
         cdef Py_ssize_t width = codes.shape[1], i, j, k, n, seen
         with nogil:
-            for i in range(BLOCK):
-                values[i] = 0
             while start < stop:
                 n = min(<Py_ssize_t>BLOCK, stop - start)
                 for k in range(columns.shape[0]):
@@ -170,15 +209,24 @@ cdef class Binner:
                     lower, missing = &self.lower_view[j, 0], <uint8_t>self.n_codes_view[j]
                     out = &codes[start, self.sources[j].byte]
                     load(&self.sources[j], start, n, values)
-                    find_bins(lower, self.n_codes_view[j], values, n, found)
-                    for i in range(n):
-                        out[i * width] = found[i] if values[i] == values[i] else missing
-                    for i in range(n if self.whole_view[j] and n_strays[k] < MAX_BINS else 0):
-                        if values[i] != lower[found[i]] and values[i] == values[i]:
+                    find_bins(&self.sources[j], lower, values, n, found)
+                    odd = False
+                    if self.whole_view[j]:
+                        for i in range(n):
+                            out[i * width] = <uint8_t>found[i]
+                            odd |= values[i] != lower[found[i]]
+                    else:
+                        for i in range(n):
+                            out[i * width] = <uint8_t>found[i]
+                            odd |= values[i] != values[i]
+                    for i in range(n if odd else 0):
+                        if values[i] != values[i]:
+                            out[i * width] = missing
+                        elif self.whole_view[j] and values[i] != lower[found[i]] and n_strays[k] < MAX_BINS:
                             seen = 0
                             while seen < n_strays[k] and strays[k, seen] != values[i]:
                                 seen += 1
-                            if seen == n_strays[k] < MAX_BINS:
+                            if seen == n_strays[k]:
                                 strays[k, seen] = values[i]
                                 n_strays[k] += 1
                 start += n

@@ -271,6 +271,7 @@ cdef int32_t sort_open_rows(Search* s, const Column* column, const uint8_t* open
         pairs[i].value = raw_value(column, rows.row[indices[i]])
         pairs[i].index = indices[i]
     sort_pairs(pairs, n)
+    s.n_opened += n
     return n
 
 

@@ -46,7 +46,7 @@ cdef void begin_node(Search* s, Node* node) noexcept nogil:
     cdef double rarest = node.weight
     cdef Py_ssize_t i
     s.node = node
-    s.unknown = 0
+    s.unknown = s.n_opened = 0
     s.gain_per_weight = INFINITY
     if criterion == VARIANCE:
         s.whole = Side(node.weight, node.residue, 0)
@@ -133,7 +133,7 @@ cdef void take(Search* s, Asks asks, double gain, double spread) noexcept nogil:
     s.best.asks = asks
     s.best.column = s.column
     s.best.n_children = 2
-    s.best.n_levels = s.best.missing = 0
+    s.best.n_levels = s.best.missing = s.best.n_below = 0
     s.best.met_missing = s.unknown > 0
     s.best.low = s.best.high = 0
     s.best.gain = gain

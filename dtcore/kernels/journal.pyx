@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
-from .memory cimport release, reserve
+from .memory cimport prefetch, release, reserve
 from .structs cimport Branch, Buffer, Cell, Node, Split
 
 import numpy as np
@@ -15,6 +15,17 @@ cdef inline void* extend(Buffer* buffer, int64_t used, const void* source, int64
     if n:
         memcpy(end, source, n * size)
     return end
+
+
+cdef void restore_ties(double* weights, Py_ssize_t n, double error) noexcept:
+    """Three rows of 2/3 weigh as much as one of 2, though their rounded weights do not."""
+    cdef double most = 0
+    cdef Py_ssize_t k
+    for k in range(n):
+        most = max(most, weights[k])
+    for k in range(n):
+        if most - weights[k] <= min(error, 1e-9 * most):
+            weights[k] = most
 
 
 @cython.final
@@ -78,12 +89,21 @@ cdef class Journal:
         other.n_nodes = other.n_splits = other.n_classes = other.n_levels = 0
         return 0
 
+    cdef void fetch_ahead(self, const int32_t* ids, Py_ssize_t i, Py_ssize_t n) noexcept:
+        """Records lie in depth-first order, so a breadth-first pass would miss the cache at every one."""
+        cdef const NodeRecord* nodes = <NodeRecord*>self.nodes.data
+        if i + 32 < n:
+            prefetch(nodes + ids[i + 32])
+            prefetch(<SplitRecord*>self.splits.data + max(nodes[ids[i + 16]].split, 0))
+            prefetch(<Cell*>self.classes.data + nodes[ids[i + 16]].class_start)
+
     cdef void order_nodes(self, int32_t[::1] ids) noexcept:
         cdef const SplitRecord* split
         cdef int32_t index, b
         cdef Py_ssize_t i, n = 1
         ids[0] = 0
         for i in range(self.n_nodes):
+            self.fetch_ahead(&ids[0], i, n)
             index = (<NodeRecord*>self.nodes.data)[ids[i]].split
             if index >= 0:
                 split = <SplitRecord*>self.splits.data + index
@@ -105,8 +125,11 @@ cdef class Journal:
                 gain[i] = (<SplitRecord*>self.splits.data)[index].gain
         return arrays
 
-    def arrays(self):
-        """The records as breadth-first arrays by name: one order for a tree, however its growth was scheduled."""
+    def arrays(self, double rounding=0):
+        """The records as breadth-first arrays by name: one order for a tree, however its growth was scheduled.
+
+        `rounding` is the most by which a row's weight was rounded.
+        """
         cdef Py_ssize_t n = self.n_nodes, i, k
         cdef int32_t[::1] ids = np.empty(n, np.int32)
         out = {
@@ -136,11 +159,14 @@ cdef class Journal:
         cdef int64_t n_classes = 0, n_levels = 0
         self.order_nodes(ids)
         for i in range(n):
+            self.fetch_ahead(&ids[0], i, n)
             node = <NodeRecord*>self.nodes.data + ids[i]
             rows[i], weight[i], impurity[i], mean[i], column[i] = node.rows, node.weight, node.impurity, node.mean, -1
             cells = <Cell*>self.classes.data + node.class_start
             for k in range(node.n_classes):
                 classes[n_classes + k], class_weight[n_classes + k] = cells[k].label, cells[k].weight
+            if rounding:
+                restore_ties(&class_weight[0] + n_classes, node.n_classes, node.rows * rounding)
             n_classes += node.n_classes
             if node.split >= 0:
                 split = <SplitRecord*>self.splits.data + node.split

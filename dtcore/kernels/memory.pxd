@@ -1,5 +1,14 @@
 from .structs cimport Buffer
 
+cdef extern from *:
+    """
+    #if defined(__GNUC__) || defined(__clang__)
+    #define dtcore_prefetch(address) __builtin_prefetch(address)
+    #else
+    #define dtcore_prefetch(address) ((void)(address))
+    #endif
+    """
+    void prefetch "dtcore_prefetch"(const void* address) nogil
 
 cdef void* allocate(size_t size) except NULL nogil
 cdef void* allocate_zeros(size_t size) except NULL nogil

@@ -7,7 +7,8 @@ from libc.string cimport memcpy, memset
 from .levels cimport raw_value
 from .memory cimport reserve
 from .nodes cimport new_storage
-from .structs cimport ASKS_CONTAINS, ASKS_GREATER, MAX_BINS, Branch, Column, Group, Rows, Search, Split
+from .presorted cimport SLOT, entries_of
+from .structs cimport ASKS_CONTAINS, ASKS_GREATER, MAX_BINS, MEMBERS, Branch, Column, Group, Node, Rows, Search, Split
 
 cdef enum:
     BLOCK = 1024
@@ -31,10 +32,23 @@ cdef void mark_numbers(const Search* s, const Column* column, branch_t* branches
     cdef int32_t doubtful = cut if column.mixed != NULL and column.mixed[cut] else -1
     for i in range(n):
         code = codes[i * stride]
+        branches[i] = code > cut
         if code == doubtful:
             branches[i] = raw_value(column, rows.row[i]) > low
-        else:
-            branches[i] = missing if code == missing_code else code > cut
+    for i in range(n if s.best.met_missing and missing != 1 else 0):
+        branches[i] = missing if codes[i * stride] == missing_code else branches[i]
+
+
+cdef void mark_listed(const Search* s, branch_t* branches) noexcept nogil:
+    cdef const Node* node = s.node
+    cdef const uint32_t* entries = entries_of(&s.lists, node, s.best.column, node.list_half)
+    cdef const uint16_t* slots = node.rows.slot
+    cdef uint8_t* sides = <uint8_t*>s.lists.sides.data
+    cdef Py_ssize_t i, n = node.rows.n, n_below = s.best.n_below
+    for i in range(n):
+        sides[entries[i] & SLOT] = i >= n_below
+    for i in range(n):
+        branches[i] = sides[slots[i]]
 
 
 cdef void mark_bytes(const Search* s, const Column* column, branch_t* branches) noexcept nogil:
@@ -70,7 +84,7 @@ cdef void mark_items(Search* s, const Column* column, branch_t* branches) noexce
     cdef int32_t i, code, absent = 0, first = column.first_item
     if split.asks == ASKS_CONTAINS:
         first = listed[0].code
-    elif not group.absent_is_zero:
+    elif column.holds != MEMBERS and not group.absent_is_zero:
         absent = split.missing
     elif split.asks == ASKS_GREATER:
         absent = split.low < 0
@@ -99,6 +113,8 @@ cdef void mark(Search* s, branch_t* branches) noexcept nogil:
     cdef const Column* column = &s.layout.columns[s.best.column]
     if column.byte < 0:
         mark_items(s, column, branches)
+    elif s.best.n_below and s.node.block:
+        mark_listed(s, branches)
     elif s.best.asks == ASKS_GREATER:
         mark_numbers(s, column, branches)
     else:

@@ -1,14 +1,22 @@
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint32_t
 
-from .structs cimport NUMBERS, Column, Node, Search
+from .structs cimport NUMBERS, Column, Lists, Node, Search
 
+cdef enum:
+    SLOT = 0xFFFF
+    MISSING_RANK = 0xFFFF
 
 cdef int build_lists(Search* s, Node* node, const int32_t* columns, int32_t n_columns) except -1 nogil
-cdef int split_lists(Search* s, const Node* node, int32_t n_no) except -1 nogil
+cdef void split_lists(Search* s, const Node* node, int32_t n_no) noexcept nogil
+cdef double value_of(const Search* s, int32_t column, uint32_t entry) noexcept nogil
 cdef int list_levels(Search* s, int32_t column) except -1 nogil
-cdef int search_lists(Search* s, const int32_t* columns, int32_t n_columns, uint8_t* scanned) except -1 nogil
 
 
 cdef inline bint is_listed(const Column* column) noexcept nogil:
-    """Whether a small node keeps the column presorted. Counting is quicker for a column of two values."""
-    return column.holds == NUMBERS and column.byte >= 0 and (column.mixed != NULL or column.n_codes > 2)
+    return column.holds == NUMBERS and column.byte >= 0
+
+
+cdef inline uint32_t* entries_of(const Lists* lists, const Node* node, int32_t column, int half) noexcept nogil:
+    """The node's stretch of a list. Each half of a list has one spare entry at its end."""
+    cdef Py_ssize_t which = 2 * <Py_ssize_t>lists.list_of[column] + half
+    return <uint32_t*>lists.entries.data + which * (lists.n + 1) + node.list_start

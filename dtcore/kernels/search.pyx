@@ -13,7 +13,8 @@ from .items cimport complete_sparse, count_items
 from .levels cimport column_table, count_bytes, count_values
 from .memory cimport allocate_zeros, reserve
 from .nodes cimport scramble
-from .presorted cimport build_lists, is_listed, list_levels, search_lists
+from .presorted cimport build_lists, is_listed, list_levels
+from .scans cimport scan_lists
 from .structs cimport (
     ANSWERS, ASKS_CONTAINS, ASKS_GREATER, ASKS_SUBSET, BY_EQUALS, BY_MULTIWAY, ERROR, GAIN_RATIO, MAX_BINS,
     MAX_LISTED_ROWS, MEMBERS, NUMBERS, Cell, Column, Group, Level, Levels, Node, Search, Side, Table,
@@ -29,7 +30,7 @@ cdef double ROWS_PER_CELL = float(os.environ.get("RPC", 0.7))
 cdef bint wants_histogram(const Search* s, const Node* node, const int32_t* columns, int32_t n_columns) noexcept nogil:
     cdef double n_bins = 0, n_bytes = 0
     cdef int32_t j
-    if node.rows.n < 16:
+    if node.rows.n < 16 or (node.hard and node.rows.n <= MAX_LISTED_ROWS):
         return False
     for j in range(n_columns):
         if s.layout.columns[columns[j]].byte >= 0:
@@ -118,7 +119,7 @@ cdef int search_rows(Search* s, const int32_t* columns, int32_t n_columns) excep
     cdef int32_t j
     memset(scanned, 0, n_columns)
     if s.node.block and s.rules.criterion != ERROR and s.rules.criterion != GAIN_RATIO:
-        search_lists(s, columns, n_columns, scanned)
+        scan_lists(s, columns, n_columns, scanned)
     for j in range(n_columns):
         if scanned[j]:
             continue

@@ -1,7 +1,7 @@
-"""The engine's one sort: deal values into buckets until insertion can finish."""
+"""The engine's sorts: of values with an index, and of the 32-bit entries of presorted lists."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from .structs cimport Pair
@@ -11,6 +11,7 @@ import numpy as np
 cdef enum:
     MAX_BUCKETS = 2048
     FEW = 24
+    FEW_KEYS = 64
 
 
 cdef inline uint64_t ordered_bits(double value) noexcept nogil:
@@ -87,6 +88,44 @@ cdef void sort_pairs(Pair* pairs, int32_t n) noexcept nogil:
         insert_all(pairs, pairs, n)
     else:
         deal(pairs, pairs + n, n, 0)
+
+
+cdef void sort_keys(uint32_t* keys, uint32_t* out, int32_t n) noexcept nogil:
+    """Write to `out` the keys in order, overwriting them. They are distinct, and come rising in their low halves."""
+    cdef uint32_t low[256]
+    cdef uint32_t high[256]
+    cdef int32_t few[FEW_KEYS + 4]
+    cdef uint32_t key, low_start = 0, high_start = 0
+    cdef int32_t rank, own
+    cdef Py_ssize_t i, j
+    if n <= FEW_KEYS:
+        # A key's place is the number below it: quadratic, but in vectors and with no branch to mispredict.
+        for i in range(n):
+            few[i] = <int32_t>(keys[i] ^ 0x80000000u)
+        few[n] = few[n + 1] = few[n + 2] = 0x7FFFFFFF
+        for i in range(n):
+            rank, own = 0, few[i]
+            for j in range((n + 3) & ~3):
+                rank += few[j] < own
+            out[rank] = keys[i]
+        return
+    memset(low, 0, sizeof(low))
+    memset(high, 0, sizeof(high))
+    for i in range(n):
+        low[keys[i] >> 16 & 255] += 1
+        high[keys[i] >> 24] += 1
+    for i in range(256):
+        low[i], low_start = low_start, low_start + low[i]
+        high[i], high_start = high_start, high_start + high[i]
+    for i in range(n):
+        key = keys[i]
+        out[low[key >> 16 & 255]] = key
+        low[key >> 16 & 255] += 1
+    for i in range(n):
+        key = out[i]
+        keys[high[key >> 24]] = key
+        high[key >> 24] += 1
+    memcpy(out, keys, n * sizeof(uint32_t))
 
 
 def argsort(const double[::1] values):

@@ -10,6 +10,9 @@ from .partition cimport partition_two, scatter
 from .presorted cimport split_lists
 from .structs cimport SPREAD, Branch, Cell, Node, Rows, Search, Split
 
+cdef enum:
+    OPENING_COST = 4  # of a row in an opened bin, in rows of one presorted list
+
 
 cdef int push(Stack* stack, Node* node) except -1 nogil:
     (<Node**>reserve(&stack.nodes, (stack.n + 1) * sizeof(Node*)))[stack.n] = node
@@ -87,7 +90,8 @@ cdef int split_node(Search* s, Journal journal, Stack* stack) except -1 nogil:
         children[b].depth += 1
         children[b].seed = scramble(parent.seed ^ scramble(b))
         children[b].list_start += starts[b]
-        children[b].list_half ^= 1
+        children[b].list_half ^= b
+        children[b].hard = s.n_opened * OPENING_COST > <int64_t>parent.rows.n * parent.n_active
     largest = describe_children(s, children, spread)
     for b in range(n):
         journal.add_node(&children[b])

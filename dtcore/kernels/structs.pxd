@@ -162,6 +162,7 @@ cdef struct Node:
     double mean
     double residue          # the sum of weight x (target - mean): zero but for rounding
     bint pure
+    bint hard               # bounds ruled out little in its parent
     Cell* classes
     int32_t n_classes
     int32_t* active         # the columns that may still vary, sparse ones aside
@@ -184,6 +185,7 @@ cdef struct Split:
     int32_t n_children
     int32_t missing
     int32_t n_levels
+    int32_t n_below         # the cut's place in the column's presorted list; 0 if it was found elsewhere
     bint met_missing
     double low              # GREATER: the values on either side of the cut
     double high
@@ -206,13 +208,14 @@ cdef struct Pair:
     int32_t bucket          # the sort's own
 
 
-# Each numeric column's rows in value order, as rank << 16 | slot. A split copies a node's stretch of every list
-# from one half of `entries` to the other.
+# Each numeric column's rows in value order, as rank << 16 | slot. A list has two halves, and a split moves the
+# entries that answer yes to the other one.
 cdef struct Lists:
     int64_t block
     int32_t n
-    int32_t* list_of        # by column
+    int32_t* list_of        # by column; -1 if it has no list
     Buffer entries          # from here to the end, only buffers
+    Buffer tied             # by list: whether two of its rows are equal
     Buffer slots
     Buffer rows             # by slot, as are the next four
     Buffer labels
@@ -232,6 +235,7 @@ cdef struct Search:
     double cost
     double unknown          # the weight set aside as missing, under fractional rules
     double tolerance
+    int64_t n_opened        # rows of this node whose values had to be sorted after all
     double gain_per_weight  # the most that splitting off a unit of weight can gain
     Split best
     double* gains           # if not NULL, each column's best score goes here and none is chosen

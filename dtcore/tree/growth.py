@@ -30,6 +30,8 @@ class _Units:
 
     weight: int = 0
     target: int = 0
+    rounding: float = 0
+    """The most by which growth's weights are rounded."""
 
 
 def grow(
@@ -52,7 +54,7 @@ def grow(
             frontier.grow_fully(growth.seed, progress)
         else:
             frontier.grow_best_first(growth.seed, growth.max_leaf_nodes, progress)
-    records = sapling.journal.arrays()
+    records = sapling.journal.arrays(units.rounding if n_classes else 0)
     del sapling, frontier
     tree = Tree(_assemble(records, training, growth, units), training.schema, n_classes, growth.criterion)
     if growth.max_leaf_nodes is None:
@@ -88,7 +90,7 @@ def _start(
         codes, y = training.codes.take(kept, axis=0), y[kept].astype(np.int32 if n_classes else np.float64, copy=False)
         weights, places = weights[kept], kept.astype(np.int32)
     weights, weight_unit, total, quantum = _exact_weights(weights, len(y))
-    units = _Units(weight_unit, 0 if n_classes else _shrink_targets(y))
+    units = _Units(weight_unit, 0 if n_classes else _shrink_targets(y), 0 if weights is None or quantum >= 1 else quantum)
 
     least_weight = growth.min_weight_fraction_leaf * total
     if growth.missing == "fractional":

@@ -121,10 +121,10 @@ def _bind_numbers(
         binner.bind(k, values, byte)
     _encode(binner, codes, np.flatnonzero(~fixed).astype(np.int32), n_threads)
 
-    mixed = np.ones(binner.lower.shape, np.uint8)
+    mixed = np.ones((len(numbers), 256), np.uint8)
     if not binner.whole.all():
         with np.errstate(over="ignore"):
-            mixed[:, 1:-1] = np.nextafter(binner.lower[:, 1:-1], np.inf) != binner.lower[:, 2:]
+            mixed[:, 1:-1] = np.nextafter(binner.lower[:, 1:255], np.inf) != binner.lower[:, 2:256]
     for k, (j, byte, values) in enumerate(numbers):
         columns.set_byte(j, Holds.NUMBERS, byte, binner.n_codes[k], _BIN_NUMBERS if fixed[k] else binner.lower[k])
         if not (fixed[k] or binner.whole[k]):
