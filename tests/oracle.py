@@ -246,8 +246,10 @@ def check_sums(model, problem, node, weight):
 
 def check_choice(problem, made, splits, slack, where):
     if "max_features" in problem.options:
-        beaten = sum(split.score <= made.score + slack or not split.promised for split in splits)
-        assert beaten >= min(problem.options["max_features"], len(splits)), f"{where} looked at too few columns"
+        rows = list(itertools.chain(*made.groups))
+        varying = sum(kind == "set" or len({cells[row] for row in rows}) > 1 for kind, cells in problem.table)
+        better = sum(split.promised and split.score > made.score + slack for split in splits)
+        assert better <= max(0, varying - problem.options["max_features"]), f"{where} looked at too few columns"
         splits = [split for split in splits if split.column == made.column]
     rivals = [split for split in splits if split.promised or split.column == made.column]
     best = first_best(rivals, slack)

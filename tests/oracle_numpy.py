@@ -86,7 +86,7 @@ class Search:
         yes = np.vstack([np.stack([yes, yes + lacking], 1).reshape(-1, len(total)), lacking])
         gain, score = self.score(np.stack([total - yes, yes], 1), total)
         if score.max() == -np.inf:
-            return None
+            return None if promised or len(values) <= 8 else Split(column, [], score=-np.inf, promised=False)
         at = np.argmax(score >= score.max() - slack)
         query, side = divmod(at, 2)
         is_missing = at == len(yes) - 1
