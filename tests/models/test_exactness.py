@@ -190,6 +190,24 @@ def test_large_sparse_matrix(criterion):
     check_large(fit(task, X := scipy.sparse.csr_array(as_matrix(task))), X, task)
 
 
+@pytest.mark.parametrize("criterion", ["entropy", "gini", "squared_error"])
+@pytest.mark.parametrize("shape", ["strays", "neighbours", "sorted", "long-tail"])
+def test_values_that_a_sample_of_the_rows_misjudges(criterion, shape):
+    rng, n_rows = np.random.default_rng(4), 20_000
+    few = rng.integers(5, size=n_rows).astype(float)
+    cells = {
+        "strays": np.where(rng.random(n_rows) < 0.001, rng.uniform(-1, 6, n_rows), few),
+        "neighbours": 1 + few + rng.integers(200, size=n_rows) * 2.0**-50,
+        "sorted": np.sort(rng.normal(size=n_rows)).astype(np.float32).astype(float),
+        "long-tail": rng.zipf(1.6, n_rows) * rng.choice([-1.0, 1.0], n_rows),
+    }[shape]
+    ranks = np.unique(cells, return_inverse=True)[1]
+    task = problem(rng, n_rows, numbers(3), criterion=criterion, max_depth=7)
+    task.table.append(("numeric", cells.tolist()))
+    task.y = np.where(rng.random(n_rows) < 0.1, task.y, ranks * 11 // (ranks.max() + 1) % 3).tolist()
+    check_large(fit(task, X := as_matrix(task)), X, task)
+
+
 def test_large_feature_dicts():
     columns = [("categorical", 300, 0.7), ("numeric", 0, 0.8), ("categorical", 3, 0.5), ("numeric", 2, 0.9)]
     task = problem(np.random.default_rng(2), 5000, columns, criterion="entropy")
