@@ -12,9 +12,10 @@ demo: $(VENV)/built
 test: $(VENV)/built-dev
 	$(BIN)/python -m pytest $(ARGS)
 
+# cython-lint looks for pycodestyle on the PATH.
 lint: $(VENV)/built-dev
 	$(BIN)/ruff check .
-	$(BIN)/cython-lint $(filter-out %.h,$(KERNELS))
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter-out %.h,$(KERNELS))
 	$(BIN)/mypy
 
 dist: $(VENV)/built-dev
