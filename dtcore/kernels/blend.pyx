@@ -3,7 +3,8 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport calloc, free
 
-from dtcore.kernels.distribution cimport Distributions, Mix, Paths, add_distribution, frequency, goes_on, probability
+from dtcore.kernels.distribution cimport (HEAD, Distributions, Mix, Paths, add_distribution, frequency, goes_on,
+                                          probability)
 
 import numpy as np
 
@@ -14,6 +15,12 @@ cdef struct Part:  # One tree's answers. With `start` NULL, row i has the one no
     const int32_t* nodes
     const double* shares
     double scale
+
+
+cdef enum Pass:  # Which of a node's classes are added up.
+    ALL
+    HEADS
+    TOUCHED
 
 
 cdef struct Tally:  # One row's sums. Only the `touched` classes are not 0.
@@ -65,19 +72,21 @@ cdef class Blend:
         """Add the distributions to `out`, rows x classes. Costs O(the classes at the nodes that take part)."""
         cdef const Part* part
         cdef Py_ssize_t p, row, entry, label
-        cdef double common
+        cdef int32_t node
+        cdef double[::1] common = np.zeros(self.n_rows)
         if out.shape[0] != self.n_rows or out.shape[1] != self.n_classes:
             raise ValueError(f"expected an array of {self.n_rows} x {self.n_classes}")
         with nogil:
             for p in range(self.n_parts):
                 part = &self.parts[p]
                 for row in range(self.n_rows):
-                    common = 0
                     for entry in range(_first(part, row), _first(part, row + 1)):
-                        common += add_distribution(part.paths, part.nodes[entry], _scale(part, entry), &out[row, 0])
-                    if common > 0:
-                        for label in range(self.n_classes):
-                            out[row, label] += common
+                        node = part.nodes[entry]
+                        common[row] += add_distribution(part.paths, node, _scale(part, entry), &out[row, 0])
+            for row in range(self.n_rows):  # Last, as in `top_k`, so that the two agree to the bit.
+                if common[row] > 0:
+                    for label in range(self.n_classes):
+                        out[row, label] += common[row]
 
     def probability_of(self, const int32_t[::1] labels):
         """Each row's probability of its label. A label that is no class gets only what is due to every class."""
@@ -96,7 +105,11 @@ cdef class Blend:
         return result
 
     def top_k(self, Py_ssize_t[:, ::1] labels, double[:, ::1] scores, double total=1):
-        """Overwrite both, rows x k, with the classes of highest sum / `total`, the first on ties. O(classes) memory."""
+        """Overwrite both, rows x k, with the classes of highest sum / `total`, the first on ties. O(classes) memory.
+
+        Nodes near the root of a smoothed tree hold nearly every class. Their heaviest classes nearly always show which
+        few can be ranked, and then only those are looked up.
+        """
         cdef Py_ssize_t row, k = labels.shape[1]
         if not (labels.shape[0] == scores.shape[0] == self.n_rows and 1 <= k == scores.shape[1] <= self.n_classes):
             raise ValueError(f"expected two arrays of {self.n_rows} x k, with k from 1 to {self.n_classes}")
@@ -105,24 +118,24 @@ cdef class Blend:
         cdef int32_t[::1] touched = np.empty(self.n_classes + 1, np.int32)
         cdef Tally tally = Tally(&sums[0], &is_touched[0], &touched[0], 0)
         cdef Ranking ranking
-        cdef double common
+        cdef Pass how
         with nogil:
             for row in range(self.n_rows):
                 ranking = Ranking(&labels[row, 0], &scores[row, 0], 0, k)
-                common = self._tally_row(row, &tally, &ranking)
-                _rank(&tally, common, total, self.n_classes, &ranking)
+                how = ALL
+                if self.parts[0].paths.head_of != NULL and k <= HEAD:
+                    how = TOUCHED if _shortlist(&tally, self._tally_row(row, &tally, HEADS), &ranking) else ALL
+                _rank(&tally, self._tally_row(row, &tally, how), total, self.n_classes, &ranking)
 
-    cdef double _tally_row(self, Py_ssize_t row, Tally* tally, Ranking* ranking) noexcept nogil:
+    cdef double _tally_row(self, Py_ssize_t row, Tally* tally, Pass how) noexcept nogil:
         cdef const Part* part
         cdef Py_ssize_t p, entry
-        cdef double common = 0
-        if self.n_parts != 1 or _first(self.parts, row + 1) - _first(self.parts, row) != 1:
-            ranking = NULL
+        cdef double rest = 0
         for p in range(self.n_parts):
             part = &self.parts[p]
             for entry in range(_first(part, row), _first(part, row + 1)):
-                common += _tally_path(part.paths, part.nodes[entry], _scale(part, entry), tally, ranking)
-        return common
+                rest += _tally_path(part.paths, part.nodes[entry], _scale(part, entry), tally, how)
+        return rest
 
 
 cdef inline Py_ssize_t _first(const Part* part, Py_ssize_t row) noexcept nogil:
@@ -133,57 +146,56 @@ cdef inline double _scale(const Part* part, Py_ssize_t entry) noexcept nogil:
     return part.scale if part.start == NULL else part.scale * part.shares[entry]
 
 
-cdef double _tally_path(const Paths* paths, int32_t node, double scale, Tally* tally, Ranking* ranking) noexcept nogil:
-    """As `add_distribution`. Given a ranking, this path is the row's only one, and hopeless classes are left out.
-
-    Nodes near the root hold nearly every class. Once all that is left to share cannot lift a new class into the
-    ranking, they are only searched for the classes already met.
-    """
+cdef double _tally_path(const Paths* paths, int32_t node, double scale, Tally* tally, Pass how) noexcept nogil:
+    """As `add_distribution`, except that a pass over HEADS returns the most that it left out of any class's sum."""
     cdef const Mix* mix
-    cdef Py_ssize_t k
-    cdef int32_t label
-    cdef double share, left = 1
-    cdef bint settled = False
+    cdef const int32_t* head
+    cdef Py_ssize_t k, at
+    cdef double share, left = 1, left_out = 0
     while goes_on(node, left):
         mix = &paths.nodes[node]
         share = scale * left * mix.trust
-        if not settled and ranking != NULL and mix.count > 2 * tally.n_touched:
-            settled = _settle(tally, scale * left * paths.peak[node] * (1 + 1e-9), ranking)
-        if settled:
+        if how == TOUCHED:
             for k in range(tally.n_touched):
                 tally.sums[tally.touched[k]] += share * frequency(paths, node, tally.touched[k])
+        elif how == HEADS and paths.head_of != NULL and paths.head_of[node] >= 0:
+            head = paths.heads + <Py_ssize_t>paths.head_of[node] * (HEAD + 1)
+            for k in range(HEAD):
+                at = mix.start + head[k]
+                _add(tally, paths.classes[at], share * (paths.weights[at] / mix.total))
+            left_out += share * (paths.weights[mix.start + head[HEAD]] / mix.total)
         else:
             for k in range(mix.start, mix.start + mix.count):
-                label = paths.classes[k]
-                tally.touched[tally.n_touched] = label
-                tally.n_touched += not tally.is_touched[label]
-                tally.is_touched[label] = True
-                tally.sums[label] += share * (paths.weights[k] / mix.total)
+                _add(tally, paths.classes[k], share * (paths.weights[k] / mix.total))
         left *= 1 - mix.trust
         node = mix.parent
-    return scale * left / paths.n_classes
+    return left_out if how == HEADS else scale * left / paths.n_classes
 
 
-cdef bint _settle(Tally* tally, double most_to_come, Ranking* ranking) noexcept nogil:
-    """Whether no new class can be ranked. If so, forget the classes met that cannot be either."""
+cdef inline void _add(Tally* tally, int32_t label, double amount) noexcept nogil:
+    tally.touched[tally.n_touched] = label
+    tally.n_touched += not tally.is_touched[label]
+    tally.is_touched[label] = True
+    tally.sums[label] += amount
+
+
+cdef bint _shortlist(Tally* tally, double left_out, Ranking* ranking) noexcept nogil:
+    """After a pass over HEADS, whether only touched classes can be ranked. If so, those that can stay touched.
+
+    All sums return to 0.
+    """
     cdef Py_ssize_t k, kept = 0
     cdef int32_t label
-    if tally.n_touched < ranking.capacity:
-        return False
     for k in range(tally.n_touched):
         _offer(ranking, tally.touched[k], tally.sums[tally.touched[k]])
-    ranking.size = 0
-    if ranking.scores[0] <= most_to_come:
-        return False
+    cdef double needed = ranking.scores[0] * (1 - 1e-9) - left_out if ranking.size == ranking.capacity else 0
     for k in range(tally.n_touched):
         label = tally.touched[k]
-        if tally.sums[label] + most_to_come >= ranking.scores[0] * (1 - 1e-9):
-            tally.touched[kept] = label
-            kept += 1
-        else:
-            tally.sums[label], tally.is_touched[label] = 0, False
-    tally.n_touched = kept
-    return True
+        tally.is_touched[label] = 0 < needed <= tally.sums[label]
+        tally.touched[kept], tally.sums[label] = label, 0
+        kept += tally.is_touched[label]
+    tally.n_touched, ranking.size = kept, 0
+    return needed > 0
 
 
 cdef void _rank(Tally* tally, double common, double total, Py_ssize_t n_classes, Ranking* ranking) noexcept nogil:

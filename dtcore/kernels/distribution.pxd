@@ -9,17 +9,26 @@ cdef struct Mix:  # A node's part in the distributions at and below it.
     double trust  # The share of its own frequencies. The rest comes from the parent, or from uniform at the root.
 
 
+cdef enum:
+    HEAD = 48  # The heaviest classes listed for a node of a smoothed tree that has more than twice as many.
+
+
 cdef struct Paths:
     const Mix* nodes
     const int32_t* classes
     const double* weights
-    const double* peak  # For each node, no probability of its distribution is larger.
+    const int32_t* head_of  # Each node's row of `heads`, or -1. NULL if no node has one.
+    const int32_t* heads  # Rows of HEAD + 1 positions among a node's classes, heaviest first.
     int32_t n_classes
 
 
 cdef class Distributions:
     cdef Paths paths
     cdef object arrays
+    cdef int32_t[::1] head_of
+    cdef int32_t[:, ::1] heads
+
+    cdef int _list_heads(self) except -1
 
 
 # A path ends where less than this is left to share, and the rest goes to all classes alike. Otherwise the shares of

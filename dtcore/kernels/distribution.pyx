@@ -18,30 +18,47 @@ cdef class Distributions:
         cdef const int32_t[::1] classes = arrays.classes
         cdef const double[::1] weights = arrays.class_weight
         cdef Py_ssize_t i, k
-        cdef double largest
         cdef Mix* node
         cdef Mix* nodes = <Mix*>malloc(parent.shape[0] * sizeof(Mix))
-        cdef double* peak = <double*>malloc(parent.shape[0] * sizeof(double))
         self.arrays = arrays
-        self.paths = Paths(nodes, &classes[0], &weights[0], peak, n_classes)
-        if nodes == NULL or peak == NULL:
+        self.paths = Paths(nodes, &classes[0], &weights[0], NULL, NULL, n_classes)
+        if nodes == NULL:
             raise MemoryError
         if n_classes < 1:
             raise ValueError("a regression tree has no class distributions")
         for i in range(parent.shape[0]):
             node = &nodes[i]
             node[0] = Mix(start[i], start[i + 1] - start[i], parent[i], 0.0, 1.0 if trust is None else trust[i])
-            largest = 0
             for k in range(start[i], start[i + 1]):
                 node.total += weights[k]
-                largest = max(largest, weights[k])
             if not node.total > 0:
                 node.total, node.trust = 1, 0
-            peak[i] = node.trust * largest / node.total + (1 - node.trust) * (peak[parent[i]] if i else 1.0 / n_classes)
+        if trust is not None and n_classes > 2 * HEAD:
+            self._list_heads()
 
     def __dealloc__(self):
         free(<void*>self.paths.nodes)
-        free(<void*>self.paths.peak)
+
+    cdef int _list_heads(self) except -1:
+        large = np.diff(self.arrays.class_start) > 2 * HEAD
+        self.head_of = np.where(large, np.cumsum(large) - 1, -1).astype(np.int32)
+        self.heads = np.empty((np.count_nonzero(large), HEAD + 1), np.int32)
+        self.paths.head_of, self.paths.heads = &self.head_of[0], &self.heads[0, 0]
+        cdef Py_ssize_t node, k, at
+        cdef const double* weights
+        cdef int32_t* head
+        for node in range(self.head_of.shape[0]):
+            if self.head_of[node] < 0:
+                continue
+            head, weights = &self.heads[self.head_of[node], 0], self.paths.weights + self.paths.nodes[node].start
+            for k in range(self.paths.nodes[node].count):
+                if k <= HEAD or weights[k] > weights[head[HEAD]]:
+                    at = min(k, <Py_ssize_t>HEAD)
+                    while at and weights[head[at - 1]] < weights[k]:
+                        head[at] = head[at - 1]
+                        at -= 1
+                    head[at] = k
+        return 0
 
     def at(self, int32_t node):
         """The node's distribution, as a new array."""

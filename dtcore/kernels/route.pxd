@@ -6,6 +6,7 @@ from dtcore.kernels.pack cimport Packed, PackedTree
 
 cdef struct Row:
     # One row that the caller fills in. Each array is indexed by column, and is read only for columns of its kind.
+    # Assign the fields one by one: given a C array, Cython's Row(...) copies into the unset pointer.
     const double* numbers  # NaN is missing.
     const int32_t* codes  # -1 is missing, -2 unseen.
     const int32_t** items  # A set's level codes, rising.

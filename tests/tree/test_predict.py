@@ -27,7 +27,7 @@ def assert_answers(model, frame, expected, rng):
     proba = predict.predict_proba(model, frame)
     assert_allclose(proba, expected, rtol=1e-12)
     order = np.argsort(-proba, axis=1, kind="stable")
-    for k in (1, 3, proba.shape[1]):
+    for k in (1, 3, min(40, proba.shape[1]), proba.shape[1]):
         labels, scores = predict.predict_top_k(model, frame, k)
         assert_array_equal(labels, order[:, :k])
         assert_array_equal(scores, np.take_along_axis(proba, labels, 1))
@@ -73,6 +73,20 @@ def test_matrices_of_any_layout_agree_with_a_slow_walker(seed, dtype):
     for frame in frames:
         assert_allclose(predict.predict_mean(tree, frame), expected, atol=1e-12)
     assert_allclose(predict.predict_mean(tree, Frame(1, matrix=matrix[:1])), expected[:1], atol=1e-12)
+
+
+@pytest.mark.parametrize("steepness", [0, 0.3, 1.5])
+def test_top_k_of_many_smoothed_classes_equals_sorting(steepness):
+    rng = np.random.default_rng(0)
+    rates = 2 * rng.permutation(np.arange(1, 601) / 600) ** -steepness
+    leaves = [Spec(tuple(rng.poisson(rates * rng.random() * (rng.random(600) < 0.2)))) for _ in range(27)]
+    while len(leaves) > 1:
+        leaves = [*leaves[2:], greater(rng.integers(3), 0.2, *leaves[:2], missing=SPREAD)]
+    trees = [replace(build(leaves[0], NUMBERS), trust=rng.random(53) ** power) for power in (1, 4)]
+    rows = random_rows(rng, 40, NUMBERS)
+    expected = [slow_predict(tree, rows) for tree in trees]
+    assert_answers(trees[1], to_frame(rows, NUMBERS), expected[1], rng)
+    assert_answers(predict.Ensemble(trees, [0.5, 0.5]), to_frame(rows, NUMBERS), sum(expected) / 2, rng)
 
 
 def test_comparison_is_in_float64():
