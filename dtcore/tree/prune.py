@@ -117,5 +117,6 @@ def cost_complexity_path(tree: Tree) -> tuple[NDArray[np.float64], NDArray[np.fl
     return np.append(0.0, alphas[cuts]), np.cumsum(np.append(tree.objective, gains[cuts]))
 
 
+@np.errstate(over="ignore")  # The squares of targets past 1e154 are infinite.
 def _weakest_links(tree: Tree) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     return weakest_links(tree.parent, tree.arrays.n_children, tree.arrays.gain / tree.arrays.weight[0])

@@ -23,6 +23,7 @@ class Step(NamedTuple):
     """The whole tree's mean impurity after the split."""
 
 
+@np.errstate(over="ignore")  # The squares of targets past 1e154 are infinite.
 def trace(tree: Tree) -> list[Step]:
     """The bare root, then every split in best-first order."""
     arrays = tree.arrays
@@ -39,5 +40,6 @@ def trace(tree: Tree) -> list[Step]:
 
 def importances(tree: Tree) -> NDArray[np.float64]:
     """Each column's share of the total gain; all 0 where nothing was gained."""
-    gains = np.bincount(tree.arrays.column + 1, tree.arrays.gain, len(tree.schema.columns) + 1)[1:]
+    scaled = tree.arrays.gain / (tree.arrays.gain.max() or 1.0)  # So that the sums cannot overflow.
+    gains = np.bincount(tree.arrays.column + 1, scaled, len(tree.schema.columns) + 1)[1:]
     return np.asarray(gains / (gains.sum() or 1.0), np.float64)

@@ -70,7 +70,8 @@ class Tree:
     def objective(self) -> float:
         """The weighted mean impurity of the leaves."""
         arrays = self.arrays
-        return float(np.sum(arrays.weight[self.leaves] / arrays.weight[0] * arrays.impurity[self.leaves]))
+        with np.errstate(over="ignore"):
+            return float(np.sum(arrays.weight[self.leaves] / arrays.weight[0] * arrays.impurity[self.leaves]))
 
     @property
     def root(self) -> "Node":

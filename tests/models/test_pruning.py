@@ -150,3 +150,9 @@ def test_unused_held_out_rows_get_a_warning_and_unfitted_models_an_error():
     for method in TreeClassifier().prune, TreeClassifier().smooth:
         with pytest.raises(ValueError, match=r"^This.*not fitted"):
             method([[0]], [0])
+
+
+@pytest.mark.filterwarnings("error")
+def test_huge_targets_keep_finite_importances():
+    model = TreeRegressor(ccp_alpha=0.1).fit(np.arange(8.0)[:, None], np.arange(8) * 1e200)
+    assert model.feature_importances_.tolist() == [1] and len(model.trace()) == 8
