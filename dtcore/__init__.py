@@ -4,6 +4,7 @@ from dtcore.data.files.read import read_table
 from dtcore.data.table import Table
 from dtcore.models.boosted import BoostedClassifier
 from dtcore.models.forests import ForestClassifier, ForestRegressor
+from dtcore.models.model_tree import ModelTreeRegressor
 from dtcore.models.ranking import rank_columns
 from dtcore.models.saved import load
 from dtcore.models.trees import TreeClassifier, TreeRegressor
@@ -15,6 +16,7 @@ __all__ = [
     "BoostedClassifier",
     "ForestClassifier",
     "ForestRegressor",
+    "ModelTreeRegressor",
     "Query",
     "Step",
     "Table",

@@ -39,6 +39,7 @@ def describe_ensemble(model: Any, depth: int) -> str:
 
 LEARNERS = {
     "tree": Learner({"classify": dtcore.TreeClassifier, "regress": dtcore.TreeRegressor}, describe_tree),
+    "linear": Learner({"regress": dtcore.ModelTreeRegressor}, describe_tree),
     "forest": Learner({"classify": dtcore.ForestClassifier, "regress": dtcore.ForestRegressor}, describe_ensemble),
     "boosted": Learner({"classify": dtcore.BoostedClassifier}, describe_ensemble),
 }

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from dtcore.kernels.walk import sum_up
 from dtcore.tree.arrays import SPREAD, STOP, Asks
 from dtcore.tree.describe import branch_labels
+from dtcore.tree.linear import LinearTree
 from dtcore.tree.predict import Trees
 from dtcore.tree.query import show_name
 from dtcore.tree.tree import Tree
@@ -19,9 +20,11 @@ MAX_INDENT = 30
 """Deeper lines state their depth, or a long chain's text would grow with the square of its length."""
 
 
-def to_text(model: Trees, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None = None) -> str:
+def to_text(
+    model: Trees | LinearTree, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None = None
+) -> str:
     """A line for each branch; a leaf's line ends with its answer. Subtrees below `max_depth` are summed up."""
-    if isinstance(model, Tree):
+    if isinstance(model, Tree | LinearTree):
         return _tree_text(model, classes, max_depth)
     total = model.total
     return "\n".join(
@@ -30,10 +33,15 @@ def to_text(model: Trees, classes: Sequence[Any] | NDArray[Any] | None, max_dept
     )
 
 
-def _tree_text(tree: Tree, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None) -> str:
+def _tree_text(model: Tree | LinearTree, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None) -> str:
+    tree = model if isinstance(model, Tree) else model.tree
     arrays = tree.arrays
     n_shown = tree.node_count if max_depth is None else int(np.searchsorted(tree.depths, max_depth, side="right"))
     answers = _answers(tree, classes, max(n_shown, 1))
+    if isinstance(model, LinearTree):
+        for leaf in tree.leaves[tree.leaves < len(answers)].tolist():
+            size = _size(int(arrays.rows[leaf]), float(arrays.weight[leaf]))
+            answers[leaf] = f"{function_text(model, leaf)} ({size})"
     n_leaves = sum_up(tree.parent, arrays.n_children == 0)
     lines = []
     stack = [(0, 0, "")]
@@ -77,6 +85,23 @@ def _answers(tree: Tree, classes: Sequence[Any] | NDArray[Any] | None, n_nodes: 
         f"{names[code]} ({size}, {_percent(chance)})"
         for code, chance, size in zip(best.ravel().tolist(), chances.ravel().tolist(), sizes, strict=True)
     ]
+
+
+def function_text(model: LinearTree, node: int) -> str:
+    """A node's linear function and its bounds, to about six digits of the range of its predictions."""
+    low, high, constant = float(model.low[node]), float(model.high[node]), float(model.value[node])
+    if low == high or not model.slopes[node].any():
+        return f"{min(max(constant, low), high):.12g}"
+    terms = ""
+    for column, slope, centre in model.terms(node):
+        name = show_name(model.tree.schema.label(column))
+        if abs(slope * centre) < 1000 * (high - low):
+            constant -= slope * centre
+        else:  # Multiplied out, as with a timestamp, the digits shown would cancel.
+            name = f"({name} {'+' if centre < 0 else '-'} {abs(centre):.15g})"
+        terms += f" {'-' if slope < 0 else '+'} {abs(slope):.6g} * {name}"
+    digits = 6 if max(-low, high) < 1000 * (high - low) else 15
+    return f"{constant:.{digits}g}{terms}, within [{low:.{digits}g}, {high:.{digits}g}]"
 
 
 def _rounded_means(tree: Tree, n_nodes: int) -> list[float]:

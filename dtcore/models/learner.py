@@ -76,10 +76,14 @@ class Learner(Estimator, Model):
         self._require_fitted()
         check_value("format", format, one_of(*FORMATS))
         module, _, function = FORMATS[format].partition(":")
-        return getattr(import_module(module), function)(self._trees(), getattr(self, "classes_", None), **options)
+        return getattr(import_module(module), function)(self._exported(), getattr(self, "classes_", None), **options)
 
     def _trees(self) -> Trees:
         raise NotImplementedError
+
+    def _exported(self) -> Any:
+        """What `export` describes, where that is more than `_trees`."""
+        return self._trees()
 
     def _n_classes(self) -> int:
         """As the engine takes it: 0 for regression."""
