@@ -68,7 +68,7 @@ cdef bint sort_values(
     """
     cdef Py_ssize_t i, start, stop, n = rows.n, n_known = 0
     cdef uint32_t* keys = entries + n + 1
-    cdef uint32_t rank = 0
+    cdef uint32_t key, rank = 0
     cdef double value, low = INFINITY, high = -INFINITY, scale
     for i in range(n):
         values[i] = value = raw_value(column, rows.row[i])
@@ -79,7 +79,8 @@ cdef bint sort_values(
     for i in range(n):
         value = values[i]
         n_known += value == value
-        keys[i] = (<uint32_t>MISSING_RANK if value != value else <int32_t>((value - low) * scale) if scale else 0) << 16 | i
+        key = MISSING_RANK if value != value else <int32_t>((value - low) * scale) if scale else 0
+        keys[i] = key << 16 | i
     sort_keys(keys, entries, rows.n)
     value = -INFINITY
     for i in range(n_known):

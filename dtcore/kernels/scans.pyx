@@ -130,10 +130,10 @@ cdef inline void scan_four(
     Kind kind, bint tied, Shared shared, const uint32_t** lists, double* memory, double* gains
 ) noexcept nogil:
     cdef Py_ssize_t size = 2 * shared.n_classes, i
-    cdef Lane a = start(kind, &shared, lists[0], memory), b = start(kind, &shared, lists[1], memory + size)
-    cdef Lane c = start(
-        kind, &shared, lists[2], memory + 2 * size), d = start(kind, &shared, lists[3], memory + 3 * size
-    )
+    cdef Lane a = start(kind, &shared, lists[0], memory)
+    cdef Lane b = start(kind, &shared, lists[1], memory + size)
+    cdef Lane c = start(kind, &shared, lists[2], memory + 2 * size)
+    cdef Lane d = start(kind, &shared, lists[3], memory + 3 * size)
     cdef double most_a = -INFINITY, most_b = -INFINITY, most_c = -INFINITY, most_d = -INFINITY
     for i in range(shared.n - 1):
         most_a = max(step(kind, tied, &shared, &a, i), most_a)

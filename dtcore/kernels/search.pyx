@@ -45,7 +45,7 @@ cdef int search_table(Search* s, Table table) except -1 nogil:
     cdef const Level* aside = table.missing if s.rules.fractional else NULL
     cdef Side whole = s.whole
     cdef double cost = s.cost, gain_per_weight = s.gain_per_weight
-    if table.n == 0 or (table.n == 1 and table.levels[0].rows == whole.rows):
+    if (table.n == 0 and table.missing == NULL) or (table.n < 2 and table.levels[0].rows == whole.rows):
         s.constant[s.column] = True
         return 0
     if aside != NULL:

@@ -168,6 +168,7 @@ class GrownTree(OneTree, Grower):
                 n_classes=self._n_classes(),
                 n_threads=n_threads,
                 progress=progress,
+                consume=True,
             )
 
 

@@ -43,12 +43,14 @@ def grow(
     n_classes: int = 0,
     n_threads: int = 1,
     progress: Progress | None = None,
+    consume: bool = False,
 ) -> Tree:
     """Grow a tree on class codes, or on finite targets if `n_classes` is 0. Rows of weight 0 count as absent.
 
-    `progress` is called on this thread with the share of the work that is done.
+    `progress` is called on this thread with the share of the work that is done. With `consume`, growth reorders
+    the training codes themselves, which saves their copy and leaves `training` of no further use.
     """
-    sapling, units = _start(training, y, weights, growth, n_classes)
+    sapling, units = _start(training, y, weights, growth, n_classes, consume)
     with Frontier(sapling, n_threads) as frontier:
         if growth.max_leaf_nodes is None:
             frontier.grow_fully(growth.seed, progress)
@@ -77,12 +79,18 @@ def column_gains(
 
 
 def _start(
-    training: Training, y: NDArray[Any], weights: NDArray[np.float64] | None, growth: Growth, n_classes: int
+    training: Training,
+    y: NDArray[Any],
+    weights: NDArray[np.float64] | None,
+    growth: Growth,
+    n_classes: int,
+    consume: bool = False,
 ) -> tuple[Sapling, _Units]:
     """Copy the rows that have weight, since growth reorders them, and state the options in growth's units."""
     places = None
     if weights is None or weights.all():
-        codes, y = training.codes.copy(), np.array(y, np.int32 if n_classes else np.float64)
+        codes = training.codes if consume else training.codes.copy()
+        y = np.array(y, np.int32 if n_classes else np.float64)
         if training.columns.needs_places:
             places = np.arange(len(y), dtype=np.int32)
     else:
@@ -90,7 +98,9 @@ def _start(
         codes, y = training.codes.take(kept, axis=0), y[kept].astype(np.int32 if n_classes else np.float64, copy=False)
         weights, places = weights[kept], kept.astype(np.int32)
     weights, weight_unit, total, quantum = _exact_weights(weights, len(y))
-    units = _Units(weight_unit, 0 if n_classes else _shrink_targets(y), 0 if weights is None or quantum >= 1 else quantum)
+    units = _Units(
+        weight_unit, 0 if n_classes else _shrink_targets(y), 0 if weights is None or quantum >= 1 else quantum
+    )
 
     least_weight = growth.min_weight_fraction_leaf * total
     if growth.missing == "fractional":
@@ -152,7 +162,7 @@ def _scaled(values: NDArray[Any], power: int) -> NDArray[Any]:
     if power == 0:
         return values
     with np.errstate(over="ignore"):
-        return np.minimum(np.ldexp(values, power), sys.float_info.max)
+        return np.asarray(np.minimum(np.ldexp(values, power), sys.float_info.max))
 
 
 def _assemble(arrays: dict[str, NDArray[Any]], training: Training, growth: Growth, units: _Units) -> TreeArrays:

@@ -1,9 +1,20 @@
 """Thresholds: the midpoint of two values, and the fixed edges that `max_bins` allows."""
 
-from typing import Any
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from dtcore.data.frame import Floats
+from dtcore.kernels import census
+from dtcore.threads import row_chunks
+
+Weights: TypeAlias = NDArray[np.float64] | None
+
+_CHUNK = 1 << 15
 
 
 def midpoints(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -15,28 +26,147 @@ def midpoints(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np
         return np.where(middle < high, middle, low) + 0.0
 
 
-def quantile_edges(values: NDArray[Any], weights: NDArray[np.float64] | None, max_bins: int) -> NDArray[Any] | None:
-    """Rising thresholds that cut the values into intervals of about equal weight; None if each can have its own.
+@dataclass(frozen=True)
+class Ranked:
+    """A column's known values in order, with the running weight, and whether any is missing.
 
-    Missing values take one of the `max_bins`. Edge k follows the least value at which the running weight reaches
-    k / bins of the total, or precedes it if it is the largest.
+    A stretch in which no edge falls may be cut down to its least and largest value.
     """
-    if weights is None:
-        ordered, running = np.sort(values), None
-    else:
-        kept = np.flatnonzero(weights)
-        order = kept[np.argsort(values[kept])]
-        ordered, running = values[order], np.cumsum(weights[order])
-    n_known = int(np.searchsorted(ordered, ordered.dtype.type(np.nan)))
-    n_bins = max_bins - (n_known < len(ordered))
-    ordered = ordered[:n_known]
-    if np.count_nonzero(ordered[1:] != ordered[:-1]) < n_bins:
-        return None
-    steps = np.arange(1, n_bins)
-    if running is None:
-        places = (steps * n_known - 1) // n_bins
-    else:
-        places = np.searchsorted(running[:n_known] * n_bins, steps * running[n_known - 1])
-    above = np.searchsorted(ordered, ordered[places], "right")
-    above = np.unique(np.minimum(above, np.searchsorted(ordered, ordered[-1])))
-    return midpoints(ordered[above - 1].astype(np.float64), ordered[above].astype(np.float64))
+
+    values: NDArray[np.float64]
+    running: NDArray[np.float64]
+    has_missing: bool
+
+    @classmethod
+    def of(cls, values: Floats, weights: Weights) -> "Ranked":
+        if weights is None:
+            ordered, running = np.sort(values), np.arange(1.0, len(values) + 1)
+        else:
+            kept = np.flatnonzero(weights)
+            order = kept[np.argsort(values[kept])]
+            ordered, running = values[order], np.cumsum(weights[order])
+        n_known = len(ordered) - np.count_nonzero(np.isnan(ordered))
+        return cls(ordered[:n_known].astype(np.float64, copy=False), running[:n_known], bool(n_known < len(ordered)))
+
+    def edges(self, max_bins: int) -> NDArray[np.float64] | None:
+        """Rising thresholds between intervals of about equal weight; None if each distinct value can have its own.
+
+        Missing values take one of the `max_bins`. Edge k follows the least value at which the running weight reaches
+        k / bins of the total, or precedes it if it is the largest.
+        """
+        values, n_bins = self.values, max_bins - self.has_missing
+        if np.count_nonzero(values[1:] != values[:-1]) < n_bins:
+            return None
+        above = np.searchsorted(values, values[_quantile_places(self.running, n_bins)], "right")
+        above = np.unique(np.minimum(above, np.searchsorted(values, values[-1])))
+        return midpoints(values[above - 1], values[above])
+
+
+def _quantile_places(running: NDArray[np.float64], n_bins: int) -> NDArray[np.intp]:
+    unit = -math.frexp(running[-1])[1]  # A power of two changes no comparison, and keeps the products in range.
+    return np.searchsorted(np.ldexp(running, unit) * n_bins, np.arange(1, n_bins) * math.ldexp(running[-1], unit))
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """How values are dealt into buckets. Any ruler gives the same edges; one that suits the column costs less."""
+
+    center: float
+    scale: float
+
+    @classmethod
+    def of(cls, sample: Floats) -> "Ruler":
+        finite = np.sort(sample[np.isfinite(sample)]).astype(np.float64)
+        if not len(finite):
+            return cls(0.0, 1.0)
+        center = float(finite[len(finite) // 2])
+        reach = max(float(finite[-1]) - center, center - float(finite[0]))
+        return cls(center, 1 / reach if 1e-300 < reach < 1e300 else 1.0)
+
+
+@dataclass(frozen=True)
+class Census:
+    """The first pass over a column. Those of its parts, made with one ruler, add up to that of the whole."""
+
+    ruler: Ruler
+    buckets: NDArray[np.intp]
+    """The buckets that have weight, rising."""
+    counts: NDArray[np.float64]
+    """Each one's weight, least value and largest value."""
+
+    @staticmethod
+    def blank() -> NDArray[np.float64]:
+        return np.tile([0, np.inf, -np.inf], (census.N_BUCKETS, 1))
+
+    @classmethod
+    def from_table(cls, ruler: Ruler, table: NDArray[np.float64]) -> "Census":
+        buckets = np.flatnonzero(table[:, 0])
+        return cls(ruler, buckets, table[buckets])
+
+    @classmethod
+    def of(cls, values: Floats, weights: Weights, ruler: Ruler) -> "Census":
+        table = cls.blank()
+        census.count(values, weights, ruler.center, ruler.scale, table)
+        return cls.from_table(ruler, table)
+
+    def __add__(self, other: "Census") -> "Census":
+        table = self.blank()
+        table[self.buckets] = self.counts
+        for k, combine in enumerate((np.add, np.minimum, np.maximum)):
+            table[other.buckets, k] = combine(table[other.buckets, k], other.counts[:, k])
+        return self.from_table(self.ruler, table)
+
+    @property
+    def has_missing(self) -> bool:
+        return bool(census.N_BUCKETS - 1 in self.buckets[-1:])
+
+    def wanted(self, max_bins: int) -> NDArray[np.bool_]:
+        """By bucket, whether the second pass needs its values: it has several, and an edge may fall among them."""
+        n_known, n_bins = len(self.buckets) - self.has_missing, max_bins - self.has_missing
+        chosen = np.arange(n_known)
+        if n_known > n_bins:
+            chosen = np.append(_quantile_places(np.cumsum(self.counts[:n_known, 0]), n_bins), n_known - 1)
+        wanted = np.zeros(census.N_BUCKETS, bool)
+        wanted[self.buckets[chosen]] = self.counts[chosen, 1] < self.counts[chosen, 2]
+        return wanted
+
+    def ranked(self, wanted: NDArray[np.bool_], values: Floats, weights: Weights) -> Ranked:
+        """The column, given what `select` found in all its parts."""
+        found = Ranked.of(values, weights)
+        rest = self.counts[~wanted[self.buckets] & (self.buckets < census.N_BUCKETS - 1)]
+        ends = rest[:, 1:].ravel()
+        places = np.searchsorted(found.values, ends)
+        steps = np.insert(np.diff(found.running, prepend=0), places, np.outer(rest[:, 0], [1, 0]).ravel())
+        return Ranked(np.insert(found.values, places, ends), np.cumsum(steps), self.has_missing)
+
+
+def select(values: Floats, weights: Weights, ruler: Ruler, wanted: NDArray[np.bool_]) -> tuple[Floats, Weights]:
+    """The second pass: the values in the wanted buckets, a few percent of most columns, and their weights."""
+    places = census.select(values, ruler.center, ruler.scale, wanted)
+    return values[places], None if weights is None else weights[places]
+
+
+def quantile_edges(columns: Sequence[Floats], weights: Weights, max_bins: int) -> list[NDArray[np.float64] | None]:
+    """Each column's `Ranked.edges`. A long table is read twice in chunks of rows, and no column is copied."""
+    n_rows = len(columns[0])
+    if n_rows <= 2 * _CHUNK:
+        return [Ranked.of(values, weights).edges(max_bins) for values in columns]
+    chunks = [(rows, None if weights is None else weights[rows]) for rows in row_chunks(n_rows, _CHUNK)]
+    rulers = [Ruler.of(values[:: n_rows // 1024]) for values in columns]
+    tables = [Census.blank() for _ in columns]
+    for rows, part in chunks:
+        for values, ruler, table in zip(columns, rulers, tables, strict=True):
+            census.count(values[rows], part, ruler.center, ruler.scale, table)
+    censuses = list(map(Census.from_table, rulers, tables))
+    wanted = [each.wanted(max_bins) for each in censuses]
+    found: list[list[tuple[Any, Any]]] = [[(np.empty(0), np.empty(0))] for _ in columns]
+    needed = [j for j in range(len(columns)) if wanted[j].any()]
+    for rows, part in chunks:
+        for j in needed:
+            found[j].append(select(columns[j][rows], part, rulers[j], wanted[j]))
+    edges = []
+    for each, chosen in zip(censuses, wanted, strict=True):
+        pieces, parts = zip(*found.pop(0), strict=True)
+        ranked = each.ranked(chosen, np.concatenate(pieces), None if weights is None else np.concatenate(parts))
+        edges.append(ranked.edges(max_bins))
+    return edges

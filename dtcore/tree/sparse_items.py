@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from dtcore.data.frame import SparseRows
 from dtcore.data.schema import Schema
 from dtcore.kernels.layout import Columns
-from dtcore.tree.quantiles import quantile_edges
+from dtcore.tree.quantiles import Ranked
 from dtcore.tree.searched import Holds
 
 Edges: TypeAlias = dict[int, tuple[NDArray[np.float64], int]]
@@ -93,7 +93,7 @@ def _bin(
         entries = order[ends[j] - counts[j] : ends[j]]
         own, own_weights = values[entries], weights[rows[entries]]
         rest = max(total - own_weights.sum(), 5e-324) if np.count_nonzero(own_weights) < n_weighted else 0
-        cuts = quantile_edges(np.append(own, sparse.absent), np.append(own_weights, rest), max_bins)
+        cuts = Ranked.of(np.append(own, sparse.absent), np.append(own_weights, rest)).edges(max_bins)
         if cuts is not None:
             edges[j] = (cuts, int(np.searchsorted(cuts, 0.0)))
             values[entries] = np.where(np.isnan(own), np.nan, np.searchsorted(cuts, own) - edges[j][1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from dtcore.tree.sparse_items import Edges, bind_sparse
 _BYTE_CODES = 255
 """The known values that a byte holds beside the missing one."""
 _CELLS_PER_JOB = 1 << 20
+_COLUMNS_PER_JOB = 16
 _BIN_NUMBERS = np.arange(256, dtype=np.float64)
 
 
@@ -105,8 +107,13 @@ def _bind_numbers(
     edges: Edges = {}
     fixed = np.zeros(len(numbers), bool)
     if max_bins is not None:
-        found = run_all(lambda number: quantile_edges(number[2], weights, max_bins), numbers, n_threads)
-        for k, cuts in enumerate(found):
+        groups = row_chunks(len(numbers), min(_COLUMNS_PER_JOB, len(numbers) // n_threads) or 1)
+        found = run_all(
+            lambda group: quantile_edges([values for _, _, values in numbers[group]], weights, max_bins),
+            groups,
+            n_threads,
+        )
+        for k, cuts in enumerate(chain.from_iterable(found)):
             j, byte, values = numbers[k]
             if cuts is None:
                 continue
