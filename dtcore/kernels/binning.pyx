@@ -130,6 +130,19 @@ cdef void find_bins(
             found[i] += step & -<Py_ssize_t>(values[i] >= lower[found[i] + step])
 
 
+cdef bint encode_pairs(
+    const double* lower, const double* values, Py_ssize_t n, uint8_t* out, Py_ssize_t width
+) noexcept nogil:
+    """For a column of at most two values. Returns whether all were one of them."""
+    cdef double first = lower[0], second = lower[1]
+    cdef Py_ssize_t i, n_known = 0
+    cdef uint8_t is_second
+    for i in range(n):
+        out[i * width] = is_second = (values[i] >= second) & (values[i] <= second)
+        n_known += is_second | ((values[i] >= first) & (values[i] <= first))
+    return n_known == n
+
+
 @cython.final
 cdef class Binner:
     """The numeric columns of a table. Column j has n_codes[j] bins, whose least values are lower[j], then NaN."""
@@ -201,14 +214,18 @@ cdef class Binner:
         cdef uint8_t* out
         cdef uint8_t missing
         cdef Py_ssize_t width = codes.shape[1], i, j, k, n, seen
+        # Few enough rows that all columns find them in the first-level cache.
+        cdef Py_ssize_t block = max(64, min(<Py_ssize_t>BLOCK, 4096 // width))
         with nogil:
             while start < stop:
-                n = min(<Py_ssize_t>BLOCK, stop - start)
+                n = min(block, stop - start)
                 for k in range(columns.shape[0]):
                     j = columns[k]
                     lower, missing = &self.lower_view[j, 0], <uint8_t>self.n_codes_view[j]
                     out = &codes[start, self.sources[j].byte]
                     load(&self.sources[j], start, n, values)
+                    if self.whole_view[j] and self.n_codes_view[j] <= 2 and encode_pairs(lower, values, n, out, width):
+                        continue
                     find_bins(&self.sources[j], lower, values, n, found)
                     odd = False
                     if self.whole_view[j]:

@@ -40,13 +40,13 @@ cdef Histogram* new_histogram(Search* s, const Node* node, const Histogram* like
 
 
 cdef inline void count_whole(
-    int32_t** bins, const uint8_t** codes, int n_columns, const int32_t* places, Py_ssize_t n, Py_ssize_t stride,
+    void** bins, const uint8_t** codes, int n_columns, const int32_t* places, Py_ssize_t n, Py_ssize_t stride,
     Py_ssize_t width, int32_t sign,
 ) noexcept nogil:
-    cdef int32_t* a = bins[0]
-    cdef int32_t* b = bins[1]
-    cdef int32_t* c = bins[2]
-    cdef int32_t* d = bins[3]
+    cdef int32_t* a = <int32_t*>bins[0]
+    cdef int32_t* b = <int32_t*>bins[1]
+    cdef int32_t* c = <int32_t*>bins[2]
+    cdef int32_t* d = <int32_t*>bins[3]
     cdef const uint8_t* row = codes[0]
     cdef Py_ssize_t second = codes[1] - row, third = codes[2] - row, fourth = codes[3] - row, i, place
     cdef int k
@@ -61,19 +61,25 @@ cdef inline void count_whole(
     else:
         for k in range(n_columns):
             for i in range(n):
-                bins[k][codes[k][i * stride] * width + places[i]] += sign
+                (<int32_t*>bins[k])[codes[k][i * stride] * width + places[i]] += sign
+
+
+cdef inline void add_weight(double* bin, Py_ssize_t place, double weight, Py_ssize_t width, double sign) noexcept nogil:
+    bin[place] += weight
+    bin[width - 1] += sign
 
 
 cdef inline void count_weighted(
-    double* bins, const uint8_t* codes, const int32_t* places, const double* weights, Py_ssize_t n,
+    void** bins, const uint8_t** codes, int n_columns, const int32_t* places, const double* weights, Py_ssize_t n,
     Py_ssize_t stride, Py_ssize_t width, double sign,
 ) noexcept nogil:
-    cdef double* bin
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, place
+    cdef double weight
+    cdef int k
     for i in range(n):
-        bin = bins + codes[i * stride] * width
-        bin[places[i]] += sign * weights[i]
-        bin[width - 1] += sign
+        place, weight = places[i], sign * weights[i]
+        for k in range(n_columns):
+            add_weight(<double*>bins[k] + codes[k][i * stride] * width, place, weight, width, sign)
 
 
 cdef inline void count_moments(
@@ -100,12 +106,12 @@ cdef int count_histogram(
     cdef Py_ssize_t stride = s.layout.width, width = histogram.width, start = 0, i, n
     cdef int32_t places[BLOCK]
     cdef double moments[4 * BLOCK]
-    cdef int32_t* bins[4]
+    cdef void* bins[4]
     cdef const uint8_t* codes[4]
     cdef const uint8_t* block
     cdef const Column* column
     cdef double weight, deviation
-    cdef int32_t j, k, n_chosen = 0
+    cdef int32_t j, k, n_lanes, n_chosen = 0
     for j in range(n_columns):
         column = &s.layout.columns[columns[j]]
         if column.byte >= 0:
@@ -129,28 +135,21 @@ cdef int count_histogram(
                 deviation = rows.target[start + i] - histogram.center
                 moments[4 * i], moments[4 * i + 1] = weight, weight * deviation
                 moments[4 * i + 2], moments[4 * i + 3] = weight * deviation * deviation, sign
-        if histogram.whole:
-            for j in range(0, n_chosen, 4):
-                for k in range(4):
-                    column = chosen[min(j + k, n_chosen - 1)]
-                    bins[k] = <int32_t*>histogram.counts + column.first_bin * width
-                    codes[k] = block + column.byte
-                if width == 2:  # A constant width folds into the address.
-                    count_whole(bins, codes, min(4, n_chosen - j), places, n, stride, 2, sign)
-                else:
-                    count_whole(bins, codes, min(4, n_chosen - j), places, n, stride, width, sign)
-        else:
-            for j in range(n_chosen):
-                column = chosen[j]
-                if rows.label == NULL:
-                    count_moments(
-                        <double*>histogram.counts + column.first_bin * width, block + column.byte, moments, n, stride
-                    )
-                else:
-                    count_weighted(
-                        <double*>histogram.counts + column.first_bin * width, block + column.byte, places,
-                        rows.weight + start, n, stride, width, sign,
-                    )
+        for j in range(0, n_chosen, 4):
+            n_lanes = min(4, n_chosen - j)
+            for k in range(4):
+                column = chosen[min(j + k, n_chosen - 1)]
+                bins[k] = <char*>histogram.counts + column.first_bin * bin_size(histogram)
+                codes[k] = block + column.byte
+            if rows.label == NULL:
+                for k in range(n_lanes):
+                    count_moments(<double*>bins[k], codes[k], moments, n, stride)
+            elif not histogram.whole:
+                count_weighted(bins, codes, n_lanes, places, rows.weight + start, n, stride, width, sign)
+            elif width == 2:  # A constant width folds into the address.
+                count_whole(bins, codes, n_lanes, places, n, stride, 2, sign)
+            else:
+                count_whole(bins, codes, n_lanes, places, n, stride, width, sign)
         start += n
     for k in range(histogram.n_classes):
         s.by_class[histogram.classes[k]] = 0

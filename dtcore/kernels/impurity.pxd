@@ -1,7 +1,7 @@
 # The inline functions stand here because every scan's inner loop calls them.
 
-from libc.math cimport log2
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
 
 from .structs cimport (
     GAIN_RATIO, GINI, ERROR, VARIANCE, Asks, Cell, Criterion, Level, Node, Rules, Search, Side, Table,
@@ -11,6 +11,7 @@ cdef enum:
     TABULATED = 65536
 
 cdef const double* XLOGX
+cdef const double* KNOTS  # for c = 1 + k / 256: c, 1 / c and log2 c
 
 cdef void begin_node(Search* s, Node* node) noexcept nogil
 cdef Side class_side(Criterion criterion, const Cell* cells, int32_t n) noexcept nogil
@@ -19,11 +20,23 @@ cdef Side parted(Search* s, Side side, double* counts, const Table* table, const
 cdef void take(Search* s, Asks asks, double gain, double spread) noexcept nogil
 
 
+cdef inline double logarithm(double x) noexcept nogil:
+    """log2 of a positive, normal number, to 3e-16 or the last bit: inline, and the same on every processor."""
+    cdef int64_t bits
+    memcpy(&bits, &x, 8)
+    cdef int64_t power = (bits >> 52) - 1023
+    cdef const double* knot = KNOTS + 3 * (((bits >> 43 & 511) + 1) >> 1)
+    bits -= power * (<int64_t>1 << 52)
+    memcpy(&x, &bits, 8)
+    cdef double r = (x - knot[0]) * knot[1], square = r * r
+    return (knot[2] + power) + 1.4426950408889634 * (r + square * (r * (1 / 3.0) - 0.5 + square * (r * 0.2 - 0.25)))
+
+
 cdef inline double xlogx(double weight) noexcept nogil:
     cdef Py_ssize_t whole = <Py_ssize_t>weight
     if <size_t>whole < TABULATED and whole == weight:
         return XLOGX[whole]
-    return weight * log2(weight)
+    return weight * logarithm(weight)
 
 
 cdef inline double cost_of(Criterion criterion, Side side) noexcept nogil:

@@ -13,16 +13,25 @@ cdef double CLASS_TOLERANCE = 2.0 ** -42
 cdef double VARIANCE_TOLERANCE = 2.0 ** -37
 
 cdef double table_of_xlogx[TABULATED]
+cdef double knots[3 * 257]
+XLOGX, KNOTS = table_of_xlogx, knots
 
 
-cdef const double* tabulate() noexcept:
+cdef void tabulate() noexcept:
     cdef int i
+    for i in range(257):
+        knots[3 * i] = 1 + i / 256.0
+        knots[3 * i + 1], knots[3 * i + 2] = 1 / knots[3 * i], log2(knots[3 * i])
     for i in range(1, TABULATED):
-        table_of_xlogx[i] = i * log2(i)
-    return table_of_xlogx
+        table_of_xlogx[i] = i * logarithm(i)
 
 
-XLOGX = tabulate()
+tabulate()
+
+
+def weighted_logarithm(double weight):
+    """weight x log2(weight), as every scan computes it."""
+    return xlogx(weight)
 
 
 cdef Side class_side(Criterion criterion, const Cell* cells, int32_t n) noexcept nogil:

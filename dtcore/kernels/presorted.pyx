@@ -171,6 +171,16 @@ cdef void split_lists(Search* s, const Node* node, int32_t n_no) noexcept nogil:
             target[n - n_no] = neighbour
 
 
+cdef void mark_constant_lists(Search* s) noexcept nogil:
+    cdef const Node* node = s.node
+    cdef const uint32_t* entries
+    cdef int32_t j
+    for j in range(node.n_active):
+        if s.lists.list_of[node.active[j]] >= 0:
+            entries = entries_of(&s.lists, node, node.active[j], node.list_half)
+            s.constant[node.active[j]] = (entries[0] ^ entries[node.rows.n - 1]) <= SLOT
+
+
 cdef double value_of(const Search* s, int32_t column, uint32_t entry) noexcept nogil:
     cdef const Column* source = &s.layout.columns[column]
     if source.mixed == NULL:

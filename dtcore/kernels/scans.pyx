@@ -7,7 +7,7 @@ the winner alone is scanned again for its place.
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from .impurity cimport TABULATED, XLOGX, beats, take, xlogx
+from .impurity cimport TABULATED, XLOGX, beats, logarithm, take, xlogx
 from .memory cimport reserve
 from .presorted cimport MISSING_RANK, SLOT, entries_of, value_of
 from .structs cimport ASKS_GREATER, GINI, VARIANCE, Node, Rows, Search
@@ -116,10 +116,12 @@ cdef inline double step(Kind kind, bint tied, const Shared* shared, Lane* lane, 
                 lane.other_terms -= weight * (2 * (shared.totals[label] - count) + weight)
                 gain = lane.terms / lane.below + min(lane.other_terms / above, above)
             else:
-                term = xlogx(count) + xlogx(shared.totals[label] - count)
+                term = count * logarithm(count)
+                count = shared.totals[label] - count
+                term += count * logarithm(max(count, 1e-300))
                 lane.terms += term - lane.counts[2 * label + 1]
                 lane.counts[2 * label + 1] = term
-                gain = lane.terms - xlogx(lane.below) - xlogx(above)
+                gain = lane.terms - lane.below * logarithm(lane.below) - above * logarithm(above)
         gain += PENALTY[min(lane.below, above) < shared.least_weight]
     if tied:
         gain += PENALTY[(lane.entries[i] ^ lane.entries[i + 1]) <= SLOT]

@@ -13,7 +13,7 @@ from .items cimport complete_sparse, count_items
 from .levels cimport column_table, count_bytes, count_values
 from .memory cimport allocate_zeros, reserve
 from .nodes cimport scramble
-from .presorted cimport build_lists, is_listed, list_levels
+from .presorted cimport build_lists, is_listed, list_levels, mark_constant_lists
 from .scans cimport scan_lists
 from .structs cimport (
     ANSWERS, ASKS_CONTAINS, ASKS_GREATER, ASKS_SUBSET, BY_EQUALS, BY_MULTIWAY, ERROR, GAIN_RATIO, MAX_BINS,
@@ -22,9 +22,10 @@ from .structs cimport (
 from .subsets cimport search_subsets
 from .thresholds cimport search_missing, search_thresholds
 
-import os
-# Rows x columns per histogram cell from which a histogram is the quicker way.
-cdef double ROWS_PER_CELL = float(os.environ.get("RPC", 0.7))
+# Rows x columns per histogram cell from which a histogram is the quicker way. Times are flat from 0.5 to 1.5.
+cdef double ROWS_PER_CELL = 1
+# Sorting a small node's column, against keeping it sorted through a split.
+cdef int SORTING_COST = 4
 
 
 cdef bint wants_histogram(const Search* s, const Node* node, const int32_t* columns, int32_t n_columns) noexcept nogil:
@@ -235,9 +236,21 @@ cdef int search_sample(Search* s) except -1 nogil:
     cdef const Level* levels
     cdef uint64_t state = node.seed
     cdef int32_t i, j, n, n_batch, n_drawn = 0, wanted = s.rules.max_features
-    mark_constant_bytes(s)
+    if node.block:
+        mark_constant_lists(s)
+    else:
+        mark_constant_bytes(s)
     drop_constant(s)
     n = node.n_active
+    # Keeping a column sorted costs a fraction of sorting it, so if few are left out all are kept.
+    if (
+        not node.block
+        and n <= SORTING_COST * wanted
+        and node.rows.n <= MAX_LISTED_ROWS
+        and not wants_histogram(s, node, node.active, n)
+    ):
+        build_lists(s, node, node.active, n)
+    cdef bint presorted = node.block != 0
     cdef int32_t* pool = <int32_t*>reserve(
         &s.drawn, (2 * <size_t>n + (0 if sparse == NULL else sparse.n)) * sizeof(int32_t)
     )
@@ -269,7 +282,9 @@ cdef int search_sample(Search* s) except -1 nogil:
         for j in range(n_batch):
             wanted -= not s.constant[batch[j]]
         free(node.histogram)
-        node.histogram, node.block, node.rows.slot = NULL, 0, NULL
+        node.histogram = NULL
+        if not presorted:
+            node.block, node.rows.slot = 0, NULL
     return 0
 
 
