@@ -82,6 +82,7 @@ cdef struct Rules:
     int32_t n_classes
     int32_t max_depth
     int32_t max_features    # 0: all
+    int32_t max_sweeps
     int32_t min_rows_split
     int32_t min_rows_leaf
     double min_weight_leaf
@@ -90,6 +91,7 @@ cdef struct Rules:
     double quantum          # every weight is a multiple of this
     bint fractional
     bint stop_unseen
+    bint random_start
     bint ask_missing
 
 

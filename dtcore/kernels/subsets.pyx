@@ -1,18 +1,19 @@
 """Divide a categorical column's levels in two. The missing rows are one more level."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memset
 
+from .exchange cimport exchange_counts, try_all_counts
 from .impurity cimport admits, beats, binary_spread, clear, cost_of, deposit, joined, parted, take
 from .memory cimport reserve
+from .nodes cimport scramble
 from .sorting cimport sort_pairs
-from .structs cimport ASKS_MISSING, ASKS_SUBSET, VARIANCE, Branch, Level, Pair, Search, Side, Table
+from .structs cimport ASKS_MISSING, ASKS_SUBSET, ENTROPY, VARIANCE, Branch, Level, Pair, Search, Side, Table
 from .thresholds cimport sweep
 
 cdef enum:
     MAX_EXHAUSTIVE = 8  # known levels
-    MAX_SWEEPS = 16
 
 
 # A division under way: level i is on side flags[i], and side k's class weights are counts[k].
@@ -28,14 +29,37 @@ cdef int search_subsets(Search* s, const Table* table) except -1 nogil:
     cdef bint ordering_is_exact = s.node.n_classes <= 2
     cdef bint minimums = s.rules.min_rows_leaf > 1 or s.rules.min_weight_leaf > 0
     cdef uint8_t* flags = <uint8_t*>reserve(&s.flags, n)
+    cdef bint counted = s.rules.criterion == ENTROPY and s.node.rows.weight == NULL
+    cdef Side flagged
+    cdef double cost
     if n < 2:
         return 0
     if n == 2 or (table.n <= MAX_EXHAUSTIVE and (minimums or not ordering_is_exact)):
-        return try_all(s, table, n, flags)
-    try_ordered(s, table, n, flags)
-    if not ordering_is_exact:
-        exchange(s, table, n, flags)
-    return 0
+        if not counted:
+            return try_all(s, table, n, flags)
+        cost = try_all_counts(s, table, n, flags, &flagged)
+    elif ordering_is_exact:
+        return try_ordered(s, table, n, flags)
+    else:
+        if s.rules.random_start:
+            deal_randomly(s, n, flags)
+        else:
+            try_ordered(s, table, n, flags)
+        if not counted:
+            return exchange(s, table, n, flags)
+        cost = exchange_counts(s, table, n, flags, &flagged)
+    return offer(s, table, flags, s.cost - cost, flagged)
+
+
+cdef void deal_randomly(const Search* s, int32_t n, uint8_t* flags) noexcept nogil:
+    """Toss a coin for each level, by the node's seed. Neither side stays empty."""
+    cdef uint64_t state = s.node.seed ^ scramble(2 + s.column)
+    cdef int32_t i
+    for i in range(n):
+        if i % 64 == 0:
+            state = scramble(state)
+        flags[i] = state >> i % 64 & 1
+    flags[n - 1] = 1 - flags[0]
 
 
 cdef int offer(Search* s, const Table* table, const uint8_t* flags, double gain, Side flagged) except -1 nogil:
@@ -168,7 +192,7 @@ cdef int exchange(Search* s, const Table* table, int32_t n, uint8_t* flags) exce
     cdef double moved
     cdef const Level* level
     cdef int32_t i, _
-    for _ in range(MAX_SWEEPS):
+    for _ in range(s.rules.max_sweeps):
         before = cost
         for i in range(n):
             level = &table.levels[i]

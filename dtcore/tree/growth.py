@@ -124,6 +124,8 @@ def _start(
         "quantum": quantum,
         "fractional": growth.missing == "fractional",
         "stop_unseen": growth.stop_unseen,
+        "random_start": growth.random_start,
+        "max_sweeps": growth.max_sweeps,
         "ask_missing": training.pool is None,
     }
     labels, targets = (y, None) if n_classes else (None, y)

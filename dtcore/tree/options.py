@@ -24,3 +24,7 @@ class Growth:
     """Below 2**64. A node's random choices follow from this and its path."""
     stop_unseen: bool = False
     """Whether a level that a subset query did not meet in training stops at the node, rather than answering no."""
+    random_start: bool = False
+    """Whether the exchange of levels starts from a random division, rather than from the best cut of an ordering."""
+    max_sweeps: int = 16
+    """How often the exchange may visit each level."""
