@@ -82,21 +82,28 @@ def learn_column(
     raw = as_categories(raw, where)
     levels, codes = ordered_codes(raw, where)
     counts = np.bincount((codes if counted is None else codes[counted]) + 1, minlength=len(levels) + 1)[1:]
-    known = (counts > 0) | raw.declared
-    common = known if min_rows <= 1 else counts >= min_rows
-    rare = known & ~common
-    column = ColumnSchema("categorical", tuple(compress(levels, common)), tuple(compress(levels, rare)))
+    column, common = describe_categories(levels, counts, raw.declared, min_rows, where)
     if not common.all():
         # A level met only in rows of zero weight gets some valid code, which then counts for nothing.
         recode = np.where(common, np.cumsum(common) - 1, column.n_codes - 1)
         codes = np.append(recode, MISSING).astype(np.int32)[codes]
+    return column, codes
+
+
+def describe_categories(
+    levels: list[Level], counts: NDArray[Any], declared: bool, min_rows: int, where: str
+) -> tuple[ColumnSchema, NDArray[np.bool_]]:
+    """The column whose levels have this many rows, and which of them get a code of their own."""
+    known = (counts > 0) | declared
+    common = known if min_rows <= 1 else counts >= min_rows
+    column = ColumnSchema("categorical", tuple(compress(levels, common)), tuple(compress(levels, known & ~common)))
     n_rows, n_levels = int(counts.sum()), np.count_nonzero(counts[common])
     if n_rows >= _IDENTIFIER_ROWS and n_levels >= _IDENTIFIER_SHARE * n_rows:
         warn(
             f"{where} has {n_levels:,} levels in {n_rows:,} rows: it looks like an identifier, which a tree can only "
             "memorise; drop it, or raise min_samples_level"
         )
-    return column, codes
+    return column, common
 
 
 def ordered_codes(raw: Categories, where: str) -> tuple[list[Level], NDArray[np.int32]]:

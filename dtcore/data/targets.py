@@ -170,9 +170,15 @@ def class_weights(
     """`weights` times the weight of each row's class. A row whose code is -1 keeps its weight."""
     if class_weight is None:
         return weights
+    factors = class_factors(class_weight, classes, np.bincount(codes + 1, weights, len(classes) + 1)[1:])
+    with np.errstate(over="ignore"):
+        return _checked(factors[codes] if weights is None else factors[codes] * weights, "the weight with class_weight")
+
+
+def class_factors(class_weight: Any, classes: NDArray[Any], totals: NDArray[Any]) -> NDArray[np.float64]:
+    """The weight of each class, whose rows weigh `totals`, and then a 1 for the code -1."""
     factors = np.ones(len(classes) + 1)
     if isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(codes + 1, weights, len(classes) + 1)[1:]
         present = np.flatnonzero(totals)
         factors[present] = totals.sum() / (len(present) * totals[present])
     elif isinstance(class_weight, Mapping):
@@ -189,5 +195,4 @@ def class_weights(
             factors[code] = factor
     else:
         raise ValueError(f"class_weight must be a dict, 'balanced' or None, not {class_weight!r}")
-    with np.errstate(over="ignore"):
-        return _checked(factors[codes] if weights is None else factors[codes] * weights, "the weight with class_weight")
+    return factors

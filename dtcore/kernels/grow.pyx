@@ -10,8 +10,8 @@ from .layout cimport Columns
 from .memory cimport allocate_zeros, release, reserve
 from .nodes cimport describe, detach, free_node, keep_node
 from .search cimport search_node
-from .split cimport Stack, may_split, push, split_node
-from .structs cimport ASKS_NOTHING, ERROR, Buffer, Cell, Node, Rows, Rules, Search
+from .split cimport Stack, may_split, push, split_node, worth_splitting
+from .structs cimport Buffer, Cell, Node, Rules, Search
 
 import numpy as np
 
@@ -20,12 +20,6 @@ import numpy as np
 @cython.no_gc
 cdef class Sapling:
     """A tree while it grows: its rules, its journal, and its rows, which growth reorders in place."""
-
-    cdef Columns columns
-    cdef Rules rules
-    cdef Rows rows
-    cdef tuple bound
-    cdef readonly Journal journal
 
     def __cinit__(
         self, Columns columns not None, Rules rules, uint8_t[:, ::1] codes not None, int32_t[::1] row,
@@ -109,10 +103,6 @@ cdef class Nodes:
 cdef class Worker:
     """The scratch memory of one thread. After an error it must not be used again."""
 
-    cdef Sapling sapling
-    cdef Journal journal
-    cdef Search s
-
     def __cinit__(self, Sapling sapling not None):
         cdef Search* s = &self.s
         cdef size_t n_classes = sapling.rules.n_classes, n_items = 0
@@ -184,10 +174,7 @@ cdef class Worker:
                 spent += node.rows.n * cells_per_row
                 try:
                     search_node(s, node)
-                    if s.best.asks != ASKS_NOTHING and (
-                        s.best.gain + 2 * s.tolerance >= s.rules.min_gain
-                        and (s.rules.criterion != ERROR or s.best.gain > 2 * s.tolerance)
-                    ):
+                    if worth_splitting(s):
                         split_node(s, self.journal, &children.stack)
                 finally:
                     free_node(node, s.layout)

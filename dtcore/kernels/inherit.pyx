@@ -13,7 +13,7 @@ from .structs cimport Histogram, Levels, Node, Search
 cdef double MIN_SHARE = 1e-4
 
 
-cdef inline bint suits(const Histogram* histogram, const Node* node) noexcept nogil:
+cdef bint suits(const Histogram* histogram, const Node* node) noexcept nogil:
     if histogram.n_classes:
         return histogram.n_classes <= max(2 * node.n_classes, 8)
     return node.cost > MIN_SHARE * histogram.magnitude

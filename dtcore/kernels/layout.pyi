@@ -13,7 +13,13 @@ class Columns:
     ) -> None: ...
     def set_mixed(self, index: int, mixed: NDArray[np.uint8], raw: NDArray[np.floating[Any]]) -> None: ...
     def set_group(
-        self, index: int, holds: int, n_codes: int, start: NDArray[np.int64] | None, items: NDArray[np.int32]
+        self,
+        index: int,
+        holds: int,
+        n_codes: int,
+        start: NDArray[np.int64] | None,
+        items: NDArray[np.int32],
+        lower: NDArray[np.float64] | None = None,
     ) -> None: ...
     def set_sparse(
         self,

@@ -48,15 +48,18 @@ cdef class Columns:
         self.needs_places = True
 
     def set_group(
-        self, int32_t index, Holds holds, int32_t n_codes, const int64_t[::1] start, const int32_t[::1] items
+        self, int32_t index, Holds holds, int32_t n_codes, const int64_t[::1] start, const int32_t[::1] items,
+        const double[::1] lower=None,
     ):
         """A column of codes with -1 for missing (`start` is None), or of sets in which item n_codes is missing."""
         cdef Column* column = &self.layout.columns[index]
-        self.bound += [start, items]
+        self.bound += [start, items, lower]
         column.holds, column.byte, column.n_codes, column.group = holds, -1, n_codes, self.layout.n_groups
         self.layout.groups[column.group] = Group(NULL, &items[0], n_codes + 1, NULL, 0)
         if start is not None:
             self.layout.groups[column.group].start = &start[0]
+        if lower is not None:
+            column.lower = &lower[0]
         self.layout.n_groups += 1
 
     def set_sparse(

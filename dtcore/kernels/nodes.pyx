@@ -68,7 +68,7 @@ cdef inline void describe_targets(Node* node, const double* weights) noexcept no
     node.cost = max(squares - residue * residue / total, 0.0)
 
 
-cdef inline void describe_classes(Search* s, Node* node, Cell* classes, int32_t n) noexcept nogil:
+cdef void describe_classes(Search* s, Node* node, Cell* classes, int32_t n) noexcept nogil:
     cdef Side side = class_side(s.rules.criterion, classes, n)
     node.classes, node.n_classes, node.weight, node.pure = classes, n, side.weight, n < 2
     node.cost = 0 if node.pure else max(cost_of(s.rules.criterion, side), 0.0)

@@ -8,7 +8,7 @@ from .memory cimport reserve
 from .nodes cimport describe, describe_rest, drop_storage, keep_node, scramble, slice_rows
 from .partition cimport partition_two, scatter
 from .presorted cimport split_lists
-from .structs cimport SPREAD, Branch, Cell, Node, Rows, Search, Split
+from .structs cimport ASKS_NOTHING, ERROR, SPREAD, Branch, Cell, Node, Rows, Search, Split
 
 cdef enum:
     OPENING_COST = 4  # of a row in an opened bin, in rows of one presorted list
@@ -28,6 +28,15 @@ cdef bint may_split(const Search* s, const Node* node) noexcept nogil:
         and node.rows.n // 2 >= s.rules.min_rows_leaf
         and node.weight >= 2 * s.rules.min_weight_leaf
         and (s.rules.min_impurity == 0 or node.cost > s.rules.min_impurity * node.weight * (1 + 1e-12))
+    )
+
+
+cdef bint worth_splitting(const Search* s) noexcept nogil:
+    """Whether the search found a query that gains enough."""
+    return (
+        s.best.asks != ASKS_NOTHING
+        and s.best.gain + 2 * s.tolerance >= s.rules.min_gain
+        and (s.rules.criterion != ERROR or s.best.gain > 2 * s.tolerance)
     )
 
 

@@ -19,7 +19,7 @@ from dtcore.progress import progress_bar
 from dtcore.threads import count_threads
 from dtcore.tree import predict
 from dtcore.tree.growth import grow
-from dtcore.tree.heldout import HeldOut
+from dtcore.tree.heldout import Judges
 from dtcore.tree.prune import cost_complexity_path, prune_cost_complexity, prune_heldout, prune_pessimistic
 from dtcore.tree.smooth import smooth
 from dtcore.tree.trace import Step, importances, trace
@@ -145,7 +145,7 @@ class GrownTree(OneTree, Grower):
         model.tree_ = tree
         return model
 
-    def _refine(self, tree: Tree, heldout: HeldOut | None) -> Tree:
+    def _refine(self, tree: Tree, heldout: Judges | None) -> Tree:
         tree = prune_cost_complexity(tree, float(self.ccp_alpha))
         if self.pruning == "pessimistic":
             tree = prune_pessimistic(tree)

@@ -11,8 +11,10 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dtcore.kernels.grow import Nodes, Sapling, Worker
+from dtcore.kernels.journal import Journal
 from dtcore.kernels.order import best_first
 
 if TYPE_CHECKING:
@@ -23,6 +25,18 @@ Progress = Callable[[float], None]
 _CELLS_PER_CALL = 4_000_000
 """Some milliseconds: Python's share is small, while threads, Ctrl-C and the progress bar get their turn."""
 _ROWS_PER_BATCH = 4096
+
+
+def best_first_nodes(journal: Journal, max_leaves: int, progress: Progress | None) -> NDArray[np.bool_]:
+    """By id, which nodes the best-first tree of the splits known so far contains."""
+    ids, n_children, gain = journal.outline()
+    is_split = np.zeros(len(ids), bool)
+    is_split[best_first(n_children, gain, max_leaves)] = True
+    in_tree = np.ones(len(ids), bool)
+    in_tree[ids[1:]] = np.repeat(is_split, n_children)
+    if progress is not None:
+        progress((1 + (n_children[is_split] - 1).sum()) / max_leaves)
+    return in_tree
 
 
 class Frontier:
@@ -60,13 +74,7 @@ class Frontier:
         """
         open_nodes = self._idle[0].plant(seed)
         while True:
-            ids, n_children, gain = self._sapling.journal.outline()
-            is_split = np.zeros(len(ids), bool)
-            is_split[best_first(n_children, gain, max_leaves)] = True
-            in_tree = np.ones(len(ids), bool)
-            in_tree[ids[1:]] = np.repeat(is_split, n_children)
-            if progress is not None:
-                progress((1 + (n_children[is_split] - 1).sum()) / max_leaves)
+            in_tree = best_first_nodes(self._sapling.journal, max_leaves, progress)
             self._add(open_nodes.take(in_tree[open_nodes.ids()]))
             if not self._waiting:
                 return

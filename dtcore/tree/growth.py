@@ -1,8 +1,5 @@
 """Grow one tree: every model's trees come from here."""
 
-import math
-import sys
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,21 +14,12 @@ from dtcore.tree.quantiles import midpoints
 from dtcore.tree.reshape import collapse
 from dtcore.tree.training import Training
 from dtcore.tree.tree import Tree
+from dtcore.tree.units import Units, WeightRange, scaled
 
 # In the order of kernels/structs.pxd.
 _CRITERIA = ("entropy", "gain_ratio", "gini", "error", "squared_error")
 _CATEGORICAL_SPLITS = ("subset", "equals", "multiway")
 _NO_LIMIT = 2**31 - 1
-
-
-@dataclass(frozen=True)
-class _Units:
-    """The powers of two by which growth's weights and targets are smaller than the caller's."""
-
-    weight: int = 0
-    target: int = 0
-    rounding: float = 0
-    """The most by which growth's weights are rounded."""
 
 
 def grow(
@@ -58,6 +46,11 @@ def grow(
             frontier.grow_best_first(growth.seed, growth.max_leaf_nodes, progress)
     records = sapling.journal.arrays(units.rounding if n_classes else 0)
     del sapling, frontier
+    return finish(records, training, growth, units, n_classes)
+
+
+def finish(records: dict[str, NDArray[Any]], training: Training, growth: Growth, units: Units, n_classes: int) -> Tree:
+    """The tree of a journal's arrays, without the splits past its leaf budget."""
     tree = Tree(_assemble(records, training, growth, units), training.schema, n_classes, growth.criterion)
     if growth.max_leaf_nodes is None:
         return tree
@@ -75,7 +68,7 @@ def column_gains(
     scores = worker.column_scores(worker.plant(growth.seed))
     if growth.criterion != "gain_ratio":
         scores /= sapling.journal.arrays()["weight"][0]
-    return _scaled(scores, 2 * units.target)
+    return scaled(scores, 2 * units.target)
 
 
 def _start(
@@ -85,7 +78,7 @@ def _start(
     growth: Growth,
     n_classes: int,
     consume: bool = False,
-) -> tuple[Sapling, _Units]:
+) -> tuple[Sapling, Units]:
     """Copy the rows that have weight, since growth reorders them, and state the options in growth's units."""
     places = None
     if weights is None or weights.all():
@@ -97,20 +90,27 @@ def _start(
         kept = np.flatnonzero(weights)
         codes, y = training.codes.take(kept, axis=0), y[kept].astype(np.int32 if n_classes else np.float64, copy=False)
         weights, places = weights[kept], kept.astype(np.int32)
-    weights, weight_unit, total, quantum = _exact_weights(weights, len(y))
-    units = _Units(
-        weight_unit, 0 if n_classes else _shrink_targets(y), 0 if weights is None or quantum >= 1 else quantum
-    )
+    units = Units.choose(WeightRange.of(weights, len(y)), 0 if n_classes else max(y.max(), -y.min()))
+    weights = units.exact_weights(weights)
+    rules = make_rules(training, growth, units, WeightRange.of(weights, len(y)), n_classes)
+    labels, targets = (y, None) if n_classes else (None, scaled(y, -units.target))
+    return Sapling(training.columns, rules, codes, places, labels, targets, weights), units
 
+
+def make_rules(
+    training: Training, growth: Growth, units: Units, weights: WeightRange, n_classes: int
+) -> dict[str, Any]:
+    """The options as the kernels take them. `weights` are in growth's units."""
+    total = weights.total
     least_weight = growth.min_weight_fraction_leaf * total
     if growth.missing == "fractional":
         # Fractions of rows count as fractions; otherwise ever smaller shreds of rows could be split for ever.
-        least_weight = max(least_weight, growth.min_samples_leaf * (1 if weights is None else weights.min()))
-    least_gain, least_impurity = _scaled(
+        least_weight = max(least_weight, growth.min_samples_leaf * weights.least)
+    least_gain, least_impurity = scaled(
         np.array([growth.min_impurity_decrease, growth.min_impurity]), -2 * units.target
     )
     n_columns = len(training.schema.columns if training.pool is None else training.pool.runs)
-    rules = {
+    return {
         "criterion": _CRITERIA.index(growth.criterion),
         "categories": _CATEGORICAL_SPLITS.index(growth.categorical_split if training.pool is None else "multiway"),
         "n_classes": n_classes,
@@ -121,53 +121,16 @@ def _start(
         "min_weight_leaf": least_weight * (1 - 1e-9),
         "min_gain": float(least_gain) * total,
         "min_impurity": least_impurity,
-        "quantum": quantum,
+        "quantum": units.quantum,
         "fractional": growth.missing == "fractional",
         "stop_unseen": growth.stop_unseen,
         "random_start": growth.random_start,
         "max_sweeps": growth.max_sweeps,
         "ask_missing": training.pool is None,
     }
-    labels, targets = (y, None) if n_classes else (None, y)
-    return Sapling(training.columns, rules, codes, places, labels, targets, weights), units
 
 
-def _exact_weights(
-    weights: NDArray[np.float64] | None, n_rows: int
-) -> tuple[NDArray[np.float64] | None, int, float, float]:
-    """New weights whose sums are all exact (None if all are 1), their unit, their total and their quantum.
-
-    A weight is rounded to a multiple of about 2**-52 of the total, and never to zero.
-    """
-    if weights is None or weights.min() == weights.max() == 1:
-        return None, 0, n_rows, math.ldexp(1, n_rows.bit_length() - 52)
-    unit = math.frexp(weights.max())[1]
-    unit = unit if abs(unit) > 64 else 0
-    weights = np.ldexp(weights, -unit)
-    quantum = math.ldexp(1, math.frexp(weights.sum())[1] - 52)
-    weights /= quantum
-    np.maximum(np.rint(weights, out=weights), 1, out=weights)
-    weights *= quantum
-    return weights, unit, float(weights.sum()), quantum
-
-
-def _shrink_targets(y: NDArray[np.float64]) -> int:
-    """Scale targets in place by a power of two if their squares could leave the range of float64."""
-    unit = math.frexp(max(y.max(), -y.min()))[1]
-    if abs(unit) < 200:
-        return 0
-    np.ldexp(y, -unit, out=y)
-    return unit
-
-
-def _scaled(values: NDArray[Any], power: int) -> NDArray[Any]:
-    if power == 0:
-        return values
-    with np.errstate(over="ignore"):
-        return np.asarray(np.minimum(np.ldexp(values, power), sys.float_info.max))
-
-
-def _assemble(arrays: dict[str, NDArray[Any]], training: Training, growth: Growth, units: _Units) -> TreeArrays:
+def _assemble(arrays: dict[str, NDArray[Any]], training: Training, growth: Growth, units: Units) -> TreeArrays:
     """Finish the kernels' records: thresholds, the caller's units and queries, and where unseen levels go."""
     n_nodes = len(arrays["asks"])
     low, high = arrays.pop("low"), arrays.pop("high")
@@ -194,4 +157,4 @@ def _assemble(arrays: dict[str, NDArray[Any]], training: Training, growth: Growt
         "impurity": 2 * units.target,
         "gain": units.weight + 2 * units.target,
     }
-    return TreeArrays(**{name: _scaled(array, powers.get(name, 0)) for name, array in arrays.items()})
+    return TreeArrays(**{name: scaled(array, powers.get(name, 0)) for name, array in arrays.items()})

@@ -1,6 +1,7 @@
 """Held-out rows as pruning and smoothing see them: where each ends, its target and its weight."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,11 +41,17 @@ class Arrivals(NamedTuple):
         return np.repeat(self.targets, sizes), np.repeat(self.weights, sizes) * self.shares
 
 
-def arrivals(tree: Tree, heldout: HeldOut, n_threads: int = 1) -> Arrivals:
+Judges: TypeAlias = HeldOut | Callable[[Tree], Arrivals]
+"""Held-out rows, or a function that routes rows which are kept elsewhere."""
+
+
+def arrivals(tree: Tree, heldout: Judges, n_threads: int = 1) -> Arrivals:
     """Route the rows. Those without weight, or of a class that no choice could predict, are left out.
 
     Weights are scaled by `count_scale`, and rows of one class that end at one node are merged.
     """
+    if not isinstance(heldout, HeldOut):
+        return heldout(tree)
     n_rows = heldout.frame.n_rows
     weights = np.ones(n_rows) if heldout.weights is None else heldout.weights
     targets: NDArray[Any] = np.asarray(heldout.targets, np.int32 if tree.n_classes else np.float64)

@@ -9,7 +9,7 @@ from dtcore.kernels.cuts import cheapest_cuts, weakest_links
 from dtcore.kernels.losses import add_distribution_losses, add_point_losses, sum_squares
 from dtcore.kernels.walk import min_down
 from dtcore.threads import row_chunks
-from dtcore.tree.heldout import Arrivals, HeldOut, arrivals, node_counts
+from dtcore.tree.heldout import Arrivals, Judges, arrivals, node_counts
 from dtcore.tree.reshape import collapse, surviving
 from dtcore.tree.tree import Tree
 
@@ -18,7 +18,7 @@ PARENT_ROWS = 16.0
 _STEPS_PER_CALL = 1 << 24  # Keeps Ctrl-C working.
 
 
-def prune_heldout(tree: Tree, heldout: HeldOut, n_threads: int = 1) -> Tree:
+def prune_heldout(tree: Tree, heldout: Judges, n_threads: int = 1) -> Tree:
     """Cut, from the leaves up, each subtree that does not lower the held-out loss. A row that spreads counts in parts.
 
     That leaves the smallest subtree with the least loss. Under entropy it would also keep every noisy subtree that a

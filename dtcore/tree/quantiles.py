@@ -1,7 +1,7 @@
 """Thresholds: the midpoint of two values, and the fixed edges that `max_bins` allows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -47,6 +47,13 @@ class Ranked:
             ordered, running = values[order], np.cumsum(weights[order])
         n_known = len(ordered) - np.count_nonzero(np.isnan(ordered))
         return cls(ordered[:n_known].astype(np.float64, copy=False), running[:n_known], bool(n_known < len(ordered)))
+
+    def among(self, stretches: NDArray[np.float64], has_missing: bool) -> "Ranked":
+        """These values with the rest of their column, given as rising stretches (weight, least, largest)."""
+        ends = stretches[:, 1:].ravel()
+        places = np.searchsorted(self.values, ends)
+        steps = np.insert(np.diff(self.running, prepend=0), places, np.outer(stretches[:, 0], [1, 0]).ravel())
+        return Ranked(np.insert(self.values, places, ends), np.cumsum(steps), has_missing)
 
     def edges(self, max_bins: int) -> NDArray[np.float64] | None:
         """Rising thresholds between intervals of about equal weight; None if each distinct value can have its own.
@@ -120,24 +127,30 @@ class Census:
     def has_missing(self) -> bool:
         return bool(census.N_BUCKETS - 1 in self.buckets[-1:])
 
+    @property
+    def stretches(self) -> NDArray[np.float64]:
+        """The counts of the known values."""
+        return self.counts[: len(self.counts) - self.has_missing]
+
     def wanted(self, max_bins: int) -> NDArray[np.bool_]:
         """By bucket, whether the second pass needs its values: it has several, and an edge may fall among them."""
-        n_known, n_bins = len(self.buckets) - self.has_missing, max_bins - self.has_missing
-        chosen = np.arange(n_known)
-        if n_known > n_bins:
-            chosen = np.append(_quantile_places(np.cumsum(self.counts[:n_known, 0]), n_bins), n_known - 1)
         wanted = np.zeros(census.N_BUCKETS, bool)
-        wanted[self.buckets[chosen]] = self.counts[chosen, 1] < self.counts[chosen, 2]
+        wanted[self.buckets[: len(self.stretches)]] = unsettled(self.stretches, max_bins - self.has_missing)
         return wanted
 
     def ranked(self, wanted: NDArray[np.bool_], values: Floats, weights: Weights) -> Ranked:
         """The column, given what `select` found in all its parts."""
-        found = Ranked.of(values, weights)
         rest = self.counts[~wanted[self.buckets] & (self.buckets < census.N_BUCKETS - 1)]
-        ends = rest[:, 1:].ravel()
-        places = np.searchsorted(found.values, ends)
-        steps = np.insert(np.diff(found.running, prepend=0), places, np.outer(rest[:, 0], [1, 0]).ravel())
-        return Ranked(np.insert(found.values, places, ends), np.cumsum(steps), self.has_missing)
+        return Ranked.of(values, weights).among(rest, self.has_missing)
+
+
+def unsettled(stretches: NDArray[np.float64], n_bins: int) -> NDArray[np.bool_]:
+    """Which of a column's rising stretches (weight, least, largest) have several values, and may hold an edge."""
+    chosen = np.full(len(stretches), len(stretches) <= n_bins)
+    if len(stretches) > n_bins:
+        chosen[_quantile_places(np.cumsum(stretches[:, 0]), n_bins)] = chosen[-1] = True
+    chosen &= stretches[:, 1] < stretches[:, 2]
+    return chosen
 
 
 def select(values: Floats, weights: Weights, ruler: Ruler, wanted: NDArray[np.bool_]) -> tuple[Floats, Weights]:
@@ -146,27 +159,42 @@ def select(values: Floats, weights: Weights, ruler: Ruler, wanted: NDArray[np.bo
     return values[places], None if weights is None else weights[places]
 
 
+def _chunks(columns: Sequence[Floats], weights: Weights) -> list[tuple[slice, Weights]]:
+    return [(rows, None if weights is None else weights[rows]) for rows in row_chunks(len(columns[0]), _CHUNK)]
+
+
+def count_columns(columns: Sequence[Floats], weights: Weights, rulers: Sequence[Ruler]) -> list[Census]:
+    """The first pass over several columns, in chunks of rows so that a matrix is read from memory once."""
+    tables = [Census.blank() for _ in columns]
+    for rows, part in _chunks(columns, weights):
+        for values, ruler, table in zip(columns, rulers, tables, strict=True):
+            census.count(values[rows], part, ruler.center, ruler.scale, table)
+    return list(map(Census.from_table, rulers, tables))
+
+
+def select_columns(
+    columns: Sequence[Floats], weights: Weights, rulers: Sequence[Ruler], wanted: Sequence[NDArray[np.bool_]]
+) -> Iterator[tuple[Floats, Weights]]:
+    """The second pass over several columns."""
+    found: list[list[tuple[Any, Any]]] = [[(values[:0], np.empty(0))] for values in columns]
+    needed = [j for j in range(len(columns)) if wanted[j].any()]
+    for rows, part in _chunks(columns, weights):
+        for j in needed:
+            found[j].append(select(columns[j][rows], part, rulers[j], wanted[j]))
+    while found:
+        pieces, parts = zip(*found.pop(0), strict=True)
+        yield np.concatenate(pieces), None if weights is None else np.concatenate(parts)
+
+
 def quantile_edges(columns: Sequence[Floats], weights: Weights, max_bins: int) -> list[NDArray[np.float64] | None]:
-    """Each column's `Ranked.edges`. A long table is read twice in chunks of rows, and no column is copied."""
+    """Each column's `Ranked.edges`. A long table is read twice, and no column is copied."""
     n_rows = len(columns[0])
     if n_rows <= 2 * _CHUNK:
         return [Ranked.of(values, weights).edges(max_bins) for values in columns]
-    chunks = [(rows, None if weights is None else weights[rows]) for rows in row_chunks(n_rows, _CHUNK)]
     rulers = [Ruler.of(values[:: n_rows // 1024]) for values in columns]
-    tables = [Census.blank() for _ in columns]
-    for rows, part in chunks:
-        for values, ruler, table in zip(columns, rulers, tables, strict=True):
-            census.count(values[rows], part, ruler.center, ruler.scale, table)
-    censuses = list(map(Census.from_table, rulers, tables))
+    censuses = count_columns(columns, weights, rulers)
     wanted = [each.wanted(max_bins) for each in censuses]
-    found: list[list[tuple[Any, Any]]] = [[(np.empty(0), np.empty(0))] for _ in columns]
-    needed = [j for j in range(len(columns)) if wanted[j].any()]
-    for rows, part in chunks:
-        for j in needed:
-            found[j].append(select(columns[j][rows], part, rulers[j], wanted[j]))
-    edges = []
-    for each, chosen in zip(censuses, wanted, strict=True):
-        pieces, parts = zip(*found.pop(0), strict=True)
-        ranked = each.ranked(chosen, np.concatenate(pieces), None if weights is None else np.concatenate(parts))
-        edges.append(ranked.edges(max_bins))
-    return edges
+    return [
+        each.ranked(chosen, *found).edges(max_bins)
+        for each, chosen, found in zip(censuses, wanted, select_columns(columns, weights, rulers, wanted), strict=True)
+    ]

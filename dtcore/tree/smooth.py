@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from dtcore.kernels.em import HeldOutPaths
 from dtcore.kernels.walk import sum_up
-from dtcore.tree.heldout import Arrivals, HeldOut, arrivals, node_counts
+from dtcore.tree.heldout import Arrivals, Judges, arrivals, node_counts
 from dtcore.tree.tree import Tree
 
 MIN_VISITS = 100.0
@@ -22,7 +22,7 @@ TOLERANCE = 1e-5
 MAX_ROUNDS = 200
 
 
-def smooth(tree: Tree, heldout: HeldOut, n_threads: int = 1) -> Tree:
+def smooth(tree: Tree, heldout: Judges, n_threads: int = 1) -> Tree:
     """The tree with the trust that makes the held-out rows likeliest. Nodes that are alike share one value."""
     rows = _sample(tree, arrivals(tree, heldout, n_threads))
     path_start = np.concatenate(([0], np.cumsum(tree.depths[rows.nodes] + 1)), dtype=np.int64)
