@@ -246,10 +246,8 @@ def check_sums(model, problem, node, weight):
 
 def check_choice(problem, made, splits, slack, where):
     if "max_features" in problem.options:
-        rows = list(itertools.chain(*made.groups))
-        varying = sum(kind == "set" or len({cells[row] for row in rows}) > 1 for kind, cells in problem.table)
         better = sum(split.promised and split.score > made.score + slack for split in splits)
-        assert better <= max(0, varying - problem.options["max_features"]), f"{where} looked at too few columns"
+        assert better <= len(problem.table) - problem.options["max_features"], f"{where} looked at too few columns"
         splits = [split for split in splits if split.column == made.column]
     rivals = [split for split in splits if split.promised or split.column == made.column]
     best = first_best(rivals, slack)

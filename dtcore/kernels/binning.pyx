@@ -8,7 +8,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN, nextafter
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from .memory cimport allocate, allocate_zeros
 from .nodes cimport scramble
@@ -130,17 +130,29 @@ cdef void find_bins(
             found[i] += step & -<Py_ssize_t>(values[i] >= lower[found[i] + step])
 
 
-cdef bint encode_pairs(
-    const double* lower, const double* values, Py_ssize_t n, uint8_t* out, Py_ssize_t width
+cdef inline bint match_two(
+    const char* values, Py_ssize_t stride, const void* pair, size_t size, Py_ssize_t n, uint8_t* out, Py_ssize_t width
 ) noexcept nogil:
-    """For a column of at most two values. Returns whether all were one of them."""
-    cdef double first = lower[0], second = lower[1]
-    cdef Py_ssize_t i, n_known = 0
-    cdef uint8_t is_second
+    cdef uint64_t first = 0, second = 0, bits = 0, other = 0
+    cdef Py_ssize_t i
+    memcpy(&first, pair, size)
+    memcpy(&second, <const char*>pair + size, size)
     for i in range(n):
-        out[i * width] = is_second = (values[i] >= second) & (values[i] <= second)
-        n_known += is_second | ((values[i] >= first) & (values[i] <= first))
-    return n_known == n
+        memcpy(&bits, values + i * stride, size)
+        out[i * width] = bits == second
+        other |= min(bits ^ first, bits ^ second)
+    return other == 0
+
+
+cdef bint encode_two(
+    const Source* source, const double* lower, Py_ssize_t start, Py_ssize_t n, uint8_t* out, Py_ssize_t width
+) noexcept nogil:
+    """Encode a column of two values by their bits; false if a row has neither."""
+    cdef const char* values = source.values + start * source.stride
+    cdef float[2] singles = [<float>lower[0], <float>lower[1]]
+    if source.single:
+        return match_two(values, source.stride, singles, sizeof(float), n, out, width)
+    return match_two(values, source.stride, lower, sizeof(double), n, out, width)
 
 
 @cython.final
@@ -223,9 +235,11 @@ cdef class Binner:
                     j = columns[k]
                     lower, missing = &self.lower_view[j, 0], <uint8_t>self.n_codes_view[j]
                     out = &codes[start, self.sources[j].byte]
-                    load(&self.sources[j], start, n, values)
-                    if self.whole_view[j] and self.n_codes_view[j] <= 2 and encode_pairs(lower, values, n, out, width):
+                    if self.n_codes_view[j] == 2 and self.whole_view[j] and encode_two(
+                        &self.sources[j], lower, start, n, out, width
+                    ):
                         continue
+                    load(&self.sources[j], start, n, values)
                     find_bins(&self.sources[j], lower, values, n, found)
                     odd = False
                     if self.whole_view[j]:

@@ -76,6 +76,11 @@ cdef inline bint beats(const Search* s, double gain, double spread) noexcept nog
     return gain - s.tolerance > s.best.most * spread
 
 
+cdef inline bint is_settled(const Search* s, int32_t column) noexcept nogil:
+    """Whether the best query leaves no impurity, so that a later column could only tie with it."""
+    return s.best.most >= s.node.cost and column > s.best.column and s.rules.criterion != GAIN_RATIO
+
+
 cdef inline void deposit(double* counts, const Table* table, const Level* level, double sign) noexcept nogil:
     cdef const Cell* cells = table.cells + level.start
     cdef Py_ssize_t i

@@ -3,7 +3,8 @@ from .structs cimport Buffer
 cdef extern from *:
     """
     #if defined(__GNUC__) || defined(__clang__)
-    #define dtcore_prefetch(address) __builtin_prefetch(address)
+    /* Without the empty statement GCC removes a function that only prefetches. */
+    #define dtcore_prefetch(address) do { __builtin_prefetch(address); __asm__ __volatile__(""); } while (0)
     #else
     #define dtcore_prefetch(address) ((void)(address))
     #endif

@@ -7,7 +7,7 @@ the winner alone is scanned again for its place.
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from .impurity cimport TABULATED, XLOGX, beats, logarithm, take, xlogx
+from .impurity cimport TABULATED, XLOGX, beats, is_settled, logarithm, take, xlogx
 from .memory cimport reserve
 from .presorted cimport MISSING_RANK, SLOT, entries_of, value_of
 from .structs cimport ASKS_GREATER, GINI, VARIANCE, Node, Rows, Search
@@ -261,9 +261,8 @@ cdef inline void scan_all(
     cdef int32_t winner = -1
     cdef bint tied
     while j < n_columns:
-        # Two rows are split perfectly by the first column that tells them apart, and later ones can only tie.
-        n_lanes = min(<Py_ssize_t>LANES, n_columns - j) if shared.n > 2 else 1
-        if s.best.most >= node.cost and columns[j] > s.best.column:
+        n_lanes = min(<Py_ssize_t>LANES, n_columns - j)
+        if is_settled(s, columns[j]):
             j += 1
             continue
         if n_lanes == 1:

@@ -1,14 +1,14 @@
 """Find a node's best query: choose how to count each column, and hand the counts to the search that fits it."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from .bounds cimport RUN, Outlook, bound_column, open_bins
 from .categories cimport search_multiway, search_singles, split_off
 from .histogram cimport count_histogram, histogram_levels, new_histogram
-from .impurity cimport begin_node, cost_of, deposit, parted
+from .impurity cimport begin_node, cost_of, deposit, is_settled, parted
 from .items cimport complete_sparse, count_items
 from .levels cimport column_table, count_bytes, count_values
 from .memory cimport allocate_zeros, reserve
@@ -126,7 +126,7 @@ cdef int search_rows(Search* s, const int32_t* columns, int32_t n_columns) excep
             continue
         s.column = columns[j]
         column = &s.layout.columns[s.column]
-        if column.byte < 0:
+        if column.byte < 0 or is_settled(s, s.column):
             continue
         if s.node.block and is_listed(column):
             list_levels(s, s.column)
@@ -156,7 +156,7 @@ cdef int search_columns(Search* s, const int32_t* columns, int32_t n_columns) ex
         if wants_histogram(s, node, columns, n_columns):
             node.histogram = new_histogram(s, node, NULL)
             count_histogram(s, node.histogram, &node.rows, columns, n_columns, 1)
-        elif node.rows.n <= MAX_LISTED_ROWS:
+        elif 2 < node.rows.n <= MAX_LISTED_ROWS:
             build_lists(s, node, columns, n_columns)
     if node.histogram != NULL:
         search_histogram(s, columns, n_columns)
@@ -165,7 +165,7 @@ cdef int search_columns(Search* s, const int32_t* columns, int32_t n_columns) ex
     for j in range(n_columns if s.layout.n_groups else 0):
         s.column = columns[j]
         column = &s.layout.columns[s.column]
-        if column.byte < 0:
+        if column.byte < 0 and not is_settled(s, s.column):
             search_table(s, column_table(levels_of(s, column.group), node, column))
     return 0
 
@@ -198,17 +198,36 @@ cdef int32_t search_sparse(Search* s, const Levels* levels, int32_t first) excep
     return first
 
 
+cdef inline void compare_rows(
+    const uint8_t* codes, Py_ssize_t n, Py_ssize_t width, uint8_t* differs, size_t size
+) noexcept nogil:
+    """Write the bits in which any row's first `size` bytes, at most 32, differ from the first row's."""
+    cdef uint64_t[4] first = [0, 0, 0, 0], row = [0, 0, 0, 0], bits = [0, 0, 0, 0]
+    cdef Py_ssize_t i, k
+    memcpy(first, codes, size)
+    for i in range(1, n):
+        memcpy(row, codes + i * width, size)
+        for k in range(4):
+            bits[k] |= row[k] ^ first[k]
+    memcpy(differs, bits, size)
+
+
 cdef int mark_constant_bytes(Search* s) except -1 nogil:
-    """Mark the byte columns on which all of the node's rows agree, in one pass that compilers vectorise."""
+    """Mark the byte columns on which all of the node's rows agree."""
     cdef const Node* node = s.node
     cdef Py_ssize_t width = s.layout.width, i, j
     cdef uint8_t* differs = <uint8_t*>reserve(&s.flags, width)
     cdef const uint8_t* codes = node.rows.codes
     cdef const Column* column
-    memset(differs, 0, width)
-    for i in range(1, node.rows.n):
-        for j in range(width):
-            differs[j] |= codes[i * width + j] ^ codes[j]
+    j = 0
+    while j + 32 <= width:
+        compare_rows(codes + j, node.rows.n, width, differs + j, 32)
+        j += 32
+    while j + 8 <= width:
+        compare_rows(codes + j, node.rows.n, width, differs + j, 8)
+        j += 8
+    if j < width:
+        compare_rows(codes + j, node.rows.n, width, differs + j, 4)
     for j in range(node.n_active):
         column = &s.layout.columns[node.active[j]]
         if column.byte >= 0 and not differs[column.byte]:
@@ -229,24 +248,27 @@ cdef void drop_constant(Search* s) noexcept nogil:
 
 
 cdef int search_sample(Search* s) except -1 nogil:
-    """Search max_features columns that vary in the node, drawn by its seed; more while none of them can split it."""
+    """Search max_features columns drawn by the node's seed, and more while none of them can split it.
+
+    As in scikit-learn, a column that is constant here still counts as drawn.
+    """
     cdef Node* node = s.node
     cdef const Levels* sparse = levels_of(s, s.layout.sparse) if s.layout.sparse >= 0 else NULL
     cdef const int32_t* column_of
     cdef const Level* levels
     cdef uint64_t state = node.seed
-    cdef int32_t i, j, n, n_batch, n_drawn = 0, wanted = s.rules.max_features
+    cdef int32_t i, j, n, n_batch, n_drawn = 0, wanted = 0
     if node.block:
         mark_constant_lists(s)
-    else:
+    elif node.rows.n <= 1024:  # Few columns turn constant in a larger node, and those drawn will show it.
         mark_constant_bytes(s)
     drop_constant(s)
     n = node.n_active
     # Keeping a column sorted costs a fraction of sorting it, so if few are left out all are kept.
     if (
         not node.block
-        and n <= SORTING_COST * wanted
-        and node.rows.n <= MAX_LISTED_ROWS
+        and s.layout.n_columns <= SORTING_COST * <int64_t>s.rules.max_features
+        and 2 < node.rows.n <= MAX_LISTED_ROWS
         and not wants_histogram(s, node, node.active, n)
     ):
         build_lists(s, node, node.active, n)
@@ -264,9 +286,12 @@ cdef int search_sample(Search* s) except -1 nogil:
             if i == 0 or column_of[levels[i].code] != column_of[levels[i - 1].code]:
                 pool[n] = -1 - i
                 n += 1
-    while n_drawn < n and (wanted > 0 or s.best.column < 0):
+    for i in range(s.rules.max_features):  # How many of the draws fall on the n columns that may vary.
+        state = scramble(state)
+        wanted += <int32_t>((state >> 32) * (s.layout.n_columns - i) >> 32) < n - wanted
+    while n_drawn < n and s.best.column < 0:
         n_batch = 0
-        for _ in range(min(max(wanted, 1), n - n_drawn)):
+        for _ in range(max(wanted - n_drawn, 1)):
             state = scramble(state)
             j = n_drawn + <int32_t>((state >> 32) * (n - n_drawn) >> 32)
             pool[n_drawn], pool[j] = pool[j], pool[n_drawn]
@@ -275,12 +300,9 @@ cdef int search_sample(Search* s) except -1 nogil:
                 n_batch += 1
             else:
                 search_sparse(s, sparse, -1 - pool[n_drawn])
-                wanted -= not s.constant[s.column]
                 s.constant[s.column] = False
             n_drawn += 1
         search_columns(s, batch, n_batch)
-        for j in range(n_batch):
-            wanted -= not s.constant[batch[j]]
         free(node.histogram)
         node.histogram = NULL
         if not presorted:

@@ -81,7 +81,7 @@ cdef int split_node(Search* s, Journal journal, Stack* stack) except -1 nogil:
     cdef Node* children = <Node*>reserve(&s.drawn, n * (sizeof(Node) + sizeof(Node*)) + (n + 1) * sizeof(int32_t))
     cdef Node** open = <Node**>(children + n)
     cdef int32_t* starts = <int32_t*>(open + n)
-    cdef bint spread = s.rules.fractional and s.best.met_missing, any_open = False
+    cdef bint spread = s.rules.fractional and s.best.met_missing, any_listed = False
     cdef Rows rows
     cdef int64_t* storage
     if s.rules.fractional:
@@ -100,6 +100,8 @@ cdef int split_node(Search* s, Journal journal, Stack* stack) except -1 nogil:
         children[b].seed = scramble(parent.seed ^ scramble(b))
         children[b].list_start += starts[b]
         children[b].list_half ^= b
+        if children[b].rows.n <= 2:  # The first column that tells two rows apart settles their node.
+            children[b].block = 0
         children[b].hard = s.n_opened * OPENING_COST > <int64_t>parent.rows.n * parent.n_active
     largest = describe_children(s, children, spread)
     for b in range(n):
@@ -114,8 +116,8 @@ cdef int split_node(Search* s, Journal journal, Stack* stack) except -1 nogil:
         if may_split(s, &children[b]):
             open[b] = keep_node(&children[b])
             push(stack, open[b])
-            any_open = True
-    if parent.block and any_open:
+            any_listed |= open[b].block != 0
+    if any_listed:
         split_lists(s, parent, starts[1])
     if not spread and (parent.histogram != NULL or parent.tables != NULL):
         hand_down(s, parent, children, open, largest)

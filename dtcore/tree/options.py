@@ -19,7 +19,7 @@ class Growth:
     min_impurity_decrease: float = 0.0
     min_impurity: float = 0.0
     max_features: int | None = None
-    """How many columns that still vary each node looks at."""
+    """How many columns each node draws. It draws more only while none of them can split it."""
     seed: int = 0
     """Below 2**64. A node's random choices follow from this and its path."""
     stop_unseen: bool = False
