@@ -9,6 +9,7 @@ from dtcore.models.ranking import rank_columns
 from dtcore.models.saved import load
 from dtcore.models.trees import TreeClassifier, TreeRegressor
 from dtcore.tree.query import Query
+from dtcore.tree.rules import Rule
 from dtcore.tree.trace import Step
 from dtcore.tree.tree import Tree
 
@@ -18,6 +19,7 @@ __all__ = [
     "ForestRegressor",
     "ModelTreeRegressor",
     "Query",
+    "Rule",
     "Step",
     "Table",
     "Tree",

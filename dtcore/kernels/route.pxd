@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t
 
-from dtcore.kernels.cells cimport BoundFrame
+from dtcore.kernels.cells cimport BoundFrame, Table
 from dtcore.kernels.pack cimport Packed, PackedTree
 
 
@@ -21,3 +21,6 @@ cdef class Router(PackedTree):
 
 # The node where the row ends: a leaf, or a node that stops or spreads it. `tree` is `&router.packed`.
 cdef int32_t route_row(const Packed* tree, const Row* row) noexcept nogil
+# A numeric cell, NaN if missing, and a categorical one, as in `Row`. The table must have the column.
+cdef double cell_number(const Table* table, Py_ssize_t row, int32_t column) noexcept nogil
+cdef int32_t cell_code(const Table* table, Py_ssize_t row, int32_t column) noexcept nogil

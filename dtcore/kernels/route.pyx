@@ -122,6 +122,14 @@ cdef int32_t route_row(const Packed* tree, const Row* row) noexcept nogil:
     return _descend(tree, row, 0)
 
 
+cdef double cell_number(const Table* table, Py_ssize_t row, int32_t column) noexcept nogil:
+    return _number(table, row, column)
+
+
+cdef int32_t cell_code(const Table* table, Py_ssize_t row, int32_t column) noexcept nogil:
+    return _code(table, row, column)
+
+
 cdef inline int32_t _descend(const Packed* tree, const Source* source, Py_ssize_t row) noexcept nogil:
     cdef int32_t node = 0, following = 0
     while following >= 0:

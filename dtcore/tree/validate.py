@@ -98,23 +98,23 @@ def _check_queries(arrays: TreeArrays, schema: Schema) -> None:
         _require(kind[asks == query] == wanted, f"a {query.name} query asks about a column of another kind")
     _require(arrays.threshold < np.inf, "a threshold is NaN or infinite")
 
-    n_levels, owner = _owners(arrays.level_start)
+    n_levels, owner = owners(arrays.level_start)
     listing = (asks == Asks.SUBSET) | (asks == Asks.MULTIWAY)
     _require(
         np.where(listing, n_levels >= 1, n_levels == (asks == Asks.CONTAINS)), "a node lists too few or many levels"
     )
     _require((arrays.levels >= 0) & (arrays.levels < n_codes[owner]), "a level is not in the schema")
     _require((arrays.level_branch >= 0) & (arrays.level_branch < arrays.n_children[owner]), "a level has no branch")
-    _require(_rising(arrays.levels, owner), "a node's levels do not rise")
+    _require(rising(arrays.levels, owner), "a node's levels do not rise")
     n_yes = np.bincount(owner[arrays.level_branch == 1], minlength=len(asks))
     _require(n_yes[asks == Asks.SUBSET] > 0, "a subset is empty")
 
-    n_edges, owner = _owners(arrays.edge_start)
+    n_edges, owner = owners(arrays.edge_start)
     intervals = asks == Asks.INTERVALS
     expected = np.where(intervals, np.maximum(arrays.n_children - 1, 1), 0)
     _require((n_edges == expected) & (~intervals | (arrays.n_children > 1)), "edges do not fit a node's branches")
     _require(arrays.edges < np.inf, "an edge is NaN or infinite")
-    _require(_rising(arrays.edges, owner), "a node's edges do not rise")
+    _require(rising(arrays.edges, owner), "a node's edges do not rise")
 
 
 def _check_answers(arrays: TreeArrays, n_classes: int) -> None:
@@ -123,20 +123,20 @@ def _check_answers(arrays: TreeArrays, n_classes: int) -> None:
     for name in ("weight", "class_weight", "mean"):
         _require(np.isfinite(getattr(arrays, name)), f"`{name}` holds a number that is not finite")
     _require(arrays.weight[0] > 0 and arrays.weight[arrays.n_children > 0].all(), "a root or inner node has no weight")
-    _, owner = _owners(arrays.class_start)
+    _, owner = owners(arrays.class_start)
     _require((arrays.classes >= 0) & (arrays.classes < n_classes), "a class does not exist")
-    _require(_rising(arrays.classes, owner), "a node's classes do not rise")
+    _require(rising(arrays.classes, owner), "a node's classes do not rise")
     if n_classes:
         totals = np.bincount(owner, arrays.class_weight, len(arrays.weight))
         _require(np.abs(totals - arrays.weight) <= 1e-6 * arrays.weight[0], "class weights do not add up to a node's")
         _require(totals[0] > 0, "the root has no classes")
 
 
-def _owners(start: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+def owners(start: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
     """Each node's number of entries, and each entry's node."""
     sizes = np.diff(start)
     return sizes, np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 
 
-def _rising(values: NDArray[Any], owner: NDArray[np.int32]) -> Any:
+def rising(values: NDArray[Any], owner: NDArray[np.int32]) -> Any:
     return (values[1:] > values[:-1]) | (owner[1:] != owner[:-1])
