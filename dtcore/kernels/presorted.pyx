@@ -64,7 +64,7 @@ cdef bint sort_values(
 ) noexcept nogil:
     """Sort by the first 16 bits of each value's place in their range, and mend what that leaves out of order.
 
-    Overwrites both halves of the list. Returns whether two rows are equal.
+    Overwrites both halves of the list. Returns whether some rows are equal or missing.
     """
     cdef Py_ssize_t i, start, stop, n = rows.n, n_known = 0
     cdef uint32_t* keys = entries + n + 1
@@ -97,7 +97,7 @@ cdef bint sort_values(
         rank += values[entries[i] & SLOT] > value
         value = values[entries[i] & SLOT]
         entries[i] = rank << 16 | entries[i] & SLOT
-    return rank + 1 < n_known
+    return rank + 1 < n
 
 
 cdef int build_lists(Search* s, Node* node, const int32_t* columns, int32_t n_columns) except -1 nogil:

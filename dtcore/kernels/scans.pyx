@@ -6,6 +6,7 @@ the winner alone is scanned again for its place.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.string cimport memcpy
 
 from .impurity cimport TABULATED, XLOGX, beats, is_settled, logarithm, take, xlogx
 from .memory cimport reserve
@@ -55,6 +56,13 @@ cdef struct Shared:
     double weight
     double least_weight
     double terms
+    bint any_size               # no leaf minimum holds
+
+
+cdef struct Job:
+    const uint32_t* entries
+    int32_t column
+    double* bound               # not NULL: the gain is only wanted as a bound, here
 
 
 cdef struct Lane:
@@ -77,6 +85,21 @@ cdef inline Lane start(Kind kind, const Shared* shared, const uint32_t* entries,
         for c in range(shared.n_classes):
             memory[2 * c], memory[2 * c + 1] = 0, shared.table[c]
     return Lane(entries, 0, shared.terms, 0, 0, <int32_t*>memory, memory)
+
+
+cdef inline bint is_inside_run(const Shared* shared, const uint32_t* entries, Py_ssize_t i) noexcept nogil:
+    """Whether the next row has this one's class, and the cut between them cannot be the best.
+
+    The gain is strictly convex along a run of one class. That leaves the run's ends, unless a leaf minimum bars
+    them or they lie among equal values.
+    """
+    if shared.labels[entries[i] & SLOT] != shared.labels[entries[i + 1] & SLOT]:
+        return False
+    return (entries[i] ^ entries[i + 1]) <= SLOT or (
+        shared.any_size
+        and (i == 0 or (entries[i - 1] ^ entries[i]) > SLOT)
+        and (i + 2 == shared.n or (entries[i + 1] ^ entries[i + 2]) > SLOT)
+    )
 
 
 cdef inline double step(Kind kind, bint tied, const Shared* shared, Lane* lane, Py_ssize_t i) noexcept nogil:
@@ -116,6 +139,8 @@ cdef inline double step(Kind kind, bint tied, const Shared* shared, Lane* lane, 
                 lane.other_terms -= weight * (2 * (shared.totals[label] - count) + weight)
                 gain = lane.terms / lane.below + min(lane.other_terms / above, above)
             else:
+                if is_inside_run(shared, lane.entries, i):
+                    return -INFINITY
                 term = count * logarithm(count)
                 count = shared.totals[label] - count
                 term += count * logarithm(max(count, 1e-300))
@@ -177,7 +202,7 @@ cdef Kind share(Search* s, Shared* shared, double* memory) noexcept nogil:
     cdef Kind kind
     shared[0] = Shared(
         n, k, labels, weights, deviations, <int32_t*>deviations, frame, table, NULL, totals, starts, node.weight,
-        s.rules.min_weight_leaf, s.whole.terms,
+        s.rules.min_weight_leaf, s.whole.terms, least == 1 and s.rules.min_weight_leaf == 0,
     )
     if rows.weight != NULL:
         for i in range(n):
@@ -250,37 +275,41 @@ cdef Kind share(Search* s, Shared* shared, double* memory) noexcept nogil:
 
 
 cdef inline void scan_all(
-    Kind kind, Search* s, const Shared* shared, const int32_t* columns, Py_ssize_t n_columns, double* memory
+    Kind kind, Search* s, const Shared* shared, const Job* jobs, Py_ssize_t n_jobs, double* memory
 ) noexcept nogil:
     cdef const Node* node = s.node
     cdef const uint32_t* lists[LANES]
     cdef const uint32_t* entries
+    cdef const Job* job
     cdef double gains[LANES]
     cdef double best_gain = 0
     cdef Py_ssize_t j = 0, k, n_lanes
     cdef int32_t winner = -1
     cdef bint tied
-    while j < n_columns:
-        n_lanes = min(<Py_ssize_t>LANES, n_columns - j)
-        if is_settled(s, columns[j]):
+    while j < n_jobs:
+        n_lanes = min(<Py_ssize_t>LANES, n_jobs - j)
+        if is_settled(s, jobs[j].column):
             j += 1
             continue
         if n_lanes == 1:
             gains[0] = INFINITY
-            scan_one(kind, shared[0], entries_of(&s.lists, node, columns[j], node.list_half), memory, gains)
+            scan_one(kind, shared[0], jobs[j].entries, memory, gains)
         else:
             tied = False
             for k in range(LANES):
-                s.column = columns[j + min(k, n_lanes - 1)]
-                lists[k] = entries_of(&s.lists, node, s.column, node.list_half)
-                tied |= (<uint8_t*>s.lists.tied.data)[s.lists.list_of[s.column]]
+                job = &jobs[j + min(k, n_lanes - 1)]
+                lists[k] = job.entries
+                tied |= (<uint8_t*>s.lists.tied.data)[s.lists.list_of[job.column]]
             if tied:
                 scan_four(kind, True, shared[0], lists, memory, gains)
             else:
                 scan_four(kind, False, shared[0], lists, memory, gains)
         for k in range(n_lanes):
-            s.column = columns[j + k]
-            if beats(s, gains[k], 1) and gains[k] > -INFINITY:
+            job = &jobs[j + k]
+            s.column = job.column
+            if job.bound != NULL:
+                job.bound[0] = max(job.bound[0], gains[k] + s.tolerance / 2)
+            elif beats(s, gains[k], 1) and gains[k] > -INFINITY:
                 take(s, ASKS_GREATER, gains[k], 1)
                 winner, best_gain = s.column, gains[k]
         j += n_lanes
@@ -292,24 +321,45 @@ cdef inline void scan_all(
         s.best.high = value_of(s, winner, entries[s.best.n_below])
 
 
-cdef int scan_lists(Search* s, const int32_t* columns, int32_t n_columns, uint8_t* scanned) except -1 nogil:
-    """Offer the best threshold of each listed column that has no missing rows here, and mark it as scanned.
+cdef void put_missing_first(const uint32_t* entries, Py_ssize_t n, uint32_t* out) noexcept nogil:
+    cdef Py_ssize_t n_known = n - 1
+    while entries[n_known - 1] >> 16 == MISSING_RANK:
+        n_known -= 1
+    memcpy(out, entries + n_known, (n - n_known) * sizeof(uint32_t))
+    memcpy(out + n - n_known, entries, n_known * sizeof(uint32_t))
 
-    For entropy, Gini and variance.
+
+cdef int scan_lists(Search* s, const int32_t* columns, int32_t n_columns, double* bounds) except -1 nogil:
+    """Offer the best threshold of each listed column under entropy, Gini or variance, and set its bound to -inf.
+
+    A column with missing rows is scanned with them on either side, but only for a bound on its gain: the general
+    search settles the few that can win. Returns the place of the likeliest of those.
     """
     cdef const Node* node = s.node
-    cdef Py_ssize_t n = node.rows.n, j, n_chosen = 0
-    cdef int32_t* chosen = <int32_t*>reserve(&s.indices, n_columns * sizeof(int32_t))
+    cdef Py_ssize_t n = node.rows.n, j, n_jobs = 0, first = 0
+    cdef Job* jobs = <Job*>reserve(&s.order, 2 * sizeof(Job) * n_columns)
     cdef const uint32_t* entries
-    cdef bint constant
+    cdef uint32_t* spare
+    cdef int32_t column
     for j in range(n_columns):
-        if s.lists.list_of[columns[j]] >= 0:
-            entries = entries_of(&s.lists, node, columns[j], node.list_half)
-            s.constant[columns[j]] = constant = (entries[0] ^ entries[n - 1]) <= SLOT
-            scanned[j] = constant | (entries[n - 1] >> 16 != MISSING_RANK)
-            chosen[n_chosen] = columns[j]
-            n_chosen += scanned[j] & (not constant)
-    if n_chosen == 0:
+        column = columns[j]
+        if s.lists.list_of[column] < 0:
+            continue
+        entries = entries_of(&s.lists, node, column, node.list_half)
+        if (entries[0] ^ entries[n - 1]) <= SLOT:
+            s.constant[column] = True
+        elif entries[n - 1] >> 16 != MISSING_RANK:
+            jobs[n_jobs] = Job(entries, column, NULL)
+            n_jobs += 1
+        elif s.rules.fractional:
+            continue
+        else:
+            spare = entries_of(&s.lists, node, column, 1 - node.list_half)
+            put_missing_first(entries, n, spare)
+            jobs[n_jobs], jobs[n_jobs + 1] = Job(entries, column, bounds + j), Job(spare, column, bounds + j)
+            n_jobs += 2
+        bounds[j] = -INFINITY
+    if n_jobs == 0:
         return 0
     cdef Py_ssize_t lanes_size = 2 * LANES * node.n_classes
     cdef double* memory = <double*>reserve(&s.lists.steps, (lanes_size + 20 * n + 2) * sizeof(double))
@@ -317,17 +367,20 @@ cdef int scan_lists(Search* s, const int32_t* columns, int32_t n_columns, uint8_
     cdef Kind kind = share(s, &shared, memory + lanes_size)
     # Each kind is compiled to its own loops.
     if kind == TWO_CLASSES:
-        scan_all(TWO_CLASSES, s, &shared, chosen, n_chosen, memory)
+        scan_all(TWO_CLASSES, s, &shared, jobs, n_jobs, memory)
     elif kind == CLASSES:
-        scan_all(CLASSES, s, &shared, chosen, n_chosen, memory)
+        scan_all(CLASSES, s, &shared, jobs, n_jobs, memory)
     elif kind == REPEATS:
-        scan_all(REPEATS, s, &shared, chosen, n_chosen, memory)
+        scan_all(REPEATS, s, &shared, jobs, n_jobs, memory)
     elif kind == LOGARITHMS:
-        scan_all(LOGARITHMS, s, &shared, chosen, n_chosen, memory)
+        scan_all(LOGARITHMS, s, &shared, jobs, n_jobs, memory)
     elif kind == SQUARES:
-        scan_all(SQUARES, s, &shared, chosen, n_chosen, memory)
+        scan_all(SQUARES, s, &shared, jobs, n_jobs, memory)
     elif kind == TARGETS:
-        scan_all(TARGETS, s, &shared, chosen, n_chosen, memory)
+        scan_all(TARGETS, s, &shared, jobs, n_jobs, memory)
     else:
-        scan_all(WEIGHTED_TARGETS, s, &shared, chosen, n_chosen, memory)
-    return 0
+        scan_all(WEIGHTED_TARGETS, s, &shared, jobs, n_jobs, memory)
+    for j in range(n_jobs):
+        if jobs[j].bound != NULL and not jobs[j].bound[0] <= bounds[first] < INFINITY:
+            first = jobs[j].bound - bounds
+    return <int>first

@@ -3,12 +3,12 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from .bounds cimport RUN, Outlook, bound_column, open_bins
 from .categories cimport search_multiway, search_singles, split_off
 from .histogram cimport count_histogram, histogram_levels, new_histogram
-from .impurity cimport begin_node, cost_of, deposit, is_settled, parted
+from .impurity cimport beats, begin_node, cost_of, deposit, is_settled, parted
 from .items cimport complete_sparse, count_items
 from .levels cimport column_table, count_bytes, count_values
 from .memory cimport allocate_zeros, reserve
@@ -37,6 +37,8 @@ cdef bint wants_histogram(const Search* s, const Node* node, const int32_t* colu
         if s.layout.columns[columns[j]].byte >= 0:
             n_bins += s.layout.columns[columns[j]].n_codes + 1
             n_bytes += 1
+    if s.rules.max_depth - node.depth <= 2:  # Too few splits remain to repay the sorting of lists.
+        n_bins /= 3
     return node.rows.n * n_bytes > ROWS_PER_CELL * n_bins * (node.n_classes + 1 if node.n_classes else 4)
 
 
@@ -115,18 +117,20 @@ cdef int search_histogram(Search* s, const int32_t* columns, int32_t n_columns) 
 
 cdef int search_rows(Search* s, const int32_t* columns, int32_t n_columns) except -1 nogil:
     """Search the byte columns of a node that has no histogram."""
-    cdef uint8_t* scanned = <uint8_t*>reserve(&s.outlooks, n_columns)
+    cdef double* bounds = <double*>reserve(&s.outlooks, n_columns * sizeof(double))
     cdef const Column* column
-    cdef int32_t j
-    memset(scanned, 0, n_columns)
-    if s.node.block and s.rules.criterion != ERROR and s.rules.criterion != GAIN_RATIO:
-        scan_lists(s, columns, n_columns, scanned)
+    cdef int32_t j, k, first = 0
     for j in range(n_columns):
-        if scanned[j]:
-            continue
+        bounds[j] = INFINITY
+    if s.node.block and s.rules.criterion != ERROR and s.rules.criterion != GAIN_RATIO:
+        first = scan_lists(s, columns, n_columns, bounds)
+    for k in range(n_columns):
+        j = first if k == 0 else 0 if k == first else k
         s.column = columns[j]
+        if bounds[j] == -INFINITY or not beats(s, bounds[j], 1) or is_settled(s, s.column):
+            continue
         column = &s.layout.columns[s.column]
-        if column.byte < 0 or is_settled(s, s.column):
+        if column.byte < 0:
             continue
         if s.node.block and is_listed(column):
             list_levels(s, s.column)

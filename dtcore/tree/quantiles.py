@@ -15,6 +15,8 @@ from dtcore.threads import row_chunks
 Weights: TypeAlias = NDArray[np.float64] | None
 
 _CHUNK = 1 << 15
+_MAX_SORTED = 1 << 18
+"""Rows up to which sorting a column is quicker than counting it."""
 
 
 def midpoints(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -189,7 +191,7 @@ def select_columns(
 def quantile_edges(columns: Sequence[Floats], weights: Weights, max_bins: int) -> list[NDArray[np.float64] | None]:
     """Each column's `Ranked.edges`. A long table is read twice, and no column is copied."""
     n_rows = len(columns[0])
-    if n_rows <= 2 * _CHUNK:
+    if n_rows <= _MAX_SORTED:
         return [Ranked.of(values, weights).edges(max_bins) for values in columns]
     rulers = [Ruler.of(values[:: n_rows // 1024]) for values in columns]
     censuses = count_columns(columns, weights, rulers)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.frame import SparseRows
+from dtcore.data.limits import check_limit
 from dtcore.data.schema import Schema
 from dtcore.kernels.layout import Columns
 from dtcore.tree.quantiles import Ranked
@@ -44,10 +45,7 @@ def bind_sparse(
     stored[list(dense)] = False
     sizes = (n_codes + 1) * stored
     first = np.cumsum(sizes) - sizes
-    if sizes.sum() >= 2**31:
-        raise ValueError(
-            f"the sparse columns have {sizes.sum():,} distinct values, and the limit is 2**31; set max_bins"
-        )
+    check_limit("entries", max(len(values), int(sizes.sum())))
     items = (first[owners] + codes).astype(np.int32)
     item_values = np.zeros(sizes.sum())
     item_values[items] = values

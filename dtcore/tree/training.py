@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import Floats, Frame, Sets
 from dtcore.data.frames import dense_column
+from dtcore.data.limits import check_limit
 from dtcore.data.schema import Schema
 from dtcore.kernels.binning import Binner
 from dtcore.kernels.layout import Columns
@@ -24,6 +25,8 @@ _BYTE_CODES = 255
 """The known values that a byte holds beside the missing one."""
 _CELLS_PER_JOB = 1 << 20
 _COLUMNS_PER_JOB = 16
+_COLUMNS_PER_BINNER = 256
+"""A binner keeps 8 KB a column, which would outweigh the rows of a short, wide table."""
 _BIN_NUMBERS = np.arange(256, dtype=np.float64)
 
 
@@ -76,7 +79,9 @@ def prepare(
             columns.set_byte(j, each.holds, byte, each.n_codes)
     for j, each in searched.items():
         _bind_group(columns, j, each)
-    edges = _bind_numbers(columns, codes, numbers, weights, max_bins, n_threads)
+    edges: Edges = {}
+    for group in row_chunks(len(numbers), _COLUMNS_PER_BINNER):
+        edges |= _bind_numbers(columns, codes, numbers[group], weights, max_bins, n_threads)
     if sparse is not None:
         edges |= bind_sparse(columns, sparse, schema, frame.columns.keys(), weights, max_bins)
     return Training(schema, columns, codes, edges, pool)
@@ -88,6 +93,7 @@ def _bind_group(columns: Columns, j: int, column: Searched) -> None:
         columns.set_group(j, column.holds, column.n_codes, None, np.ascontiguousarray(cells))
         return
     start, items = cells.start, cells.items
+    check_limit("entries", len(items) + len(start), "a set column")
     if cells.missing.any():
         items = np.insert(items, start[:-1][cells.missing], column.n_codes)
         start = start + np.concatenate(([0], np.cumsum(cells.missing)))
@@ -133,7 +139,10 @@ def _bind_numbers(
         with np.errstate(over="ignore"):
             mixed[:, 1:-1] = np.nextafter(binner.lower[:, 1:255], np.inf) != binner.lower[:, 2:256]
     for k, (j, byte, values) in enumerate(numbers):
-        columns.set_byte(j, Holds.NUMBERS, byte, binner.n_codes[k], _BIN_NUMBERS if fixed[k] else binner.lower[k])
+        n_codes = binner.n_codes[k]
+        columns.set_byte(
+            j, Holds.NUMBERS, byte, n_codes, _BIN_NUMBERS if fixed[k] else binner.lower[k, :n_codes].copy()
+        )
         if not (fixed[k] or binner.whole[k]):
             columns.set_mixed(j, mixed[k], values)
     return edges

@@ -33,7 +33,8 @@ def by_repeating(values, weights, max_bins):
 @pytest.mark.parametrize("name", COLUMNS)
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("max_bins", [2, 12, 256, 5000])
-def test_counting_finds_the_quantiles_of_the_repeated_rows(name, weighted, max_bins):
+def test_counting_finds_the_quantiles_of_the_repeated_rows(name, weighted, max_bins, monkeypatch):
+    monkeypatch.setattr("dtcore.tree.quantiles._MAX_SORTED", 1000)
     rng = np.random.default_rng(0)
     values = COLUMNS[name](rng)
     repeats = rng.integers(0, 4, N) if weighted else np.ones(N, int)
