@@ -3,6 +3,7 @@
 from dtcore.data.files.read import read_table
 from dtcore.data.table import Table
 from dtcore.models.boosted import BoostedClassifier
+from dtcore.models.decision_list import DecisionListClassifier
 from dtcore.models.forests import ForestClassifier, ForestRegressor
 from dtcore.models.model_tree import ModelTreeRegressor
 from dtcore.models.ranking import rank_columns
@@ -15,6 +16,7 @@ from dtcore.tree.tree import Tree
 
 __all__ = [
     "BoostedClassifier",
+    "DecisionListClassifier",
     "ForestClassifier",
     "ForestRegressor",
     "ModelTreeRegressor",

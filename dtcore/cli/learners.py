@@ -24,6 +24,11 @@ def describe_tree(model: Any, depth: int) -> str:
     return f"{size}\n\n{model.export('text', max_depth=depth).rstrip()}\n" if depth else size
 
 
+def describe_rules(model: Any, depth: int) -> str:
+    size = f"List: {counted(len(model.rule_list_) - 1, 'rule')} and a default"
+    return f"{size}\n\n{model.export('text', max_rules=4 * depth).rstrip()}\n" if depth else size
+
+
 def describe_ensemble(model: Any, depth: int) -> str:
     nodes = counted(sum(tree.node_count for tree in model.trees_), "node")
     lines = [f"Ensemble: {counted(len(model.trees_), 'tree')}, {nodes}"]
@@ -39,6 +44,7 @@ def describe_ensemble(model: Any, depth: int) -> str:
 
 LEARNERS = {
     "tree": Learner({"classify": dtcore.TreeClassifier, "regress": dtcore.TreeRegressor}, describe_tree),
+    "list": Learner({"classify": dtcore.DecisionListClassifier}, describe_rules),
     "linear": Learner({"regress": dtcore.ModelTreeRegressor}, describe_tree),
     "forest": Learner({"classify": dtcore.ForestClassifier, "regress": dtcore.ForestRegressor}, describe_ensemble),
     "boosted": Learner({"classify": dtcore.BoostedClassifier}, describe_ensemble),
@@ -83,6 +89,8 @@ FLAGS = (
     Flag("--n-estimators", int, "forest, boosted: the number of trees"),
     Flag("--max-samples", _count_or_share, "forest: rows drawn for a tree, as a count or a share"),
     Flag("--learning-rate", float, "boosted: scales each tree's vote"),
+    Flag("--alpha", float, "list: added to both sides of a rule's odds"),
+    Flag("--max-conditions", int, "list: most conditions in a rule"),
     Flag("--n-jobs", int, "threads; default: every usable core"),
 )
 

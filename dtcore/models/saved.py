@@ -12,6 +12,7 @@ from dtcore.models.options import check_options
 from dtcore.models.protocol import Configurable, not_fitted
 
 KINDS = {
+    "DecisionListClassifier": "dtcore.models.decision_list",
     "ModelTreeRegressor": "dtcore.models.model_tree",
     "BoostedClassifier": "dtcore.models.boosted",
     "ForestClassifier": "dtcore.models.forests",

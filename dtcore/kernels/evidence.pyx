@@ -1,0 +1,300 @@
+"""Weigh conditions for a decision list.
+
+An item is one value of one column, numbered by column and then by value. A condition is a range of items, and a rule
+is an array of such (first, stop) pairs; a pair with first < 0 is padding.
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdlib cimport qsort
+
+import numpy as np
+
+cdef enum:
+    BELOW = 1  # `sides`: the column allows x <= t.
+    ABOVE = 2  # The column allows x > t.
+
+# Of nested thresholds, a wider one is kept only where the odds have fallen by this factor.
+cdef double THINNING = 0.8
+# Less weight than this share of a row is no evidence.
+NEGLIGIBLE = 0.01
+cdef double negligible = NEGLIGIBLE
+
+
+cdef struct Found:
+    int32_t parent
+    int32_t first
+    int32_t stop
+    int32_t label
+    double odds
+
+
+FOUND = np.dtype([("parent", "i4"), ("first", "i4"), ("stop", "i4"), ("label", "i4"), ("odds", "f8")])
+
+
+cdef class Evidence:
+    """Rows and their items, listed both ways: row r has items[row_start[r]:row_start[r + 1]], rising, and item i has
+    rows[item_start[i]:item_start[i + 1]]. A negative label is of no class. One thread at a time may use an instance.
+    """
+
+    cdef const int64_t[::1] row_start, item_start
+    cdef const int32_t[::1] items, rows, labels
+    cdef const double[::1] weights
+    cdef int32_t[::1] covered, met
+    cdef double[::1] tally
+    cdef Py_ssize_t n_met
+    cdef double total, top
+    cdef int32_t best
+
+    def __cinit__(self, row_start, items, item_start, rows, labels, weights, Py_ssize_t n_classes):
+        self.row_start, self.items, self.item_start, self.rows = row_start, items, item_start, rows
+        self.labels, self.weights = labels, weights
+        self.covered = np.empty(len(labels) + 1, np.int32)
+        self.met, self.tally = np.empty(n_classes + 1, np.int32), np.zeros(n_classes)
+
+    cdef Py_ssize_t _cover(self, const int32_t[:, :, ::1] rules, Py_ssize_t rule) noexcept nogil:
+        """Overwrite `covered` with the rule's rows and count them. Costs the rows of its rarest condition."""
+        cdef Py_ssize_t c, rarest = -1, n = 0
+        cdef int64_t entry, size, least = 0
+        cdef int32_t row
+        for c in range(rules.shape[1]):
+            if rules[rule, c, 0] >= 0:
+                size = self.item_start[rules[rule, c, 1]] - self.item_start[rules[rule, c, 0]]
+                if rarest < 0 or size < least:
+                    rarest, least = c, size
+        if rarest < 0:
+            for row in range(self.labels.shape[0]):
+                self.covered[row] = row
+            return self.labels.shape[0]
+        for entry in range(self.item_start[rules[rule, rarest, 0]], self.item_start[rules[rule, rarest, 1]]):
+            row = self.covered[n] = self.rows[entry]
+            for c in range(rules.shape[1]):
+                if c != rarest and rules[rule, c, 0] >= 0 and not self._has(row, rules[rule, c, 0], rules[rule, c, 1]):
+                    break
+            else:
+                n += 1
+        return n
+
+    cdef inline bint _has(self, int32_t row, int32_t first, int32_t stop) noexcept nogil:
+        cdef int64_t middle, low = self.row_start[row], high = self.row_start[row + 1]
+        while low < high:
+            middle = (low + high) >> 1
+            if self.items[middle] < first:
+                low = middle + 1
+            else:
+                high = middle
+        return low < self.row_start[row + 1] and self.items[low] < stop
+
+    cdef inline void _add(self, int32_t row) noexcept nogil:
+        cdef int32_t label = self.labels[row]
+        if not self.tally[label]:
+            self.met[self.n_met] = label
+            self.n_met += 1
+        self.tally[label] += self.weights[row]
+        self.total += self.weights[row]
+        if self.tally[label] > self.top or (self.tally[label] == self.top and label < self.best):
+            self.top, self.best = self.tally[label], label
+
+    cdef inline void _clear(self) noexcept nogil:
+        while self.n_met:
+            self.n_met -= 1
+            self.tally[self.met[self.n_met]] = 0
+        self.total = self.top = 0
+
+    cdef inline double _odds(self, double alpha) noexcept nogil:
+        return (self.top + alpha) / (max(self.total - self.top, 0.0) + alpha)
+
+    def count(self, const int32_t[:, :, ::1] rules):
+        """(rows, start, classes, weights): rule i covers rows[i] rows, with the classes [start[i]:start[i + 1]]."""
+        cdef Py_ssize_t i, k, size = 0
+        cdef int64_t[::1] n_rows = np.zeros(rules.shape[0], np.int64), start = np.zeros(rules.shape[0] + 1, np.int64)
+        cdef int32_t[::1] classes = np.empty(16, np.int32)
+        cdef double[::1] weights = np.empty(16)
+        for i in range(rules.shape[0]):
+            n_rows[i] = self._cover(rules, i)
+            for k in range(n_rows[i]):
+                self._add(self.covered[k])
+            if size + self.n_met > classes.shape[0]:
+                classes = np.resize(classes, 2 * (size + self.n_met))
+                weights = np.resize(weights, classes.shape[0])
+            qsort(&self.met[0], self.n_met, sizeof(int32_t), _rising)
+            for k in range(self.n_met):
+                classes[size + k], weights[size + k] = self.met[k], self.tally[self.met[k]]
+            size = start[i + 1] = size + self.n_met
+            self._clear()
+        return np.asarray(n_rows), np.asarray(start), np.asarray(classes)[:size], np.asarray(weights)[:size]
+
+    def screen(self, const int32_t[:, :, ::1] rules, const int32_t[::1] answers, uint8_t[::1] taken):
+        """Going down the list, keep a rule unless another class outweighs its answer on the rows not yet `taken`."""
+        result = np.zeros(rules.shape[0], np.uint8)
+        cdef uint8_t[::1] keep = result
+        cdef Py_ssize_t i, k, n
+        with nogil:
+            for i in range(rules.shape[0]):
+                n = self._cover(rules, i)
+                for k in range(n):
+                    if not taken[self.covered[k]]:
+                        self._add(self.covered[k])
+                keep[i] = self.tally[answers[i]] >= self.top
+                self._clear()
+                for k in range(n if keep[i] else 0):
+                    taken[self.covered[k]] = True
+        return result.view(bool)
+
+    def prune(self, const int32_t[:, :, ::1] rules, const int32_t[::1] answers, int32_t default):
+        """Going up the list, keep a rule unless the rules after it do better on the rows that it is first to match.
+
+        A rule also goes if it is never right on such rows, or gains nothing and no rule follows. None of this can
+        lower the accuracy. Covers every rule twice.
+        """
+        result = np.zeros(rules.shape[0], np.uint8)
+        cdef uint8_t[::1] keep = result
+        cdef int64_t[::1] first = np.full(self.labels.shape[0], -1, np.int64)
+        cdef int32_t[::1] later = np.full(self.labels.shape[0], default, np.int32)
+        cdef Py_ssize_t i, k, n
+        cdef int32_t row
+        cdef double right, right_later, reached
+        cdef bint is_last = True
+        with nogil:
+            for i in range(rules.shape[0] - 1, -1, -1):
+                for k in range(self._cover(rules, i)):
+                    first[self.covered[k]] = i
+            for i in range(rules.shape[0] - 1, -1, -1):
+                n, right, right_later, reached = self._cover(rules, i), 0, 0, 0
+                for k in range(n):
+                    row = self.covered[k]
+                    if first[row] == i and self.labels[row] >= 0:
+                        reached += self.weights[row]
+                        right += self.weights[row] * (self.labels[row] == answers[i])
+                        right_later += self.weights[row] * (self.labels[row] == later[row])
+                keep[i] = right > right_later or (right == right_later and not is_last and (right > 0 or reached == 0))
+                if keep[i]:
+                    is_last = False
+                    for k in range(n):
+                        later[self.covered[k]] = answers[i]
+        return result.view(bool)
+
+
+cdef class Extender:
+    """Finds the conditions worth adding to rules. `run_of` gives each item's run: items of one column whose `sides`
+    are 0 for levels, else BELOW and ABOVE. `run_start` and `alphas` describe the runs.
+    """
+
+    cdef Evidence evidence
+    cdef const int32_t[::1] run_of, run_start
+    cdef const uint8_t[::1] sides
+    cdef const double[::1] alphas
+    cdef int32_t[::1] touched, sorted_rows
+    cdef int64_t[::1] place, edge
+    cdef Found[::1] found, nested
+    cdef Py_ssize_t n_found, n_rows
+
+    def __cinit__(self, Evidence evidence not None, run_of, run_start, sides, alphas):
+        self.evidence, self.run_of, self.run_start, self.sides, self.alphas = evidence, run_of, run_start, sides, alphas
+        self.touched = np.empty(len(run_of) + 1, np.int32)
+        self.sorted_rows = np.empty(evidence.items.shape[0] + 1, np.int32)
+        self.place, self.edge = np.zeros((2, len(run_of) + 1), np.int64)
+        self.nested = np.empty(np.diff(run_start).max(initial=1), FOUND)
+        self.found = np.empty(1, FOUND)
+
+    def extend(self, const int32_t[:, :, ::1] rules, const double[::1] alphas, const double[::1] least):
+        """For each rule, the conditions that bring its odds above `least`, as a FOUND array.
+
+        The odds are (the heaviest class + a) / (the rest + a), where a is the rule's alpha plus the condition's.
+        Costs O(the items of the rules' rows), and a sort of the distinct ones.
+        """
+        cdef Py_ssize_t rule, n, low, high
+        cdef int32_t run
+        self.n_found = 0
+        for rule in range(rules.shape[0]):
+            with nogil:
+                self.n_rows = self.evidence._cover(rules, rule)
+                n = self._sort_rows(self.n_rows)
+            if self.n_found + 2 * n > self.found.shape[0]:
+                self.found = np.resize(self.found, 2 * self.n_found + 2 * n)
+            with nogil:
+                low = 0
+                while low < n:
+                    run, high = self.run_of[self.touched[low]], low + 1
+                    while self.sides[run] and high < n and self.run_of[self.touched[high]] == run:
+                        high += 1
+                    if self.sides[run] != ABOVE:
+                        self._scan(rule, low, high, 1, alphas[rule] + self.alphas[run], least[rule])
+                    if self.sides[run] & ABOVE:
+                        self._scan(rule, high - 1, low - 1, -1, alphas[rule] + self.alphas[run], least[rule])
+                    low = high
+        return np.array(self.found[: self.n_found], FOUND)
+
+    cdef Py_ssize_t _sort_rows(self, Py_ssize_t n_rows) noexcept nogil:
+        """List the covered rows by item: touched[k] has sorted_rows[edge[k]:edge[k + 1]]. Returns how many items."""
+        cdef Py_ssize_t k, n = 0
+        cdef int64_t entry
+        cdef int32_t row, item
+        for k in range(n_rows):
+            row = self.evidence.covered[k]
+            for entry in range(self.evidence.row_start[row], self.evidence.row_start[row + 1]):
+                item = self.touched[n] = self.evidence.items[entry]
+                n += not self.place[item]
+                self.place[item] += 1
+        if 16 * n < self.run_of.shape[0]:
+            qsort(&self.touched[0], n, sizeof(int32_t), _rising)
+        else:
+            n = 0
+            for item in range(self.run_of.shape[0]):
+                self.touched[n] = item
+                n += self.place[item] > 0
+        for k in range(n):
+            self.edge[k + 1] = self.edge[k] + self.place[self.touched[k]]
+            self.place[self.touched[k]] = self.edge[k]
+        for k in range(n_rows):
+            row = self.evidence.covered[k]
+            for entry in range(self.evidence.row_start[row], self.evidence.row_start[row + 1]):
+                item = self.evidence.items[entry]
+                self.sorted_rows[self.place[item]] = row
+                self.place[item] += 1
+        for k in range(n):
+            self.place[self.touched[k]] = 0
+        return n
+
+    cdef void _scan(
+        self, Py_ssize_t rule, Py_ssize_t begin, Py_ssize_t end, Py_ssize_t step, double alpha, double least
+    ) noexcept nogil:
+        """Widen a condition over touched[begin:end:step]; drop those that a wider one of their class outranks."""
+        cdef Py_ssize_t k = begin, n = 0, size = 0, mark
+        cdef int32_t item, first, stop, run = self.run_of[self.touched[begin]]
+        cdef int64_t entry
+        cdef double odds
+        while k != end:
+            item = self.touched[k]
+            for entry in range(self.edge[k], self.edge[k + 1]):
+                self.evidence._add(self.sorted_rows[entry])
+            size += self.edge[k + 1] - self.edge[k]
+            k += step
+            first, stop = item, item + 1
+            if self.sides[run]:
+                if k != end:  # Halfway through the values that lie between this one and the next of these rows.
+                    item += (self.touched[k] - step - item) // 2
+                elif self.sides[run] == BELOW | ABOVE and (step < 0 or size == self.n_rows):
+                    break  # It asks only whether the value is known: once is enough, and only if some are not.
+                first = self.run_start[run] if step > 0 else item
+                stop = item + 1 if step > 0 else self.run_start[run + 1]
+            if self.evidence.top < negligible:
+                continue
+            odds = self.evidence._odds(alpha)
+            while n and self.nested[n - 1].odds <= odds and self.nested[n - 1].label == self.evidence.best:
+                n -= 1
+            self.nested[n] = Found(<int32_t>rule, first, stop, self.evidence.best, odds)
+            n += 1
+        self.evidence._clear()
+        mark = 0
+        for k in range(n):
+            if self.nested[k].odds > least and (
+                not k
+                or self.nested[k].odds <= THINNING * self.nested[mark].odds
+                or self.nested[k].label != self.nested[mark].label
+            ):
+                self.found[self.n_found], mark = self.nested[k], k
+                self.n_found += 1
+
+
+cdef int _rising(const void* a, const void* b) noexcept nogil:
+    return (<const int32_t*>a)[0] - (<const int32_t*>b)[0]
