@@ -15,7 +15,6 @@ cdef const double* KNOTS  # for c = 1 + k / 256: c, 1 / c and log2 c
 
 cdef void begin_node(Search* s, Node* node) noexcept nogil
 cdef Side class_side(Criterion criterion, const Cell* cells, int32_t n) noexcept nogil
-cdef Side joined(Search* s, Side side, const double* counts, const Table* table, const Level* level) noexcept nogil
 cdef Side parted(Search* s, Side side, double* counts, const Table* table, const Level* level) noexcept nogil
 cdef void take(Search* s, Asks asks, double gain, double spread) noexcept nogil
 
@@ -50,6 +49,31 @@ cdef inline double cost_of(Criterion criterion, Side side) noexcept nogil:
     if criterion == ERROR:
         return side.weight - side.terms
     return xlogx(side.weight) - side.terms
+
+
+cdef inline Side joined(
+    Search* s, Side side, const double* counts, const Table* table, const Level* level
+) noexcept nogil:
+    """`side`, whose class weights are `counts`, with a level added. Changes nothing. O(the level's cells)."""
+    cdef const Cell* cells = table.cells + level.start
+    cdef Criterion criterion = s.rules.criterion
+    cdef double before
+    cdef Py_ssize_t i
+    side.rows += level.rows
+    side.weight += level.weight
+    if criterion == VARIANCE:
+        side.terms += level.sum - level.weight * table.shift
+    elif criterion == GINI:
+        for i in range(level.n_cells):
+            side.terms += cells[i].weight * (2 * counts[cells[i].label] + cells[i].weight)
+    elif criterion == ERROR:
+        for i in range(level.n_cells):
+            side.terms = max(side.terms, counts[cells[i].label] + cells[i].weight)
+    else:
+        for i in range(level.n_cells):
+            before = counts[cells[i].label]
+            side.terms += xlogx(before + cells[i].weight) - xlogx(before)
+    return side
 
 
 cdef inline bint admits(const Rules* rules, double rows, double weight) noexcept nogil:

@@ -77,29 +77,6 @@ cdef void begin_node(Search* s, Node* node) noexcept nogil:
     s.best.gain = s.best.least = s.best.most = -INFINITY
 
 
-cdef Side joined(Search* s, Side side, const double* counts, const Table* table, const Level* level) noexcept nogil:
-    """`side`, whose class weights are `counts`, with a level added. Changes nothing. O(the level's cells)."""
-    cdef const Cell* cells = table.cells + level.start
-    cdef Criterion criterion = s.rules.criterion
-    cdef double before
-    cdef Py_ssize_t i
-    side.rows += level.rows
-    side.weight += level.weight
-    if criterion == VARIANCE:
-        side.terms += level.sum - level.weight * table.shift
-    elif criterion == GINI:
-        for i in range(level.n_cells):
-            side.terms += cells[i].weight * (2 * counts[cells[i].label] + cells[i].weight)
-    elif criterion == ERROR:
-        for i in range(level.n_cells):
-            side.terms = max(side.terms, counts[cells[i].label] + cells[i].weight)
-    else:
-        for i in range(level.n_cells):
-            before = counts[cells[i].label]
-            side.terms += xlogx(before + cells[i].weight) - xlogx(before)
-    return side
-
-
 cdef Side parted(Search* s, Side side, double* counts, const Table* table, const Level* level) noexcept nogil:
     """`side` with a level taken out. O(the level's cells), but the error rate may have to seek a new majority."""
     cdef const Cell* cells = table.cells + level.start
