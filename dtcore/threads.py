@@ -15,9 +15,9 @@ def run_all(work: Callable[[Job], Result], jobs: Sequence[Job], n_threads: int) 
     """Return `work(job)` for every job, in the order of the jobs. An error or Ctrl-C cancels those not yet begun."""
     if n_threads <= 1 or len(jobs) <= 1:
         return [work(job) for job in jobs]
-    from concurrent.futures import ThreadPoolExecutor  # Slow to import, and small fits never need it.
+    from dtcore.thread_pool import ThreadPool  # Slow to import, and small fits never need it.
 
-    pool = ThreadPoolExecutor(min(n_threads, len(jobs)))
+    pool = ThreadPool(min(n_threads, len(jobs)))
     try:
         return list(pool.map(work, jobs))
     finally:

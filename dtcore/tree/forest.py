@@ -106,7 +106,9 @@ def _grow_together(
     grow_one: Callable[[int, Progress], Tree], n_trees: int, n_threads: int, progress: Progress | None
 ) -> list[Tree]:
     """A tree to a thread. After an error or Ctrl-C, the trees in hand stop at their next report."""
-    from concurrent.futures import CancelledError, ThreadPoolExecutor, wait  # Slow to import.
+    from concurrent.futures import CancelledError, wait  # Slow to import.
+
+    from dtcore.thread_pool import ThreadPool
 
     stopped = threading.Event()
     done = np.zeros(n_trees)
@@ -119,7 +121,7 @@ def _grow_together(
 
         return grow_one(position, report)
 
-    pool = ThreadPoolExecutor(n_threads)
+    pool = ThreadPool(n_threads)
     try:
         trees = []
         for future in [pool.submit(work, position) for position in range(n_trees)]:

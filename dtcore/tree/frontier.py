@@ -95,10 +95,12 @@ class Frontier:
             worker, nodes = self._idle.pop(), heapq.heappop(self._waiting)[2]
             worker.grow(nodes, budget)
         else:
-            from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait  # Slow to import.
+            from concurrent.futures import FIRST_COMPLETED, wait  # Slow to import.
+
+            from dtcore.thread_pool import ThreadPool
 
             if self._pool is None:
-                self._pool = ThreadPoolExecutor(self._n_threads)
+                self._pool = ThreadPool(self._n_threads)
                 self._cleanup.callback(self._pool.shutdown, cancel_futures=True)
             # A second batch for each thread lets it go on while this one wakes up.
             while self._waiting and len(self._running) < 2 * self._n_threads:
