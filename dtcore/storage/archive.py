@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from dtcore.data.files.text import FREE_BYTES, MAX_RATIO
 from dtcore.storage.state import ARRAY_KINDS
 
 DAMAGE = (
@@ -49,7 +50,7 @@ def _add(archive: zipfile.ZipFile, name: str, data: bytes) -> None:
 class Archive:
     """Reads an untrusted zip. Memory follows the bytes it really holds, never a size that it claims.
 
-    Members may not overlap or be read twice, so together they expand no further than deflate can: about 1,000 times.
+    Members may not overlap or be read twice, and together they may expand only as far as a gzipped table may.
     """
 
     def __init__(self, file: BinaryIO) -> None:
@@ -66,6 +67,9 @@ class Archive:
         self._unread = {member.filename: member for member in self._zip.infolist()}
         if sum(member.compress_size for member in self._unread.values()) > size:
             raise ValueError("the file is damaged: its parts claim more bytes than it has")
+        # zipfile never unpacks more than a member claims. At the level we write, deflate stops at about 230 times.
+        if sum(member.file_size for member in self._unread.values()) > FREE_BYTES + MAX_RATIO * size:
+            raise ValueError(f"it unpacks to over {MAX_RATIO} times its size, which no saved model does")
 
     def read(self, name: str) -> bytearray:
         member = self._unread.pop(name, None)

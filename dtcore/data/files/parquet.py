@@ -8,7 +8,11 @@ import numpy as np
 
 from dtcore.data.files.cells import Block, Field, TextColumn, check_names
 from dtcore.data.files.text import FileError, Source, open_bytes, place, shown
+from dtcore.data.limits import check_limit
 from dtcore.data.table import Coded, Stored
+
+FREE_CELLS = 100_000_000
+CELLS_PER_BYTE = 100
 
 
 def _arrow(module: str = "pyarrow") -> Any:
@@ -25,13 +29,26 @@ def read(source: Source) -> dict[str, Any]:
         seekable = source != "-" and not os.fspath(source).lower().endswith(".gz")
         try:
             with arrow.OSFile(os.fspath(source)) if seekable else arrow.BufferReader(stream.read()) as file:
-                table = parquet.ParquetFile(file).read()
+                opened = parquet.ParquetFile(file)
+                _check_size(source, opened.metadata, file.size())
+                table = opened.read()
+        except MemoryError:
+            raise
         except (arrow.ArrowException, OSError) as error:
             raise FileError(f"{place(source)}: not a readable Parquet file ({error})") from None
     check_names(place(source), table.column_names)
     columns = zip(table.column_names, table.columns, strict=True)
     # pandas stores a frame's unnamed index under such a name.
     return {name: column for name, column in columns if not name.startswith("__index_level_")}
+
+
+def _check_size(source: Source, metadata: Any, size: int) -> None:
+    """A few bytes can announce any number of equal cells."""
+    groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+    n_rows = max(metadata.num_rows, sum(max(group.num_rows, 0) for group in groups))
+    check_limit("rows", n_rows, place(source))
+    if (n_cells := n_rows * metadata.num_columns) > (limit := FREE_CELLS + CELLS_PER_BYTE * size):
+        raise FileError(f"{place(source)}: unpacks to {n_cells:,} cells; the limit for its size is {limit:,}")
 
 
 def _coded(column: Any) -> Coded:
