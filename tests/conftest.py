@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,11 @@ from hypothesis import settings
 pytest.register_assert_rewrite("oracle")
 settings.register_profile("repeatable", deadline=None, derandomize=True, database=None)
 settings.load_profile("repeatable")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("own_allocator") and (sys.platform != "linux" or os.environ.get("DTCORE_SANITIZE")):
+        pytest.skip("caps or replaces malloc, which needs Linux and no AddressSanitizer")
 
 
 @pytest.fixture(scope="session")

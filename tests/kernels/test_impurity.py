@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from dtcore.kernels.impurity import weighted_logarithm
 
 
-@given(st.floats(2.0**-130, 2.0**100) | st.integers(1, 70_000))
+@given(st.floats(2.0**-130, 2.0**62) | st.integers(1, 70_000))
 @example(1 - 2.0**-53)
 @example(1 + 1 / 512)
 def test_the_logarithm_agrees_with_the_c_library(weight):

@@ -116,7 +116,7 @@ def test_awkward_text_is_kept(tmp_path):
     assert model.predict({"size, [cm]": values}).tolist() == values and "size, [cm]" in model.export("text")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on address space")
+@pytest.mark.own_allocator
 @pytest.mark.parametrize("split", ["subset", "multiway"])
 def test_memory_follows_the_counts_with_50000_levels_and_classes(split):
     code = f"""

@@ -261,7 +261,7 @@ def test_parquet(tmp_path):
         read_table(tmp_path / "t.parquet")
 
 
-@pytest.mark.skipif("DTCORE_SHARED" not in os.environ, reason="needs the shared data")
+@pytest.mark.skipif(not os.environ.get("DTCORE_SHARED"), reason="needs the shared data")
 @pytest.mark.parametrize(
     ("original", "copy"),
     [("c45/adult.test", "adult.test.csv")]

@@ -1,0 +1,111 @@
+"""A table or corpus file either is read, or is refused with a ValueError that names it."""
+
+import gzip
+import io
+from contextlib import contextmanager, suppress
+from datetime import date
+from functools import cache
+from pathlib import Path
+
+import dtcore
+from dtcore.nlp import read_tagged, read_text
+
+
+@contextmanager
+def written(name, data):
+    path = Path(f"fuzzed.{name}")
+    path.write_bytes(data)
+    try:
+        yield path
+    except ValueError as error:
+        assert "fuzzed." in str(error), error
+
+
+@cache
+def model():
+    X = {"size": [1.5, 2], "tree": ["oak", "007"], "day": [date(2020, 1, 1), None], "ok": [True, False]}
+    return dtcore.TreeClassifier().fit(X, [0, 1])
+
+
+def read_and_use(path):
+    X = dtcore.read_table(path)
+    assert all(len(X[name]) == len(X) for name in X.columns)
+    with suppress(ValueError, TypeError):  # What is read need not be fit to learn from.
+        dtcore.TreeClassifier(max_depth=3, n_jobs=1).fit(X, [row % 3 for row in range(len(X))]).predict(X)
+    dtcore.read_table(path, target=-1)
+    dtcore.read_table(path, schema=model())
+
+
+def csv(data):
+    with written("csv", data) as path:
+        read_and_use(path)
+
+
+def arff(data):
+    with written("arff", data) as path:
+        read_and_use(path)
+
+
+def c45(data):
+    names, _, rows = data.partition(b"\f")
+    with written("data", rows), written("names", names) as path:
+        read_and_use(path)
+
+
+def parquet(data):
+    with written("parquet", data) as path:
+        read_and_use(path)
+
+
+def tagged(data):
+    with written("txt", data) as path:
+        for sentence in read_tagged(path):
+            assert sentence and all(len(token) >= 2 and set(map(type, token)) == {str} for token in sentence)
+        list(read_tagged(path, tag=-1, extras=[1], word=0))
+
+
+def text(data):
+    with written("txt", data) as path:
+        assert all(sentence and all(sentence) for sentence in read_text(path))
+
+
+CSV = 'size,tree,day,ok\n1.5,oak,2020-01-02,true\n?,"é\nl""m",2021-03-04T05:06:07+01:00,FALSE\n-2e3,007,,\nNA,,,\n'
+ARFF = """% Trees
+@relation 'a wood'
+@attribute size numeric
+@attribute tree {oak, 'el\\'m', "007"}
+@attribute day date "yyyy-MM-dd HH:mm"
+@attribute note string
+@attribute ok {true,false}
+@data
+1.5,oak,"2020-01-02 03:04",'a,b',true
+?,'el\\'m',?,c,false % why
+{0 2, 1 007, 4 false}
+"""
+C45 = "a, b. | y\nsize: continuous.\ntree: oak, el\\,m.\nid: ignore.\nok: discrete 2.\n\f1,oak,7,y,a\n?,?,8,n,b.\n"
+CONLLU = "# newdoc\n1-2\tdu" + "\t_" * 8 + "\n1\tde\tde\tADP" + "\t_" * 6 + "\n2\t10 000\t_\tNUM" + "\t_" * 6 + "\n\n"
+COLUMNS = "-DOCSTART- -X- O\n\nEU NNP B-ORG\n# # O\n\nhe PRP O\n"
+
+
+def encodings(text):
+    return [text.encode(), text.encode("utf-16"), text.encode("cp1252"), gzip.compress(text.encode(), mtime=0)]
+
+
+def parquet_file():
+    import pyarrow.parquet
+
+    columns = {"size": [1.5, None], "tree": ["oak", "elm"], "day": [date(2020, 1, 2), None], "ok": [True, False]}
+    table = pyarrow.table({**columns, "words": [["a"], []], "n": [1, 2]})
+    pyarrow.parquet.write_table(table, file := io.BytesIO(), compression="none", store_schema=False)
+    return file.getvalue()
+
+
+def seeds():
+    return {
+        csv: [*encodings(CSV), b"Trees\n\na;b;\n1.234,5;x;\n2,5;y;\n", b"sep=|\n1|2\n3|4\n", b"a\tb\r\n1\t5%\r\n"],
+        arff: [ARFF.encode()],
+        c45: [C45.encode()],
+        parquet: [parquet_file()],
+        tagged: [CONLLU.encode(), COLUMNS.encode(), COLUMNS.replace(" ", "\t").encode(), b"1/2/CD //SYM a/DT\n"],
+        text: encodings("a b\n\né\tc\r\n"),
+    }

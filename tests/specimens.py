@@ -1,0 +1,83 @@
+"""A small model of every kind, and a tour of all that can be asked of one, for the stress tests and the fuzzers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+
+import dtcore
+from dtcore import Query, TreeClassifier, TreeRegressor
+from dtcore.models.learner import FORMATS
+
+
+@cache
+def table(n_rows):
+    """Columns of every kind and storage, with missing cells, and a target for each task."""
+    random = np.random.default_rng(0)
+    size, count, level = random.normal(size=n_rows), random.integers(0, 6, n_rows), random.integers(0, 4, n_rows)
+    number = size + (count > 2) + level % 2 + random.normal(size=n_rows) / 2
+    X = {
+        "size": np.where(random.random(n_rows) < 0.1, np.nan, size),
+        "count": count.astype(np.float32),
+        "tree": np.array(["oak", "elm", "ash", None])[level],
+        "plot": [f"p{code}" for code in random.integers(0, n_rows // 5, n_rows)],
+        "day": np.datetime64("2020-01-01") + random.integers(0, 400, n_rows),
+        "words": [{f"w{code}" for code in codes if code < 8} for codes in random.integers(0, 12, (n_rows, 3)).tolist()],
+    }
+    return X, np.array(["low", "mid", "high"])[np.digitize(number, [0.5, 1.5])], number
+
+
+def fit_table(learner, n_rows, weighted=False):
+    X, labels, numbers = table(n_rows)
+    y = labels if hasattr(learner, "predict_proba") else numbers
+    return learner.fit(X, y, np.linspace(0.5, 2, n_rows) if weighted else None)
+
+
+def predict_table(model):
+    X = table(40)[0]
+    return getattr(model, "predict_proba", model.predict)(X).tolist()
+
+
+def tour_table(model):
+    X, labels, numbers = table(40)
+    yield partial(model.predict, X)
+    yield partial(model.score, X, labels if hasattr(model, "classes_") else numbers)
+    yield from (partial(model.export, format) for format in FORMATS)
+    yield partial(getattr, model, "feature_importances_", None)
+    arguments = {"predict_top_k": (X, 2), "cross_entropy": (X, labels), "smooth": (X, labels), "trace": (), "rules": ()}
+    arguments |= dict.fromkeys(["predict_proba", "apply", "explain"], (X,))
+    arguments["prune"] = X, labels if hasattr(model, "classes_") else numbers
+    yield from (partial(getattr(model, name), *given) for name, given in arguments.items() if hasattr(model, name))
+
+
+@dataclass(frozen=True)
+class Specimen:
+    fit: Callable
+    """From a number of rows and of threads to a fitted model."""
+    predict: Callable
+    """From the model to answers that `==` compares."""
+    tour: Callable
+    """From the model to calls that take no arguments."""
+
+
+def learner(kind, weighted=False, **options):
+    def fit(n_rows, n_jobs=1):
+        return fit_table(kind(n_jobs=n_jobs, random_state=0, **options), n_rows, weighted)
+
+    return Specimen(fit, predict_table, tour_table)
+
+
+POOL = [Query.intervals("size", [-1, 0, 1]), Query.each("tree"), Query.contains("words", "w1"), Query.missing("size")]
+SPECIMENS = {
+    "tree": learner(TreeClassifier),
+    "multiway": learner(TreeClassifier, categorical_split="multiway", missing="fractional", criterion="gain_ratio"),
+    "smoothed": learner(TreeClassifier, True, categorical_split="equals", pruning="heldout", smoothing="em"),
+    "pool": learner(TreeClassifier, queries=POOL, max_leaf_nodes=12),
+    "regression": learner(TreeRegressor, True, max_bins=16, ccp_alpha=1e-4),
+    "linear": learner(dtcore.ModelTreeRegressor),
+    "forest": learner(dtcore.ForestClassifier, n_estimators=3),
+    "regression forest": learner(dtcore.ForestRegressor, n_estimators=2),
+    "boosted": learner(dtcore.BoostedClassifier, n_estimators=3),
+    "list": learner(dtcore.DecisionListClassifier, max_conditions=2),
+}
