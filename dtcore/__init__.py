@@ -3,6 +3,7 @@
 from dtcore.data.files.read import read_table
 from dtcore.data.table import Table
 from dtcore.models.boosted import BoostedClassifier
+from dtcore.models.c45 import C45Classifier, RuleSetClassifier
 from dtcore.models.decision_list import DecisionListClassifier
 from dtcore.models.forests import ForestClassifier, ForestRegressor
 from dtcore.models.model_tree import ModelTreeRegressor
@@ -16,12 +17,14 @@ from dtcore.tree.tree import Tree
 
 __all__ = [
     "BoostedClassifier",
+    "C45Classifier",
     "DecisionListClassifier",
     "ForestClassifier",
     "ForestRegressor",
     "ModelTreeRegressor",
     "Query",
     "Rule",
+    "RuleSetClassifier",
     "Step",
     "Table",
     "Tree",

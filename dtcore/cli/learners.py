@@ -45,6 +45,8 @@ def describe_ensemble(model: Any, depth: int) -> str:
 LEARNERS = {
     "tree": Learner({"classify": dtcore.TreeClassifier, "regress": dtcore.TreeRegressor}, describe_tree),
     "list": Learner({"classify": dtcore.DecisionListClassifier}, describe_rules),
+    "c45": Learner({"classify": dtcore.C45Classifier}, describe_tree),
+    "rules": Learner({"classify": dtcore.RuleSetClassifier}, describe_rules),
     "linear": Learner({"regress": dtcore.ModelTreeRegressor}, describe_tree),
     "forest": Learner({"classify": dtcore.ForestClassifier, "regress": dtcore.ForestRegressor}, describe_ensemble),
     "boosted": Learner({"classify": dtcore.BoostedClassifier}, describe_ensemble),
@@ -86,6 +88,8 @@ FLAGS = (
     Flag("--max-bins", int, "quantile intervals in place of exact thresholds"),
     Flag("--max-features", _count_or_share, "columns tried at a node: a count, a share, sqrt or log2"),
     Flag("--class-weight", str, "balanced"),
+    Flag("--confidence", float, "c45, rules: lower values prune more"),
+    Flag("--min-weight-leaf", float, "c45, rules: the weight that two branches must have"),
     Flag("--n-estimators", int, "forest, boosted: the number of trees"),
     Flag("--max-samples", _count_or_share, "forest: rows drawn for a tree, as a count or a share"),
     Flag("--learning-rate", float, "boosted: scales each tree's vote"),

@@ -3,9 +3,10 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from .bounds cimport RUN, Outlook, bound_column, open_bins
+from .c45 cimport choose_column, score_column
 from .categories cimport search_multiway, search_singles, split_off
 from .histogram cimport count_histogram, histogram_levels, new_histogram
 from .impurity cimport beats, begin_node, cost_of, deposit, is_settled, parted
@@ -34,6 +35,8 @@ cdef bint wants_histogram(const Search* s, const Node* node, const int32_t* colu
     if node.rows.n < 16 or (node.hard and node.rows.n <= MAX_LISTED_ROWS):
         return False
     for j in range(n_columns):
+        if s.rules.c45_weight and s.layout.columns[columns[j]].mixed != NULL and node.rows.n <= MAX_LISTED_ROWS:
+            return False
         if s.layout.columns[columns[j]].byte >= 0:
             n_bins += s.layout.columns[columns[j]].n_codes + 1
             n_bytes += 1
@@ -51,6 +54,8 @@ cdef int search_table(Search* s, Table table) except -1 nogil:
     if (table.n == 0 and table.missing == NULL) or (table.n < 2 and table.levels[0].rows == whole.rows):
         s.constant[s.column] = True
         return 0
+    if s.rules.c45_weight:
+        return score_column(s, &table)
     if aside != NULL:
         s.whole = parted(s, whole, s.totals, &table, aside)
         s.cost = cost_of(s.rules.criterion, s.whole)
@@ -95,7 +100,11 @@ cdef int search_histogram(Search* s, const int32_t* columns, int32_t n_columns) 
         outlooks[j].most = -INFINITY
         if column.byte < 0:
             continue
-        if is_bounded(column):
+        if s.rules.c45_weight:  # It counts every cut, so no bin stays closed.
+            memset(open, 1, MAX_BINS)
+            histogram_levels(s, s.node.histogram, column, open)
+            search_scratch(s)
+        elif is_bounded(column):
             floor = max(floor, s.best.least) if s.gains == NULL else -INFINITY
             bound_column(s, s.node.histogram, column, &floor, &outlooks[j])
             s.constant[s.column] = not outlooks[j].varies
@@ -190,7 +199,8 @@ cdef int32_t search_sparse(Search* s, const Levels* levels, int32_t first) excep
     if table.n == 1 and level.weight * s.gain_per_weight + s.tolerance < s.best.least:
         return first
     column = &s.layout.columns[s.column]
-    if table.n == 1 and group.absent_is_zero and level.code - column.first_item < column.n_codes:
+    cdef bint two_valued = table.n == 1 and group.absent_is_zero and level.code - column.first_item < column.n_codes
+    if two_valued and not s.rules.c45_weight:
         s.constant[s.column] = level.rows == s.whole.rows
         if split_off(s, &table, level, ASKS_GREATER):
             value = column.lower[level.code - column.first_item]
@@ -330,5 +340,7 @@ cdef int search_node(Search* s, Node* node) except -1 nogil:
             while first < sparse.n:
                 first = search_sparse(s, sparse, first)
                 s.constant[s.column] = False
+    if s.rules.c45_weight:
+        choose_column(s)
     drop_constant(s)
     return 0

@@ -93,6 +93,9 @@ cdef struct Rules:
     bint stop_unseen
     bint random_start
     bint ask_missing
+    double c45_weight       # C4.5's least weight of a branch; 0 unless queries are chosen its way
+    double c45_levels       # columns with this many levels are left out of its average gain
+    int32_t c45_classes     # declared, with or without rows
 
 
 # A node's rows lie side by side, and a split moves them, so every pass over a node reads memory in order.
@@ -240,6 +243,7 @@ cdef struct Search:
     int64_t n_opened        # rows of this node whose values had to be sorted after all
     double gain_per_weight  # the most that splitting off a unit of weight can gain
     Split best
+    int32_t n_candidates
     double* gains           # if not NULL, each column's best score goes here and none is chosen
     double* totals          # by class, of `whole`
     double* left            # by class, zeros
@@ -259,4 +263,5 @@ cdef struct Search:
     Buffer edges
     Buffer outlooks
     Buffer drawn
+    Buffer candidates
     Buffer sides

@@ -12,6 +12,8 @@ from dtcore.models.options import check_options
 from dtcore.models.protocol import Configurable, not_fitted
 
 KINDS = {
+    "C45Classifier": "dtcore.models.c45",
+    "RuleSetClassifier": "dtcore.models.c45",
     "DecisionListClassifier": "dtcore.models.decision_list",
     "ModelTreeRegressor": "dtcore.models.model_tree",
     "BoostedClassifier": "dtcore.models.boosted",

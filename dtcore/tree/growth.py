@@ -1,5 +1,6 @@
 """Grow one tree: every model's trees come from here."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -106,6 +107,8 @@ def make_rules(
     if growth.missing == "fractional":
         # Fractions of rows count as fractions; otherwise ever smaller shreds of rows could be split for ever.
         least_weight = max(least_weight, growth.min_samples_leaf * weights.least)
+    if c45 := growth.c45:
+        least_weight = math.ldexp(c45.min_weight - 5e-7, -units.weight)
     least_gain, least_impurity = scaled(
         np.array([growth.min_impurity_decrease, growth.min_impurity]), -2 * units.target
     )
@@ -126,6 +129,9 @@ def make_rules(
         "stop_unseen": growth.stop_unseen,
         "random_start": growth.random_start,
         "max_sweeps": growth.max_sweeps,
+        "c45_weight": math.ldexp(c45.min_weight, -units.weight) if c45 else 0,
+        "c45_levels": c45.many_levels if c45 else 0,
+        "c45_classes": c45.n_declared if c45 else 0,
         "ask_missing": training.pool is None,
     }
 

@@ -4,6 +4,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 
+@dataclass(frozen=True)
+class C45Choice:
+    """What C4.5's choice of a query depends on."""
+
+    min_weight: float
+    """The weight that two branches must have."""
+    many_levels: float
+    """Categorical columns with this many levels are left out of the average gain."""
+    n_declared: int
+    """The number of classes, with those that no row has."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Growth:
     """Checked values, with the meanings of the estimators' options of the same names."""
@@ -28,3 +40,5 @@ class Growth:
     """Whether the exchange of levels starts from a random division, rather than from the best cut of an ordering."""
     max_sweeps: int = 16
     """How often the exchange may visit each level."""
+    c45: C45Choice | None = None
+    """Choose queries as C4.5 does. It needs the criterion "gain_ratio" and fractional missing values."""

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from dtcore.kernels.cuts import cheapest_cuts, weakest_links
 from dtcore.kernels.losses import add_distribution_losses, add_point_losses, sum_squares
+from dtcore.kernels.raising import estimates
 from dtcore.kernels.walk import min_down
 from dtcore.threads import row_chunks
 from dtcore.tree.heldout import Arrivals, Judges, arrivals, node_counts
@@ -93,16 +94,14 @@ def prune_pessimistic(tree: Tree, confidence: float = 0.25) -> Tree:
 
 def pessimistic_errors(n: NDArray[np.float64], errors: NDArray[np.float64], confidence: float) -> NDArray[np.float64]:
     """C4.5's upper confidence limit for the errors of leaves with weight n and this many training errors."""
+    return estimates(np.ascontiguousarray(n, float), np.ascontiguousarray(errors, float), confidence_terms(confidence))
+
+
+def confidence_terms(confidence: float) -> dict[str, float]:
+    """A confidence level as the kernels take it."""
     from statistics import NormalDist  # Slow to import.
 
-    z, filled = NormalDist().inv_cdf(1 - confidence), n > 0
-    n = np.where(filled, n, 1.0)
-    whole = np.maximum(errors, 1.0)
-    rate = np.minimum((whole + 0.5) / n, 1.0)
-    wilson = n * (n * rate + z * z / 2 + z * np.sqrt(n * rate * (1 - rate) + z * z / 4)) / (n + z * z)
-    with_errors = np.where(whole + 0.5 >= n, np.maximum(n, whole), wilson)
-    without = -n * np.expm1(np.log(confidence) / n)
-    return np.where(filled, without + np.minimum(errors, 1.0) * (with_errors - without), 0.0)
+    return {"log_level": float(np.log(confidence)), "z": -NormalDist().inv_cdf(confidence)}
 
 
 def prune_cost_complexity(tree: Tree, alpha: float) -> Tree:

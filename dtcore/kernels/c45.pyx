@@ -1,0 +1,159 @@
+"""C4.5's choice of a query: score every column, then take the best ratio among those of at least average gain."""
+
+from libc.stdint cimport int32_t
+
+from .impurity cimport clear, cost_of, deposit, joined, logarithm, parted, take, xlogx
+from .memory cimport reserve
+from .structs cimport (
+    ASKS_CONTAINS, ASKS_GREATER, ASKS_MULTIWAY, ENTROPY, MEMBERS, NUMBERS, SPREAD, Asks, Branch, Cell, Level, Search,
+    Side, Table,
+)
+
+cdef double FUZZ = 1e-6  # J48 takes closer numbers as equal.
+
+cdef struct Candidate:
+    Asks asks
+    int32_t column
+    int32_t item
+    double low
+    double high
+    double gain  # in bits a unit of the node's weight
+    double terms  # the sum of w log2 w over the branches
+    double unknown
+
+
+cdef int score_column(Search* s, const Table* table) except -1 nogil:
+    """Add s.column's best query to s.candidates, if it has a valid one. O(cells)."""
+    cdef int holds = s.layout.columns[s.column].holds
+    cdef Candidate found = Candidate(ASKS_MULTIWAY, s.column, 0, 0, 0, 0, 0, 0)
+    cdef Candidate* candidates
+    cdef Side known = s.whole
+    cdef Py_ssize_t at = s.n_candidates
+    cdef bint valid
+    if table.missing != NULL:
+        known, found.unknown = parted(s, known, s.totals, table, table.missing), table.missing.weight
+        deposit(s.totals, table, table.missing, -1)
+    if holds == NUMBERS:
+        valid = score_cuts(s, table, known, &found)
+    elif holds == MEMBERS:
+        valid = score_members(s, table, known, &found)
+    else:
+        valid = score_levels(s, table, known, &found)
+    if table.missing != NULL:
+        deposit(s.totals, table, table.missing, 1)
+    if valid:
+        candidates = <Candidate*>reserve(&s.candidates, (at + 1) * sizeof(Candidate))
+        while at and candidates[at - 1].column > found.column:
+            candidates[at] = candidates[at - 1]
+            at -= 1
+        candidates[at] = found
+        s.n_candidates += 1
+    return 0
+
+
+cdef bint score_levels(Search* s, const Table* table, Side known, Candidate* found) noexcept nogil:
+    cdef double gain = cost_of(ENTROPY, known), term
+    cdef const Level* level
+    cdef int32_t i, k, n_large = 0
+    for i in range(table.n):
+        level = &table.levels[i]
+        term = xlogx(level.weight)
+        found.terms += term
+        gain -= term
+        for k in range(level.n_cells):
+            gain += xlogx(table.cells[level.start + k].weight)
+        n_large += level.weight > s.rules.c45_weight - FUZZ
+    found.gain = gain / s.node.weight if gain * known.weight >= FUZZ * s.node.weight else 0
+    return n_large >= 2
+
+
+cdef bint score_cuts(Search* s, const Table* table, Side known, Candidate* found) noexcept nogil:
+    cdef double least = 0.1 * known.weight / s.rules.c45_classes, cost = cost_of(ENTROPY, known)
+    cdef double below = 0, terms = known.terms, best = 0, margin = FUZZ * s.node.weight, before, after, sides
+    cdef const Level* level
+    cdef const Cell* cell
+    cdef int32_t i, k, n_cuts = 0
+    least = s.rules.c45_weight if least < s.rules.c45_weight + FUZZ else min(least, 25.0)
+    if known.rows < 2 * least - FUZZ:
+        return False
+    least -= FUZZ
+    for i in range(table.n - 1):
+        level = &table.levels[i]
+        below += level.weight
+        if known.weight - below <= least:
+            break
+        for k in range(level.n_cells):
+            cell = &table.cells[level.start + k]
+            before = s.left[cell.label]
+            after = s.left[cell.label] = before + cell.weight
+            terms += (xlogx(after) - xlogx(before)) + (
+                xlogx(s.totals[cell.label] - after) - xlogx(s.totals[cell.label] - before)
+            )
+        if below > least and level.value + 1e-5 < level[1].value:
+            n_cuts += 1
+            sides = xlogx(below) + xlogx(known.weight - below)
+            if cost - sides + terms > best + margin:
+                best, found.terms, found.low, found.high = cost - sides + terms, sides, level.value, level[1].value
+    clear(s, s.left)
+    found.asks = ASKS_GREATER
+    return charge(s, found, best, n_cuts)
+
+
+cdef bint score_members(Search* s, const Table* table, Side known, Candidate* found) noexcept nogil:
+    """C4.5 has no sets. Their items are treated as the cuts of a number are."""
+    cdef double best = 0, gain
+    cdef Side yes, no
+    cdef int32_t i, n_cuts = 0
+    for i in range(table.n):
+        if min(table.levels[i].weight, known.weight - table.levels[i].weight) > s.rules.c45_weight - FUZZ:
+            n_cuts += 1
+            yes = joined(s, Side(0, 0, 0), s.left, table, &table.levels[i])
+            no = parted(s, known, s.totals, table, &table.levels[i])
+            gain = cost_of(ENTROPY, known) - cost_of(ENTROPY, yes) - cost_of(ENTROPY, no)
+            if gain > best + FUZZ * s.node.weight:
+                best, found.item = gain, table.levels[i].code - table.first_item
+                found.terms = xlogx(yes.weight) + xlogx(no.weight)
+    found.asks = ASKS_CONTAINS
+    return charge(s, found, best, n_cuts)
+
+
+cdef inline bint charge(const Search* s, Candidate* found, double best, int32_t n_cuts) noexcept nogil:
+    """Take off the bits that name one of the cuts; true if a gain is left."""
+    found.gain = (best - logarithm(max(n_cuts, 1))) / s.node.weight
+    return found.gain >= FUZZ
+
+
+cdef int choose_column(Search* s) except -1 nogil:
+    """Make the chosen candidate s.best, if there is one, and forget them all. O(candidates + branches)."""
+    cdef const Candidate* candidates = <Candidate*>s.candidates.data
+    cdef const Candidate* each
+    cdef const Candidate* chosen = NULL
+    cdef int32_t i, n = s.n_candidates, n_averaged = 0
+    cdef double total = 0, best = 0, spread, ratio
+    cdef Branch* listed
+    s.n_candidates = 0
+    for i in range(n):
+        each = &candidates[i]
+        if each.asks != ASKS_MULTIWAY or s.layout.columns[each.column].n_codes < s.rules.c45_levels - FUZZ:
+            total += each.gain
+            n_averaged += 1
+    for i in range(n if n_averaged else 0):
+        each = &candidates[i]
+        spread = xlogx(s.node.weight) - xlogx(each.unknown) - each.terms
+        ratio = each.gain * s.node.weight / spread if spread >= FUZZ else 0
+        if each.gain >= total / n_averaged - 1e-3 and ratio > best + FUZZ:
+            best, chosen = ratio, each
+    if chosen == NULL:
+        return 0
+    s.column = chosen.column
+    take(s, chosen.asks, chosen.gain * s.node.weight, 1)
+    s.best.low, s.best.high, s.best.met_missing, s.best.missing = chosen.low, chosen.high, chosen.unknown > 0, SPREAD
+    if chosen.asks == ASKS_CONTAINS:
+        (<Branch*>reserve(&s.branches, sizeof(Branch)))[0] = Branch(chosen.item, 1)
+        s.best.n_levels = 1
+    elif chosen.asks == ASKS_MULTIWAY:
+        n = s.best.n_children = s.best.n_levels = s.layout.columns[s.column].n_codes
+        listed = <Branch*>reserve(&s.branches, n * sizeof(Branch))
+        for i in range(n):
+            listed[i] = Branch(i, i)
+    return 0

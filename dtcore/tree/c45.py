@@ -1,0 +1,115 @@
+"""The tree of C4.5, as Weka's J48 builds it: grow, collapse, lower the thresholds, prune."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.frame import Frame
+from dtcore.data.frames import dense_column
+from dtcore.data.schema import Schema
+from dtcore.kernels.cells import BoundFrame
+from dtcore.kernels.raising import Pruner
+from dtcore.kernels.walk import sum_up
+from dtcore.tree.arrays import Asks, TreeArrays
+from dtcore.tree.frontier import Progress
+from dtcore.tree.growth import grow
+from dtcore.tree.options import C45Choice, Growth
+from dtcore.tree.prune import confidence_terms
+from dtcore.tree.reshape import collapse
+from dtcore.tree.training import prepare
+from dtcore.tree.tree import Tree
+
+FUZZ = 1e-6
+"""J48 takes closer numbers as equal."""
+
+Examples = tuple[Frame, NDArray[np.int32], NDArray[np.float64] | None]
+
+
+def grow_c45(
+    examples: Examples,
+    schema: Schema,
+    min_weight: float,
+    *,
+    n_classes: int,
+    n_declared: int,
+    n_threads: int = 1,
+    progress: Progress | None = None,
+) -> Tree:
+    """The unpruned tree. `n_declared` also counts the classes that no row has."""
+    frame, y, weights = examples
+    many = 0.3 * (frame.n_rows if weights is None else np.count_nonzero(weights))
+    if all(column.kind == "categorical" and column.n_codes > many - FUZZ for column in schema.columns):
+        many = math.inf
+    growth = Growth(criterion="gain_ratio", missing="fractional", c45=C45Choice(min_weight, many, n_declared))
+    training = prepare(frame, schema, n_threads=n_threads)
+    tree = grow(training, y, weights, growth, n_classes=n_classes, n_threads=n_threads, progress=progress, consume=True)
+    errors = tree.arrays.weight - _heaviest(tree)
+    below = sum_up(tree.parent, errors * (tree.arrays.n_children == 0))
+    return _lower_thresholds(collapse(tree, below >= errors - 1e-3), frame, weights)
+
+
+def prune_c45(tree: Tree, examples: Examples, confidence: float, raising: bool) -> Tree:
+    """Prune the tree that `grow_c45` grew on these examples."""
+    frame, y, weights = examples
+    pruner = Pruner(tree, BoundFrame(frame), np.ascontiguousarray(y), None if weights is None else weights.copy())
+    pruner.prune(confidence_terms(confidence), raising)
+    (source, rows, met_missing), cells = pruner.recount()
+    old, inner, n_nodes = tree.arrays, source >= 0, len(source)
+    new: dict[str, Any] = {"rows": rows, "met_missing": met_missing, "mean": np.zeros(n_nodes), "edges": old.edges}
+    for name in ("asks", "column", "threshold", "n_children", "missing", "unseen"):
+        new[name] = getattr(old, name)[source]
+        new[name][~inner] = -1 if name == "column" else 0
+    sizes = np.diff(old.level_start)[source] * inner
+    start = new["level_start"] = np.concatenate(([0], np.cumsum(sizes)), dtype=np.int64)
+    entries = np.repeat(old.level_start[source] - start[:-1], sizes) + np.arange(start[-1])
+    new.update(levels=old.levels[entries], level_branch=old.level_branch[entries])
+    new["edge_start"] = np.zeros(n_nodes + 1, np.int64)
+
+    order = np.lexsort((cells[1], cells[0]))
+    owner, new["classes"], parts = cells[0, order].astype(np.intp), cells[1, order].astype(np.int32), cells[2, order]
+    weight = np.bincount(owner, parts, n_nodes)
+    cost = np.bincount(owner, parts * (np.log2(weight[owner]) - np.log2(parts)), n_nodes)
+    below = np.bincount(np.repeat(np.arange(n_nodes), new["n_children"]), cost[1:], n_nodes)
+    new.update(weight=weight, class_weight=parts, gain=np.maximum(cost - below, 0) * inner)
+    new["class_start"] = np.searchsorted(owner, np.arange(n_nodes + 1)).astype(np.int64)
+    new["impurity"] = cost / np.where(weight > 0, weight, 1)
+    return replace(tree, arrays=TreeArrays(**new))
+
+
+def break_ties(tree: Tree, rank: NDArray[np.intp]) -> Tree:
+    """Give each node's tied classes to the one of least `rank`.
+
+    It is made heavier than the others by one part in 10**12, so prediction and every export need no rule of their own.
+    """
+    arrays = tree.arrays
+    owner = np.repeat(np.arange(tree.node_count), np.diff(arrays.class_start))
+    most = _heaviest(tree)[owner]
+    tied = np.flatnonzero(arrays.class_weight >= most - FUZZ * np.minimum(most, 1))
+    tied = tied[np.lexsort((rank[arrays.classes[tied]], owner[tied]))]
+    winners = tied[np.diff(owner[tied], prepend=-1) > 0]
+    winners = winners[arrays.classes[winners] != tree.majorities[owner[winners]]]
+    class_weight = arrays.class_weight.copy()
+    class_weight[winners] = most[winners] * (1 + 1e-12)
+    return replace(tree, arrays=replace(arrays, class_weight=class_weight))
+
+
+def _heaviest(tree: Tree) -> NDArray[np.float64]:
+    start, most = tree.arrays.class_start, np.zeros(tree.node_count)
+    filled = np.flatnonzero(np.diff(start))
+    most[filled] = np.maximum.reduceat(tree.arrays.class_weight, start[filled])
+    return most
+
+
+def _lower_thresholds(tree: Tree, frame: Frame, weights: NDArray[np.float64] | None) -> Tree:
+    """Move each midpoint down to a value of the training table."""
+    arrays = tree.arrays
+    threshold = arrays.threshold.copy()
+    for column in np.unique(arrays.column[arrays.asks == Asks.GREATER]).tolist():
+        cells: Any = dense_column(frame, tree.schema, column)
+        values = np.sort(cells if weights is None else cells[weights > 0]).astype(np.float64, copy=False)
+        nodes = np.flatnonzero(arrays.column == column)
+        threshold[nodes] = values[np.searchsorted(values, threshold[nodes] + FUZZ, "right") - 1]
+    return replace(tree, arrays=replace(arrays, threshold=threshold))

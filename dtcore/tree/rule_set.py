@@ -1,0 +1,172 @@
+"""C4.5's rules: a rule for each leaf, shortened at any condition, then thinned by description length."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.frame import Frame, Sets
+from dtcore.data.frames import dense_column
+from dtcore.kernels.coverage import select, shorten
+from dtcore.tree.arrays import Asks
+from dtcore.tree.c45 import Examples
+from dtcore.tree.prune import confidence_terms
+from dtcore.tree.rules import RuleArrays, RuleList
+from dtcore.tree.tree import Tree
+
+
+class _Conditions(NamedTuple):
+    """The distinct conditions of a tree's branches."""
+
+    column: NDArray[np.int32]
+    asks: NDArray[np.uint8]
+    value: NDArray[np.float64]
+    """A threshold or a level's code."""
+    answer: NDArray[np.bool_]
+
+
+class _Kept(NamedTuple):
+    conditions: tuple[int, ...]
+    label: int
+    rows: NDArray[np.int32]
+
+
+def rules_from_tree(tree: Tree, examples: Examples, confidence: float) -> RuleList:
+    """The rule set of the unpruned tree that `grow_c45` grew on these examples. No row may have weight 0."""
+    frame, y, weights = examples
+    weight = np.ones(len(y)) if weights is None else weights
+    conditions, of_node = _conditions(tree)
+    meets, bits = _coverage(conditions, tree, frame)
+    terms, parent, totals = confidence_terms(confidence), tree.parent.tolist(), np.bincount(y, weight, tree.n_classes)
+    leaves = tree.leaves[(tree.arrays.weight[tree.leaves] > 0) & (tree.leaves > 0)]
+    groups = []
+    for label in np.unique(tree.majorities[leaves]).tolist():
+        wrong, rates = _pack(y != label), {}
+        for node in leaves[tree.majorities[leaves] == label].tolist():
+            path = []
+            while node:
+                path.append(of_node[node])
+                node = parent[node]
+            rule = np.array(path[::-1], np.int32)
+            length, rate = shorten(meets, rule, wrong, weights, terms)
+            rates[tuple(sorted(rule[:length].tolist()))] = rate
+        ranked = sorted(rates, key=lambda rule: (round(rates[rule], 12), rule))
+        covers = np.array([np.bitwise_and.reduce(meets[list(rule)]) for rule in ranked])
+        # The order of a rule's conditions carries no information; C4.5 halves the rest for their redundancy.
+        costs = np.array([max(sum(bits[k] for k in rule) - math.log2(math.factorial(len(rule))), 1) for rule in ranked])
+        chosen = np.flatnonzero(select(covers, costs / 2, wrong, weights, totals.sum(), totals[label]))
+        kept = [_Kept(ranked[i], label, _unpack(covers[i])) for i in chosen.tolist()]
+        groups.append([rule for rule in kept if np.bincount(y[rule.rows], weight[rule.rows]).argmax() == label])
+    rules, rest = _drop_harmful(_order(groups, y, weight), y, weight)
+    return _assemble([*rules, _Kept((), 0, rest)], conditions, tree, y, weight)
+
+
+def _pack(rows: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    words = np.zeros((len(rows) + 63) // 64, "<u8")
+    words.view(np.uint8)[: (len(rows) + 7) // 8] = np.packbits(rows, bitorder="little")
+    return words.astype(np.uint64, copy=False)
+
+
+def _unpack(words: NDArray[np.uint64]) -> NDArray[np.int32]:
+    return np.flatnonzero(np.unpackbits(words.astype("<u8").view(np.uint8), bitorder="little")).astype(np.int32)
+
+
+def _conditions(tree: Tree) -> tuple[_Conditions, dict[int, int]]:
+    """The conditions, and the one that leads to each node that has rows."""
+    arrays, nodes = tree.arrays, np.flatnonzero(tree.arrays.weight > 0)[1:]
+    parent = tree.parent[nodes]
+    asks, branch = arrays.asks[parent], nodes - tree.first_child[parent]
+    multiway, contains = asks == Asks.MULTIWAY, asks == Asks.CONTAINS
+    value = np.where(multiway, branch, arrays.threshold[parent])
+    value[contains] = arrays.levels[arrays.level_start[parent[contains]]]
+    table = np.stack((arrays.column[parent], np.where(multiway, Asks.SUBSET, asks), value, multiway | (branch == 1)), 1)
+    distinct, which = np.unique(table, axis=0, return_inverse=True)
+    column, kind, value, answer = distinct.T
+    conditions = _Conditions(column.astype(np.int32), kind.astype(np.uint8), value, answer.astype(bool))
+    return conditions, dict(zip(nodes.tolist(), which.ravel().tolist(), strict=True))
+
+
+def _coverage(conditions: _Conditions, tree: Tree, frame: Frame) -> tuple[NDArray[np.uint64], list[float]]:
+    """The rows that meet each condition, and the bits that it takes to state."""
+    meets, bits = np.empty((len(conditions.asks), (frame.n_rows + 63) // 64), np.uint64), np.empty(len(conditions.asks))
+    for column in np.unique(conditions.column).tolist():
+        cells: Any = dense_column(frame, tree.schema, column)
+        described, own = tree.schema.columns[column], np.flatnonzero(conditions.column == column)
+        choices = float(described.n_codes)
+        if described.kind == "numeric":
+            cells = np.ascontiguousarray(cells, np.float64)
+            choices = 2 * math.sqrt(len(np.unique(cells)))
+        elif isinstance(cells, Sets):
+            owner = np.repeat(np.arange(frame.n_rows), np.diff(cells.start))
+        bits[own] = math.log2(len(tree.schema.columns) * choices)
+        for k in own.tolist():
+            value, answer = conditions.value[k], conditions.answer[k]
+            if isinstance(cells, Sets):
+                holds = np.zeros(frame.n_rows, bool)
+                holds[owner[cells.items == int(value)]] = True
+                meets[k] = _pack((holds == answer) & ~cells.missing)
+            elif described.kind == "numeric":
+                meets[k] = _pack(cells > value if answer else cells <= value)
+            else:
+                meets[k] = _pack(cells == int(value))
+    return meets, bits.tolist()
+
+
+def _order(groups: list[list[_Kept]], y: NDArray[np.int32], weight: NDArray[np.float64]) -> list[_Kept]:
+    """Next comes the class whose rules take the least weight of other classes from the rows still uncovered."""
+    groups, left, ordered = [group for group in groups if group], weight.copy(), []
+    covered = [np.unique(np.concatenate([rule.rows for rule in group])) for group in groups]
+    false = [rows[y[rows] != group[0].label] for rows, group in zip(covered, groups, strict=True)]
+    while groups:
+        best = int(np.argmin([left[rows].sum() for rows in false]))
+        ordered += groups.pop(best)
+        left[covered.pop(best)] = 0
+        del false[best]
+    return ordered
+
+
+def _drop_harmful(
+    rules: list[_Kept], y: NDArray[np.int32], weight: NDArray[np.float64]
+) -> tuple[list[_Kept], NDArray[np.int32]]:
+    """Delete, worst first, the rules that hurt more rows than they help. Also gives the default's rows."""
+    while True:
+        first, second = np.full((2, len(y)), len(rules))
+        for i in reversed(range(len(rules))):
+            second[rules[i].rows], first[rules[i].rows] = first[rules[i].rows], i
+        uncovered = first == len(rules)
+        rest = np.flatnonzero(uncovered if uncovered.any() else ~uncovered).astype(np.int32)
+        right = np.array([*(rule.label for rule in rules), np.bincount(y[rest], weight[rest]).argmax()])
+        helps = np.bincount(first, weight * ((right[first] == y).astype(int) - (right[second] == y)), len(right))
+        if helps.min() > -1e-9:
+            return rules, rest
+        del rules[helps.argmin()]
+
+
+def _assemble(
+    rules: list[_Kept], conditions: _Conditions, tree: Tree, y: NDArray[np.int32], weight: NDArray[np.float64]
+) -> RuleList:
+    def starts(sizes: Any) -> NDArray[np.int64]:
+        return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)), dtype=np.int64)
+
+    used = np.array([k for rule in rules for k in rule.conditions], np.intp)
+    value, listing = conditions.value[used], conditions.asks[used] != Asks.GREATER
+    classes, class_weight = [], []
+    for rule in rules:
+        counts = np.bincount(y[rule.rows], weight[rule.rows])
+        classes.append(np.flatnonzero(counts))
+        class_weight.append(counts[classes[-1]])
+    arrays = RuleArrays(
+        condition_start=starts([len(rule.conditions) for rule in rules]),
+        asks=conditions.asks[used],
+        column=conditions.column[used],
+        threshold=np.where(listing, 0.0, value),
+        answer=conditions.answer[used],
+        missing=np.zeros(len(used), bool),
+        level_start=starts(listing),
+        levels=value[listing].astype(np.int32),
+        class_start=starts(list(map(len, classes))),
+        classes=np.concatenate(classes).astype(np.int32),
+        class_weight=np.concatenate(class_weight).astype(np.float64),
+    )
+    return RuleList(arrays, tree.schema, tree.n_classes, min(1.0, 2 / tree.n_classes))
