@@ -21,8 +21,9 @@ lint: $(VENV)/built-dev
 dist: $(VENV)/built-dev
 	$(BIN)/python -m build
 
-compare: $(VENV)/built-dev
-	$(BIN)/python -m benchmarks.compare $(ARGS)
+compare: $(VENV)/built-bench
+	$(BIN)/python -m benchmarks.compare --json build/compare/results.json $(ARGS)
+	$(BIN)/python -m benchmarks.report build/compare/results.json --into build/compare
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info dtcore/kernels/*.so
@@ -36,4 +37,8 @@ $(VENV)/built: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
 
 $(VENV)/built-dev: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $(VENV)/built $@
+
+$(VENV)/built-bench: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	touch $(VENV)/built $@

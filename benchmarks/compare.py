@@ -1,134 +1,74 @@
 """Time dtcore beside its peers. The sides take turns within one run, and each time is a median."""
 
 import argparse
-import json
-import statistics
-import time
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
-from fnmatch import fnmatch
-from functools import partial
+import os
+import sys
+from importlib import import_module
 from pathlib import Path
-from typing import Literal
 
-from sklearn.metrics import accuracy_score, r2_score
+from . import results
+from .peers import OURS, SIDES, TWO_THREADS
+from .turns import CLOCKS, Rules, measure
+from .verdicts import details, verdicts
+from .work import all_work
 
-from . import datasets
-from .peers import CONTENDERS
-
-CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
-SHORTEST_SAMPLE = 0.1
-"""Seconds. Quicker work is repeated until it has taken this long."""
+_LINE = "  {:<19}{:>12}{:>9}{:>10}{:>8}  {}"
 
 
-@dataclass(frozen=True)
-class Work:
-    name: str
-    load: Callable[[], datasets.Data]
-    floors: dict[str, float] = field(default_factory=dict)
-    """How many times faster than each peer dtcore is meant to be."""
-    max_depth: int | None = None
-    step: Literal["fit", "predict", "predict-one"] = "fit"
-    n_threads: int = 1
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.compare", description=__doc__)
+    add = parser.add_argument
+    add("rows", nargs="*", default=["*"], help="names or patterns, such as covertype or 'classes2-*'")
+    add("--list", action="store_true", help="print the names and stop")
+    add("--fraction", type=float, default=1, help="shrink the generated tables and EWT; floors then do not apply")
+    add("--peers", nargs="*", choices=list(SIDES)[1:], default=list(SIDES)[1:], help="only these sides")
+    add("--repeats", type=int, default=Rules.repeats, help="the most turns of a side")
+    add("--budget", type=float, default=Rules.budget, help="seconds within which a side's further turns must fit")
+    add("--patience", type=float, default=Rules.patience, help="stop a side without a floor after this many seconds "
+        "and this many times dtcore's time")  # fmt: skip
+    add("--clock", choices=CLOCKS, default=Rules.clock, help="cpu is steadier on a busy machine, but omits two threads")
+    add("--json", type=Path, help="merge the results into this file, for benchmarks.report")
+    return parser
 
 
-@dataclass(frozen=True)
-class Result:
-    work: str
-    contender: str
-    seconds: float
-    leaves: int
-    score: float
-    """Accuracy, or R squared, on the test rows."""
-    ratio: float
-    """This time over dtcore's."""
-    floor: float | None
-
-
-def all_work(n_rows: int) -> Iterator[Work]:
-    peer = "scikit-learn"
-    for n_classes in (2, 8):
-        load = partial(datasets.continuous, n_rows, n_classes)
-        yield Work(f"classes{n_classes}-depth10", load, {peer: 20}, max_depth=10)
-        yield Work(f"classes{n_classes}-full", load, {peer: 20})
-    yield Work("regression-full", partial(datasets.friedman, n_rows), {peer: 12})
-    yield Work("covertype", datasets.covertype, {peer: 6})
-    yield Work("letter", datasets.letter, {peer: 5})
-    yield Work("iris", datasets.iris, {peer: 1})
-    yield Work("predict-batch", partial(datasets.continuous, n_rows, 2), {peer: 2.5}, step="predict")
-    yield Work("predict-one", datasets.letter, {peer: 5}, step="predict-one")
-
-
-def sample(call: Callable[[], object], clock: Callable[[], float]) -> float:
-    """Seconds a call."""
-    start, n_calls, batch = clock(), 0, 1
-    while True:
-        for _ in range(batch):
-            call()
-        n_calls = batch = n_calls + batch
-        if (elapsed := clock() - start) >= SHORTEST_SAMPLE:
-            return elapsed / n_calls
-
-
-def measure(work: Work, peers: list[str], repeats: int, clock: Callable[[], float]) -> Iterator[Result]:
-    data = work.load()
-    models = {name: CONTENDERS[name](data, work.max_depth, work.n_threads) for name in ["dtcore", *peers]}
-    calls = {name: partial(model.fit, data.X, data.y) for name, model in models.items()}
-    if work.step != "fit":
-        for fit in calls.values():
-            fit()
-        rows = data.X_test if work.step == "predict" else data.X_test[:1]
-        calls = {name: partial(model.predict, rows) for name, model in models.items()}
-    rounds = [{name: sample(call, clock) for name, call in calls.items()} for _ in range(repeats)]
-    seconds = {name: statistics.median(each[name] for each in rounds) for name in models}
-    label = work.name + " (generated)" * data.stand_in
-    for name, model in models.items():
-        score = (r2_score if data.regression else accuracy_score)(data.y_test, model.predict(data.X_test))
-        floor = None if data.stand_in else work.floors.get(name)
-        ratio = seconds[name] / seconds["dtcore"]
-        yield Result(label, name, seconds[name], int(model.get_n_leaves()), float(score), ratio, floor)
-
-
-def show(result: Result) -> str:
-    scale, unit = next((pair for pair in [(1, "s"), (1e-3, "ms")] if result.seconds >= pair[0]), (1e-6, "us"))
-    verdict = ""
-    if result.contender != "dtcore":
-        verdict = f"{result.ratio:.1f}x faster" if result.ratio >= 1 else f"{1 / result.ratio:.1f}x SLOWER"
-    if result.floor is not None:
-        verdict += f", {'meets' if result.ratio >= result.floor else 'MISSES'} {result.floor:g}x"
-    figures = f"{result.seconds / scale:>8.2f} {unit:<2}{result.leaves:>9,}{result.score:>8.4f}"
-    return f"{result.work:<25}{result.contender:<14}{figures}  {verdict}".rstrip()
+def _installed(side: str) -> bool:
+    """Also imports it, so that no turn pays for that."""
+    try:
+        import_module(SIDES[side].module)
+    except ImportError as error:
+        print(f"{side} is left out: {error}. The `bench` extra installs it.", file=sys.stderr)
+        return False
+    return True
 
 
 def main(arguments: list[str] | None = None) -> None:
-    peers = [name for name in CONTENDERS if name != "dtcore"]
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.compare", description=__doc__)
-    parser.add_argument("work", nargs="*", default=["*"], help="names or patterns, such as covertype or 'classes*'")
-    parser.add_argument("--list", action="store_true", help="print the names and stop")
-    parser.add_argument("--rows", type=int, default=200_000, help="training rows of the generated tables")
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
-    parser.add_argument("--clock", choices=CLOCKS, default="wall", help="cpu is steadier on a busy machine")
-    parser.add_argument("--json", type=Path, help="also write the results to this file")
+    parser = _parser()
     options = parser.parse_args(arguments)
-    if options.repeats < 1:
-        parser.error("--repeats must be at least 1")
-    known = list(all_work(options.rows))
-    for pattern in options.work:
-        if not any(fnmatch(work.name, pattern) for work in known):
-            parser.error(f"no work is called {pattern!r}; see --list")
-    chosen = [work for work in known if any(fnmatch(work.name, pattern) for pattern in options.work)]
+    if not (options.repeats >= 1 and options.fraction > 0 and options.patience > 0):
+        parser.error("--repeats, --fraction and --patience must be positive")
+    names = results.matching((work.name for work in all_work()), options.rows)
     if options.list:
-        print(*(work.name for work in chosen), sep="\n")
+        print(*names, sep="\n")
         return
-    print(f"{'work':<25}{'learner':<14}{'time':>11}{'leaves':>9}{'score':>8}  dtcore is")
-    results = []
-    for work in chosen:
-        for result in measure(work, options.peers, options.repeats, CLOCKS[options.clock]):
-            print(show(result), flush=True)
-            results.append(asdict(result))
-    if options.json:
-        options.json.write_text(json.dumps(results, indent=1))
+    os.environ["OMP_NUM_THREADS"] = "1"  # For the steps of a peer that do not heed its own option.
+    wanted = {side for work in all_work() if work.name in names for side in work.sides} & set(options.peers)
+    peers = {side for side in wanted if _installed(side) and (side != TWO_THREADS or options.clock == "wall")}
+    rules, bad = Rules(options.repeats, options.budget, options.patience, options.clock), []
+    print(results.machine(), _LINE.format("", "time", "turns", "leaves", "score", "dtcore is faster by"), sep="\n")
+    for work in (work for work in all_work(options.fraction) if work.name in names):
+        data = work.load()
+        title = work.title + " (generated stand-in)" * data.stand_in
+        print(f"{work.name}: {title}", flush=True)
+        sides = measure(work, data, [OURS, *(side for side in work.sides if side in peers)], rules)
+        if "seconds" not in sides[OURS]:
+            raise SystemExit(f"dtcore failed on {work.name}")
+        floors = {} if data.stand_in or options.fraction != 1 else work.floors
+        row = {"title": title, "shape": data.X.shape, "clock": rules.clock, "floors": floors, "sides": sides}
+        print(*(_LINE.format(*cells).rstrip() for cells in details(row)), sep="\n", flush=True)
+        bad += [f"{work.name}, {side}: {each}" for side, each in verdicts(row).items() if each.bad and side in sides]
+        if options.json:
+            results.store(options.json, "compare", work.name, row)
+    print("\nLost or below the floor:" if bad else "\nNo row was lost or below its floor.", *bad, sep="\n  ")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,21 @@
 """The benchmarks' tables. Real ones are read from DTCORE_SHARED; without it, generated ones stand in and say so."""
 
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.datasets import load_iris, make_classification, make_friedman1
+from sklearn.feature_extraction import DictVectorizer
+
+from dtcore.nlp import read_tagged
+
+from .generated import tagged_sentences
+
+FLIGHT_CATEGORIES = ["carrier", "tailnum", "origin", "dest"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +26,10 @@ class Data:
     y_test: np.ndarray
     regression: bool = False
     stand_in: bool = False
+
+
+def shared_file(*parts: str) -> Path | None:
+    return Path(shared, "data", *parts) if (shared := os.environ.get("DTCORE_SHARED")) else None
 
 
 def _split(X: np.ndarray, y: np.ndarray, **facts: bool) -> Data:
@@ -42,6 +55,12 @@ def iris() -> Data:
     return Data(X, y, X, y)
 
 
+def chain(n_rows: int) -> Data:
+    """Alternating classes along one column: every split peels off one row. The score is on the training rows."""
+    X, y = np.arange(n_rows, dtype=np.float32)[:, None], np.arange(n_rows) % 2
+    return Data(X, y, X, y)
+
+
 def covertype() -> Data:
     return _real("covertype", n_rows=92_962, n_numbers=10, n_flags=44, n_classes=7, step=0.01)
 
@@ -52,9 +71,59 @@ def letter() -> Data:
 
 def _real(name: str, *, n_rows: int, n_numbers: int, n_flags: int, n_classes: int, step: float) -> Data:
     """A numeric table whose last column is the class, or a generated one of the same shape."""
-    if shared := os.environ.get("DTCORE_SHARED"):
-        cells = np.loadtxt(Path(shared, "data", "tables", f"{name}.csv.gz"), dtype=str, delimiter=",", skiprows=1)
+    if path := shared_file("tables", f"{name}.csv.gz"):
+        cells = np.loadtxt(path, dtype=str, delimiter=",", skiprows=1)
         return _split(cells[:, :-1].astype(np.float32), np.unique(cells[:, -1], return_inverse=True)[1])
     X, y = make_classification(n_rows, n_numbers + n_flags, n_informative=10, n_classes=n_classes, random_state=0)
     flags = X[:, n_numbers:]
     return _split(np.hstack([np.round(X[:, :n_numbers] / step), flags > 1.7 * flags.std(0)]), y, stand_in=True)
+
+
+def flights(*, categories: bool) -> Data:
+    """Is a flight over 15 minutes late? The 13 other numeric columns, or a frame with four categorical ones too."""
+    import pandas as pd
+
+    if path := shared_file("tables", "flights.csv.gz"):
+        table = pd.read_csv(path).dropna(subset="arr_delay")
+        y = (table.pop("arr_delay") > 15).to_numpy(int)
+    else:
+        numbers, y = make_classification(327_346, 13, n_informative=6, random_state=0)
+        table = pd.DataFrame(np.round(30 * numbers)).add_prefix("x")
+        rng = np.random.default_rng(0)
+        for name, n_levels in zip(FLIGHT_CATEGORIES, (16, 4000, 3, 100), strict=True):
+            table[name] = (rng.integers(n_levels - y) + y * rng.integers(2, size=len(y))).astype(str)
+    X = table.select_dtypes("number").astype(np.float32)
+    if not categories:
+        return _split(np.ascontiguousarray(X), y, stand_in=path is None)
+    X = X.join(table[FLIGHT_CATEGORIES].astype("category"))
+    test = np.arange(len(y)) % 5 == 4
+    return Data(X[~test], y[~test], X[test], y[test], stand_in=path is None)
+
+
+def one_hot_tagging(most_rows: int | None = None) -> Data:
+    """A row for each word of English EWT's official split, with the usual tagging features as a 0/1 sparse matrix."""
+    paths = [shared_file("pos", "en_ewt", f"en_ewt-ud-{part}.conllu.gz") for part in ("train", "test")]
+    if stand_in := paths[0] is None:
+        corpora = [tagged_sentences(200_000, seed=0), tagged_sentences(25_000, seed=1)]
+    else:
+        corpora = [read_tagged(path, tag="upos") for path in paths]
+    (rows, tags), (test_rows, test_tags) = (zip(*islice(_features(each), most_rows), strict=True) for each in corpora)
+    vectorizer = DictVectorizer(dtype=np.float32)
+    X, X_test = vectorizer.fit_transform(rows), vectorizer.transform(test_rows)
+    for matrix in (X, X_test):  # scikit-learn's trees take no other indices.
+        matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+    y = np.unique(tags + test_tags, return_inverse=True)[1]
+    return Data(X, y[: len(tags)], X_test, y[len(tags) :], stand_in=stand_in)
+
+
+def _features(corpus: Iterable[Any]) -> Iterator[tuple[dict[str, str], str]]:
+    for sentence in corpus:
+        words = ["<s>", "<s>", *(word.lower() for word, _ in sentence), "</s>", "</s>"]
+        tags = ["<s>", "<s>", *(tag for _, tag in sentence)]
+        for i, (word, tag) in enumerate(sentence, 2):
+            row = {"word": word, "tag-1": tags[i - 1], "tag-2": tags[i - 2]}
+            row |= {f"lower{offset}": words[i + offset] for offset in range(-2, 3)}
+            row |= {f"prefix{n}": words[i][:n] for n in (1, 2, 3)}
+            row |= {f"suffix{n}": words[i][-n:] for n in (1, 2, 3, 4)}
+            row["shape"] = f"{word[:1].isupper()} {word.isupper()} {word.isdigit()} {'-' in word}"
+            yield row, tag

@@ -19,7 +19,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import dtcore
 
 from . import datasets
-from .compare import sample
+from .turns import sample
 
 
 class Match(NamedTuple):

@@ -1,13 +1,15 @@
 """The asv suite for single trees on tables: time, peak memory and quality."""
 
+import pickle
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 import dtcore
 
 from . import datasets
-from .peers import CONTENDERS
+from .peers import OURS, SIDES
 
 TABLES = {
     "classes2": partial(datasets.continuous, 200_000, 2),
@@ -22,9 +24,15 @@ class Fit:
     params = (tuple(TABLES), (10, None))
     param_names = ("table", "max_depth")
 
+    def setup_cache(self) -> None:
+        """Making a table takes more memory than fitting it, so that is kept out of the measured processes."""
+        for table, load in TABLES.items():
+            Path(table).write_bytes(pickle.dumps(load()))
+
     def setup(self, table: str, max_depth: int | None) -> None:
-        self.data = TABLES[table]()
-        self.model = CONTENDERS["dtcore"](self.data, max_depth, 1)
+        with open(table, "rb") as file:
+            self.data = pickle.load(file)
+        self.model = SIDES[OURS].make(self.data, max_depth)
 
     def time_fit(self, table: str, max_depth: int | None) -> None:
         self.model.fit(self.data.X, self.data.y)

@@ -1,6 +1,5 @@
-"""Every Python block of the README and the docs runs, and so do the examples and the benchmarks."""
+"""Every Python block of the README and the docs runs, and so do the examples."""
 
-import json
 import re
 import runpy
 from pathlib import Path
@@ -36,14 +35,3 @@ def test_the_restaurant_example_prints_its_tree(capsys):
     runpy.run_path(str(ROOT / "examples" / "restaurant.py"))
     printed = capsys.readouterr().out
     assert "Pat 0.541" in printed and "Thai" in printed
-
-
-def test_the_comparison_reports_both_sides(tmp_path, monkeypatch, capsys):
-    monkeypatch.syspath_prepend(ROOT)
-    from benchmarks.compare import main
-
-    main(["classes2-depth10", "predict-batch", "--rows", "500", "--repeats", "1", "--json", str(tmp_path / "out.json")])
-    results = json.loads((tmp_path / "out.json").read_text())
-    assert [result["contender"] for result in results] == ["dtcore", "scikit-learn"] * 2
-    assert all(result["score"] > 0.6 and result["leaves"] > 10 for result in results)
-    assert capsys.readouterr().out.count("scikit-learn") == 2

@@ -1,0 +1,92 @@
+"""Single measurements of time and memory. Each is meant to be the only work of a fresh process."""
+
+import ctypes
+import os
+import shlex
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import dtcore
+import dtcore.nlp
+from dtcore.data.encode import learn_schema
+from dtcore.tree.training import prepare
+
+from .results import Row
+
+
+def _status(field: str) -> int:
+    """Bytes, from Linux's account of this process."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(field + ":"))
+
+
+def cost(call: Callable[[], object]) -> Row:
+    """Wall and CPU seconds, and the peak of anonymous memory above that at the start.
+
+    The kernel keeps a peak only of all resident pages. Those of files are taken off, so map and read them beforehand.
+    """
+    before, wall, cpu = _status("RssAnon"), time.perf_counter(), time.process_time()
+    call()
+    times = {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}
+    return {**times, "bytes": _status("VmHWM") - _status("RssFile") - _status("RssShmem") - before}
+
+
+def fit_table(folder: Path, max_bins: int | None) -> Row:
+    X, y = np.load(folder / "X.npy", mmap_mode="r"), np.load(folder / "y.npy")
+    X.reshape(-1)[::256].sum()  # Makes every page resident.
+    model = dtcore.TreeClassifier(max_depth=10, max_bins=max_bins, n_jobs=1)
+    row = cost(lambda: model.fit(X, y))
+    return {**row, "input_bytes": X.nbytes, "leaves": model.get_n_leaves()}
+
+
+def fit_corpus(folder: Path, tagged: bool) -> Row:
+    read = dtcore.nlp.read_tagged if tagged else dtcore.nlp.read_text
+    train, heldout, test = (read(folder / f"{part}.txt") for part in ("train", "heldout", "test"))
+    model = dtcore.nlp.Tagger(n_jobs=1) if tagged else dtcore.nlp.LanguageModel(n_jobs=1)
+    row = cost(lambda: model.fit(train, heldout=heldout))
+    quality = f"accuracy {model.evaluate(test).accuracy:.4f}" if tagged else f"perplexity {model.perplexity(test):.1f}"
+    return {**row, "input_bytes": (folder / "train.txt").stat().st_size, "quality": quality}
+
+
+def cell_costs(folder: Path) -> Row:
+    """Nanoseconds for a row, column and level: of a bare counting pass, and of whole fits. They take turns."""
+    X, y = np.load(folder / "X.npy"), np.load(folder / "y.npy").astype(np.int32)
+    schema, frame = learn_schema(X)
+    codes = prepare(frame, schema).codes
+    counts = np.zeros((X.shape[1], 256, 2), np.int32)
+    source, library = Path(__file__).with_name("counting.c"), folder / "counting.so"
+    compiler = shlex.split(os.environ.get("CC", "cc"))
+    subprocess.run([*compiler, "-O3", "-funroll-loops", "-shared", "-fPIC", source, "-o", library], check=True)
+    count = ctypes.CDLL(str(library)).count
+    count.argtypes = [*[ctypes.c_void_p] * 2, *[ctypes.c_int64] * 3, ctypes.c_void_p]
+
+    def bare_pass() -> float:
+        counts.fill(0)
+        count(codes.ctypes.data, y.ctypes.data, *codes.shape, X.shape[1], counts.ctypes.data)
+        return len(y)
+
+    def fit(**options: int) -> float:
+        """The rows of every node that was split."""
+        arrays = dtcore.TreeClassifier(n_jobs=1, **options).fit(X, y).tree_.arrays
+        return float(arrays.weight[arrays.n_children > 0].sum())
+
+    calls: dict[str, Callable[[], float]] = {
+        "bare counting pass": bare_pass,
+        "exact, depth 10": lambda: fit(max_depth=10),
+        "exact, full depth": fit,
+        "256 bins, depth 10": lambda: fit(max_depth=10, max_bins=256),
+    }
+    turns: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(3):
+        for name, call in calls.items():
+            start = time.perf_counter()
+            n_row_levels = call()
+            turns[name].append(1e9 * (time.perf_counter() - start) / (n_row_levels * X.shape[1]))
+    if not np.array_equal(counts[-1].ravel(), np.bincount(2 * codes[:, X.shape[1] - 1].astype(int) + y, minlength=512)):
+        raise RuntimeError("The counting pass disagrees with NumPy")
+    return {"nanoseconds": {name: statistics.median(times) for name, times in turns.items()}}

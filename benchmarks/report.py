@@ -1,0 +1,80 @@
+"""Draw the chart and fill the tables of performance.md from saved results, without running anything."""
+
+import argparse
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from . import chart, results, scale
+from .peers import OURS, SCIKIT_LEARN, TWO_THREADS
+from .results import Row, duration
+from .verdicts import Verdict, details, verdicts
+from .work import FASTEST_OTHER, all_work
+
+DOCS = Path(__file__).parent.parent / "docs"
+_BLOCK = re.compile(r"(<!-- results: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def _table(headings: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
+    body = [f"| {' | '.join(cells)} |" for cells in lines]
+    return "\n".join([f"| {' | '.join(headings)} |", "|---" * len(headings) + "|", *body]) if body else "Not measured."
+
+
+def _cell(verdict: Verdict | None, *, named: bool = False) -> str:
+    if verdict is None:
+        return ""
+    text = f"{verdict.side}: {verdict}" if named else str(verdict)
+    return f"**{text}**" if verdict.bad else text
+
+
+def _summary(row: Row) -> list[str]:
+    found, title = verdicts(row), row["title"] + " (CPU time)" * (row["clock"] == "cpu")
+    others = _cell(found.get(FASTEST_OTHER), named=True)
+    ours = duration(row["sides"][OURS]["seconds"])
+    return [title, ours, _cell(found.get(SCIKIT_LEARN)), others, _cell(found.get(TWO_THREADS))]
+
+
+def blocks(compared: list[Row], scaled: list[Row]) -> dict[str, str]:
+    machines = sorted({row["machine"] for row in compared + scaled})
+    outcomes = [each for row in compared for each in row["sides"].items() if not each[0].startswith(OURS)]
+    peers = sorted({f"{side} {outcome['version']}" for side, outcome in outcomes}, key=str.lower)
+    sides = [(row["title"] * (cells[0] == OURS), *cells[:-1]) for row in compared for cells in details(row)]
+    return {
+        "machine": _table(("hardware", "peers"), [("; ".join(machines), ", ".join(peers))] if machines else []),
+        "summary": _table(
+            ("work", "dtcore", "against scikit-learn", "against the fastest other peer", "two threads against one"),
+            map(_summary, compared),
+        ),
+        "details": _table(("work", "learner", "time", "turns", "leaves", "test score"), sides),
+        "scale": _table(scale.HEADINGS, (line for row in scaled if "steps" in row for line in scale.step_lines(row))),
+        "cells": _table(
+            ("work", "table", "a row, column and level", "over the bare pass"),
+            (line for row in scaled if "nanoseconds" in row for line in scale.cell_lines(row)),
+        ),
+    }
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.report", description=__doc__)
+    parser.add_argument("json", nargs="?", type=Path, default=results.PUBLISHED)
+    parser.add_argument("--into", type=Path, default=DOCS, help="the folder for performance.md and speed.svg")
+    options = parser.parse_args(arguments)
+    if not (saved := results.load(options.json)):
+        parser.error(f"{options.json} holds no results; benchmarks.compare and benchmarks.scale write them with --json")
+    compared = [row for work in all_work() if (row := saved.get("compare", {}).get(work.name))]
+    scaled = [row for name in scale.ROWS if (row := saved.get("scale", {}).get(name))]
+    filled, page = blocks(compared, scaled), options.into / "performance.md"
+    options.into.mkdir(parents=True, exist_ok=True)
+    if not page.exists():
+        shutil.copy(DOCS / page.name, page)
+    text = _BLOCK.sub(lambda block: f"{block[1]}{filled[block[2]]}\n\n{block[3]}", page.read_text("utf-8"))
+    page.write_text(text, "utf-8")
+    print(f"Wrote {page}")
+    if compared:
+        chart.draw(compared, options.into / "speed.svg")
+        print(f"Wrote {options.into / 'speed.svg'}")
+
+
+if __name__ == "__main__":
+    main()

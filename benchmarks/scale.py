@@ -1,0 +1,111 @@
+"""How time and memory grow with the input. Every fit has a fresh process and one thread. Needs Linux."""
+
+import argparse
+import multiprocessing
+import statistics
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from . import generated, probes, results
+from .results import Row, duration, figure
+
+MOST_GROWTH = 13
+"""For ten times the input."""
+MOST_MEMORY = {None: 2.5, 256: 0.6}
+"""Beyond the float32 input and as a multiple of it, by `max_bins`."""
+HEADINGS = "work", "size", "time", "peak memory", "result", "against the limits"
+_BUDGET = 6
+"""Seconds. Up to three runs are made while they fit in this."""
+
+
+def _fresh(probe: Callable[[], Row]) -> Row:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(probe).result()
+
+
+def _repeated(probe: Callable[[], Row]) -> Row:
+    """The median time and the highest peak."""
+    runs = [_fresh(probe)]
+    while len(runs) < 3 and (len(runs) + 1) * runs[0]["seconds"] <= _BUDGET:
+        runs.append(_fresh(probe))
+    medians = {key: statistics.median(run[key] for run in runs) for key in ("seconds", "cpu_seconds")}
+    return {**runs[0], **medians, "bytes": max(run["bytes"] for run in runs), "runs": len(runs)}
+
+
+def _tables(sizes: list[int], n_columns: int, max_bins: int | None, folder: Path, fraction: float) -> Row:
+    steps = []
+    for n_rows in (max(100, round(size * fraction)) for size in sizes):
+        generated.write_table(folder, n_rows, n_columns)
+        steps.append({"size": f"{n_rows:,} x {n_columns}", **_repeated(partial(probes.fit_table, folder, max_bins))})
+    title = "exact, depth 10" if max_bins is None else f"{max_bins} bins, depth 10"
+    return {"title": title, "steps": steps, "most_memory": MOST_MEMORY[max_bins]}
+
+
+def _corpora(tagged: bool, folder: Path, fraction: float) -> Row:
+    steps = []
+    for n_tokens in (max(1000, round(size * fraction)) for size in (1_000_000, 10_000_000)):
+        for seed, part in enumerate(("train", "heldout", "test")):
+            generated.write_corpus(folder / f"{part}.txt", 20_000 if seed else n_tokens, tagged=tagged, seed=seed)
+        steps.append({"size": f"{n_tokens:,} tokens", **_repeated(partial(probes.fit_corpus, folder, tagged))})
+    return {"title": "tagger" if tagged else "language model", "steps": steps}
+
+
+def _cells(folder: Path, fraction: float) -> Row:
+    n_rows = max(100, round(1_000_000 * fraction))
+    generated.write_table(folder, n_rows, 20)
+    return {"title": f"{n_rows:,} x 20, 2 classes", **_fresh(partial(probes.cell_costs, folder))}
+
+
+ROWS: dict[str, Callable[[Path, float], Row]] = {
+    "exact": partial(_tables, [1_000_000, 10_000_000], 20, None),
+    "binned": partial(_tables, [1_000_000, 10_000_000], 20, 256),
+    "huge": partial(_tables, [100_000_000], 10, 256),
+    "cells": _cells,
+    "tagger": partial(_corpora, True),
+    "language-model": partial(_corpora, False),
+}
+
+
+def _judged(what: str, ratio: float, most: float) -> str:
+    return f"{what} {figure(ratio)}x ({'meets' if ratio <= most else 'MISSES'} {most:g}x)"
+
+
+def step_lines(row: Row) -> Iterator[tuple[str, ...]]:
+    """The cells under HEADINGS. A second step has ten times the input of the first."""
+    first = row["steps"][0]
+    for step in row["steps"]:
+        limits = [] if step is first else [_judged("time grows", step["seconds"] / first["seconds"], MOST_GROWTH)]
+        if "most_memory" in row:
+            limits.append(_judged("memory over input", step["bytes"] / step["input_bytes"], row["most_memory"]))
+        elif step is not first:
+            limits.append(_judged("memory grows", step["bytes"] / first["bytes"], MOST_GROWTH))
+        memory, result = f"{step['bytes'] / 1e6:,.0f} MB", step.get("quality") or f"{step['leaves']:,} leaves"
+        yield row["title"], step["size"], duration(step["seconds"]), memory, result, "; ".join(limits)
+
+
+def cell_lines(row: Row) -> Iterator[tuple[str, ...]]:
+    bare = row["nanoseconds"]["bare counting pass"]
+    for name, cost in row["nanoseconds"].items():
+        yield name, row["title"], f"{figure(cost)} ns", f"{figure(cost / bare)}x"
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
+    parser.add_argument("rows", nargs="*", default=["*"], help=f"any of {', '.join(ROWS)}; huge writes a 4 GB file")
+    parser.add_argument("--fraction", type=float, default=1, help="shrink every input")
+    parser.add_argument("--json", type=Path, help="merge the results into this file, for benchmarks.report")
+    options = parser.parse_args(arguments)
+    for name in results.matching(ROWS, options.rows):
+        with tempfile.TemporaryDirectory() as folder:
+            row = ROWS[name](Path(folder), options.fraction)
+        for cells in (step_lines if "steps" in row else cell_lines)(row):
+            print("".join(f"{cell:<24}" for cell in cells).rstrip(), flush=True)
+        if options.json:
+            results.store(options.json, "scale", name, row)
+
+
+if __name__ == "__main__":
+    main()

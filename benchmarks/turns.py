@@ -1,0 +1,106 @@
+"""Let the sides of one row take turns. Each has a process of its own, so that it can be stopped and shares no pools."""
+
+import multiprocessing
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import Connection
+
+from sklearn.metrics import accuracy_score, r2_score
+
+from .datasets import Data
+from .peers import SIDES
+from .results import Row, version
+from .work import Work
+
+CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
+_SHORTEST_TURN = 0.1
+"""Seconds. Quicker work is repeated until it has taken this long."""
+_CONTEXT = multiprocessing.get_context("fork" if "fork" in multiprocessing.get_all_start_methods() else None)
+
+
+@dataclass(frozen=True)
+class Rules:
+    repeats: int = 5
+    budget: float = 6
+    """Seconds. A side takes no further turn that would bring its total above this."""
+    patience: float = 10
+    """Seconds, and multiples of dtcore's time. A side without a floor is stopped when a turn exceeds both."""
+    clock: str = "wall"
+
+
+def sample(call: Callable[[], object], clock: Callable[[], float]) -> float:
+    """Seconds a call."""
+    start, n_calls, batch = clock(), 0, 1
+    while True:
+        for _ in range(batch):
+            call()
+        n_calls = batch = n_calls + batch
+        if (elapsed := clock() - start) >= _SHORTEST_TURN:
+            return elapsed / n_calls
+
+
+def _serve(pipe: Connection, side: str, data: Data, max_depth: int | None, step: str, clock: str) -> None:
+    """Answer each True with a time, and False with the leaves and the test score."""
+    model = SIDES[side].make(data, max_depth)
+    call = partial(model.fit, data.X, data.y)
+    if step != "fit":
+        call()
+        call = partial(model.predict, data.X_test if step == "predict" else data.X_test[:1])
+    while pipe.recv():
+        pipe.send(sample(call, CLOCKS[clock]))
+    score = (r2_score if data.regression else accuracy_score)(data.y_test, model.predict(data.X_test))
+    pipe.send({"leaves": int(model.get_n_leaves()), "score": float(score)})
+
+
+class _Runner:
+    def __init__(self, side: str, work: Work, data: Data, rules: Rules) -> None:
+        self.times: list[float] = []
+        self.outcome: Row = {}
+        self.pipe, far_end = _CONTEXT.Pipe()
+        arguments = far_end, side, data, work.max_depth, work.step, rules.clock
+        self.process = _CONTEXT.Process(target=_serve, args=arguments, daemon=True)
+        self.process.start()
+        far_end.close()
+
+    def ask(self, another_turn: bool, limit: float | None = None) -> None:
+        try:
+            self.pipe.send(another_turn)
+            if not self.pipe.poll(limit):
+                self.outcome = {"stopped_after": limit}
+            elif another_turn:
+                self.times.append(self.pipe.recv())
+            else:
+                self.outcome = {"seconds": statistics.median(self.times), "times": self.times, **self.pipe.recv()}
+        except (EOFError, OSError):
+            self.outcome = {"failed": True}
+        if self.outcome:
+            self.close()
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.join()
+
+
+def measure(work: Work, data: Data, sides: list[str], rules: Rules) -> dict[str, Row]:
+    """Each side's median and turns, leaves and score; or that it was stopped, or failed. dtcore is the first side."""
+    runners: dict[str, _Runner] = {}
+    try:
+        for _ in range(rules.repeats):
+            for side in sides:
+                if side not in runners:  # Not sooner: its setting up would overlap another side's turn.
+                    runners[side] = _Runner(side, work, data, rules)
+                runner, ours = runners[side], runners[sides[0]].times
+                if runner.outcome or (runner.times and sum(runner.times) + runner.times[-1] > rules.budget):
+                    continue
+                may_stop = side in work.also and not runner.times
+                runner.ask(True, rules.patience * max([1, *ours]) if may_stop else None)
+        for runner in runners.values():
+            if not runner.outcome:
+                runner.ask(False)
+    finally:
+        for runner in runners.values():
+            runner.close()
+    return {side: {**runner.outcome, "version": version(SIDES[side].package)} for side, runner in runners.items()}

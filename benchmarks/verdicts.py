@@ -1,0 +1,58 @@
+"""What a measured row of the comparison says: its ratios beside their floors."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .peers import OTHERS, OURS, TWO_THREADS
+from .results import Row, duration, figure
+from .work import FASTEST_OTHER
+
+
+class Verdict(NamedTuple):
+    side: str
+    ratio: float
+    """How many times faster dtcore is. For two threads, how many times faster they are than one."""
+    floor: float | None
+    at_least: bool
+    """The side was stopped, so the true ratio is higher."""
+
+    @property
+    def missed(self) -> bool:
+        return self.floor is not None and self.ratio < self.floor
+
+    @property
+    def bad(self) -> bool:
+        return self.missed or self.ratio < 1
+
+    def __str__(self) -> str:
+        words = f"{figure(self.ratio)}x" if self.ratio >= 1 else f"{figure(1 / self.ratio)}x SLOWER"
+        floor = "" if self.floor is None else f" ({'MISSES' if self.missed else 'meets'} {self.floor:g}x)"
+        return "over " * self.at_least + words + floor
+
+
+def verdicts(row: Row) -> dict[str, Verdict]:
+    """One for each side that has a time. That of the fastest of the others is also under FASTEST_OTHER."""
+    found, floors, ours = {}, row["floors"], row["sides"][OURS]["seconds"]
+    for side, outcome in row["sides"].items():
+        if side != OURS and (seconds := outcome.get("seconds") or outcome.get("stopped_after")):
+            ratio = ours / seconds if side == TWO_THREADS else seconds / ours
+            found[side] = Verdict(side, ratio, floors.get(side), "stopped_after" in outcome)
+    if others := [found[side] for side in OTHERS if side in found]:
+        best = min(others, key=lambda verdict: verdict.ratio)
+        # A floor against all of them says nothing while one is absent.
+        floor = floors.get(FASTEST_OTHER) if len(others) == len(OTHERS) else None
+        found[FASTEST_OTHER] = found[best.side] = best._replace(floor=floor or best.floor)
+    return found
+
+
+def details(row: Row) -> Iterator[tuple[str, str, str, str, str, str]]:
+    """For each side: its name, time, turns, leaves, score and verdict."""
+    found = verdicts(row)
+    for side, outcome in row["sides"].items():
+        if "seconds" in outcome:
+            cells = duration(outcome["seconds"]), str(len(outcome["times"])), f"{outcome['leaves']:,}"
+            yield side, *cells, f"{outcome['score']:.4f}", str(found.get(side, ""))
+        elif "stopped_after" in outcome:
+            yield side, "over " + duration(outcome["stopped_after"]), "stopped", "", "", str(found[side])
+        else:
+            yield side, "failed", "", "", "", ""
