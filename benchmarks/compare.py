@@ -24,8 +24,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--peers", nargs="*", choices=list(SIDES)[1:], default=list(SIDES)[1:], help="only these sides")
     add("--repeats", type=int, default=Rules.repeats, help="the most turns of a side")
     add("--budget", type=float, default=Rules.budget, help="seconds within which a side's further turns must fit")
-    add("--patience", type=float, default=Rules.patience, help="stop a side without a floor after this many seconds "
-        "and this many times dtcore's time")  # fmt: skip
+    add("--patience", type=float, default=Rules.patience, help="seconds before a beaten peer may be stopped")
     add("--clock", choices=CLOCKS, default=Rules.clock, help="cpu is steadier on a busy machine, but omits two threads")
     add("--json", type=Path, help="merge the results into this file, for benchmarks.report")
     return parser

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from sklearn.metrics import accuracy_score, r2_score
 
 from .datasets import Data
-from .peers import SIDES
+from .peers import OTHERS, SIDES
 from .results import Row, version
 from .work import Work
 
@@ -26,8 +26,8 @@ class Rules:
     repeats: int = 5
     budget: float = 6
     """Seconds. A side takes no further turn that would bring its total above this."""
-    patience: float = 10
-    """Seconds, and multiples of dtcore's time. A side without a floor is stopped when a turn exceeds both."""
+    patience: float = 8
+    """Seconds. After these, a side without a floor is stopped as soon as it cannot be the fastest other peer."""
     clock: str = "wall"
 
 
@@ -85,18 +85,19 @@ class _Runner:
 
 
 def measure(work: Work, data: Data, sides: list[str], rules: Rules) -> dict[str, Row]:
-    """Each side's median and turns, leaves and score; or that it was stopped, or failed. dtcore is the first side."""
+    """Each side's median and turns, leaves and score; or that it was stopped, or failed."""
     runners: dict[str, _Runner] = {}
     try:
         for _ in range(rules.repeats):
             for side in sides:
                 if side not in runners:  # Not sooner: its setting up would overlap another side's turn.
                     runners[side] = _Runner(side, work, data, rules)
-                runner, ours = runners[side], runners[sides[0]].times
+                runner = runners[side]
                 if runner.outcome or (runner.times and sum(runner.times) + runner.times[-1] > rules.budget):
                     continue
-                may_stop = side in work.also and not runner.times
-                runner.ask(True, rules.patience * max([1, *ours]) if may_stop else None)
+                rivals = [each.times[0] for name, each in runners.items() if name in OTHERS and each.times]
+                may_stop = side in work.also and rivals and not runner.times
+                runner.ask(True, max(rules.patience, min(rivals)) if may_stop else None)
         for runner in runners.values():
             if not runner.outcome:
                 runner.ask(False)
