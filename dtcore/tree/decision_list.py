@@ -13,7 +13,7 @@ from dtcore.data.schema import Schema
 from dtcore.kernels.evidence import NEGLIGIBLE, Evidence
 from dtcore.progress import Progress
 from dtcore.tree.arrays import Asks
-from dtcore.tree.heldout import HeldOut, count_scale
+from dtcore.tree.heldout import HeldOut
 from dtcore.tree.items import Items, Run, list_items
 from dtcore.tree.quantiles import midpoints
 from dtcore.tree.rank_evidence import batches, rank_evidence
@@ -80,7 +80,12 @@ def _with_weight(
         return frame, np.ascontiguousarray(y, np.int32), np.ones(len(y))
     if not weights.all():
         frame, y, weights = take(frame, weights > 0), y[weights > 0], weights[weights > 0]
-    return frame, np.ascontiguousarray(y, np.int32), weights * count_scale(float(weights.sum()), len(weights))
+    return frame, np.ascontiguousarray(y, np.int32), weights if weights.mean() >= 1 else _averaging_one(weights)
+
+
+def _averaging_one(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    relative = weights / float(weights.max())
+    return relative / float(relative.mean())
 
 
 def _evidence(items: Items, y: NDArray[np.int32], counts: NDArray[np.float64], n_classes: int) -> Evidence:

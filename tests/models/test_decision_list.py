@@ -192,3 +192,12 @@ def test_the_command_line(tmp_path, capsys):
     main(["train", str(tmp_path / "t.csv"), "--target", "y", "--model", "list", "--alpha", "1", "-v"])
     out, err = capsys.readouterr()
     assert "IF w == 'a' THEN y = p" in out and "100%" in err
+
+
+@pytest.mark.parametrize("weight", [0.25, 1e-320])
+def test_weights_that_average_less_than_one_are_scaled_to_rows(weight):
+    X, _, y = random_rows(0)
+    assert (
+        DecisionListClassifier().fit(X, y, np.full(len(y), weight)).rules()
+        == DecisionListClassifier().fit(X, y).rules()
+    )
