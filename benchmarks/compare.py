@@ -45,6 +45,8 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     if not (options.repeats >= 1 and options.fraction > 0 and options.patience > 0):
         parser.error("--repeats, --fraction and --patience must be positive")
+    if "DTCORE_BENCH_ROWS" in os.environ:
+        parser.error("DTCORE_BENCH_ROWS would make the titles untrue; use --fraction")
     names = results.matching((work.name for work in all_work()), options.rows)
     if options.list:
         print(*names, sep="\n")

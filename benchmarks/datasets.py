@@ -15,6 +15,8 @@ from dtcore.nlp import read_tagged
 
 from .generated import tagged_sentences
 
+MOST_ROWS = int(os.environ.get("DTCORE_BENCH_ROWS", 2**62))
+"""A cap on generated tables, for checking that the asv suite runs."""
 FLIGHT_CATEGORIES = ["carrier", "tailnum", "origin", "dest"]
 
 
@@ -41,12 +43,13 @@ def _split(X: np.ndarray, y: np.ndarray, **facts: bool) -> Data:
 
 def continuous(n_rows: int, n_classes: int) -> Data:
     """`n_rows` training rows of 20 columns."""
+    n_rows = min(n_rows, MOST_ROWS)
     X, y = make_classification(n_rows * 5 // 4, 20, n_informative=12, n_classes=n_classes, flip_y=0.05, random_state=0)
     return _split(X, y)
 
 
 def friedman(n_rows: int) -> Data:
-    return _split(*make_friedman1(n_rows * 5 // 4, 20, noise=1, random_state=0), regression=True)
+    return _split(*make_friedman1(min(n_rows, MOST_ROWS) * 5 // 4, 20, noise=1, random_state=0), regression=True)
 
 
 def iris() -> Data:
@@ -74,6 +77,7 @@ def _real(name: str, *, n_rows: int, n_numbers: int, n_flags: int, n_classes: in
     if path := shared_file("tables", f"{name}.csv.gz"):
         cells = np.loadtxt(path, dtype=str, delimiter=",", skiprows=1)
         return _split(cells[:, :-1].astype(np.float32), np.unique(cells[:, -1], return_inverse=True)[1])
+    n_rows = min(n_rows, MOST_ROWS)
     X, y = make_classification(n_rows, n_numbers + n_flags, n_informative=10, n_classes=n_classes, random_state=0)
     flags = X[:, n_numbers:]
     return _split(np.hstack([np.round(X[:, :n_numbers] / step), flags > 1.7 * flags.std(0)]), y, stand_in=True)

@@ -62,7 +62,7 @@ class Categories:
 
     def setup(self, n_classes: int, categorical_split: str) -> None:
         rng = np.random.default_rng(0)
-        self.X = rng.integers([4, 30, 200, 4000], size=(100_000, 4))
+        self.X = rng.integers([4, 30, 200, 4000], size=(min(100_000, datasets.MOST_ROWS), 4))
         self.y = (self.X.sum(1) // 3 + rng.integers(2, size=len(self.X))) % n_classes
         self.model = dtcore.TreeClassifier(
             categorical_split=categorical_split, categorical_features=[0, 1, 2, 3], max_depth=12, n_jobs=1
