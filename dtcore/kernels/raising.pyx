@@ -218,7 +218,7 @@ cdef class Pruner:
         cdef int64_t* ends = <int64_t*>reserve(&self.ends, (n + 1) * sizeof(int64_t)) + 1
         cdef Part* parts = <Part*>self.parts.data + visit.start
         cdef Part* out
-        cdef int64_t i, top = visit.top
+        cdef int64_t i, top = visit.top, unknown = -1  # Both tables have a place before branch 0.
         cdef double known = 0, most = 0
         self.mark(source, parts, visit.n, branches)
         memset(shares - 1, 0, (n + 1) * sizeof(double))
@@ -228,15 +228,15 @@ cdef class Pruner:
             shares[branches[i]] += parts[i].weight
         for b in range(n):
             known += shares[b]
-            ends[b] += ends[-1] if ends[b] else 0
+            ends[b] += ends[unknown] if ends[b] else 0
             top += ends[b]
         i = visit.top
         for b in range(n):
             self.push(Visit(self.first_child[source] + b, -1, i, ends[b], top))
             i, ends[b] = i + ends[b], i
             shares[b] = shares[b] / known if known > 0 else 0
-            if shares[b] * (known + shares[-1]) > most - 1e-6:
-                heaviest, most = b, shares[b] * (known + shares[-1])
+            if shares[b] * (known + shares[unknown]) > most - 1e-6:
+                heaviest, most = b, shares[b] * (known + shares[unknown])
         out = <Part*>reserve(&self.parts, top * sizeof(Part))
         parts = out + visit.start
         for i in range(visit.n):

@@ -111,5 +111,5 @@ def _lower_thresholds(tree: Tree, frame: Frame, weights: NDArray[np.float64] | N
         cells: Any = dense_column(frame, tree.schema, column)
         values = np.sort(cells if weights is None else cells[weights > 0]).astype(np.float64, copy=False)
         nodes = np.flatnonzero(arrays.column == column)
-        threshold[nodes] = values[np.searchsorted(values, threshold[nodes] + FUZZ, "right") - 1]
+        threshold[nodes] = values[np.searchsorted(values, threshold[nodes], "right") - 1]
     return replace(tree, arrays=replace(arrays, threshold=threshold))

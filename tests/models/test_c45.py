@@ -121,6 +121,13 @@ def test_sparse_and_dense_rows_give_one_model(kind):
     assert sparse.score(csr_matrix(X), y) == 1
 
 
+def test_a_threshold_is_the_largest_value_not_above_the_midpoint_in_float64():
+    # The midpoint of -0.4 and -0.2 is just below -0.3, which the other half of the table holds.
+    X = [["a", -0.4]] * 6 + [["a", -0.2]] * 6 + [["b", -0.3]] * 40
+    model = C45Classifier().fit(X, [0] * 6 + [1] * 6 + [2] * 40)
+    assert model.tree_.root.children[0].query.values == (-0.4,)
+
+
 def test_tied_classes_follow_the_declared_order():
     y = pd.Series(pd.Categorical(["a", "b"], categories=["c", "b", "a"]))
     assert C45Classifier().fit([[0], [0]], y).predict([[0]]) == ["b"]
