@@ -6,8 +6,8 @@ from typing import Any
 
 import dtcore
 
-from .compare import sample
 from .pruning import adult
+from .turns import sample
 
 OPTIONS: dict[str, dict[str, Any]] = {
     "single": {},
