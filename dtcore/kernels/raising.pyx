@@ -95,7 +95,8 @@ cdef class Pruner:
                 as_leaf, as_tree, raised = self.leaf_errors(visit), 0, INFINITY
                 for b in range(self.n_children[source]):
                     as_tree += self.errors[self.first_child[source] + b]
-                if raising:
+                # A leaf raised is this node as a leaf.
+                if raising and self.source[visit.heaviest] >= 0:
                     raised = self.errors_through(visit, as_tree + 0.2)
                 if as_leaf < min(as_tree, raised) + 0.100001:
                     self.source[visit.node], self.errors[visit.node] = -1, as_leaf

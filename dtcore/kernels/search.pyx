@@ -6,7 +6,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from .bounds cimport RUN, Outlook, bound_column, open_bins
-from .c45 cimport choose_column, score_column
+from .c45 cimport choose_column, count_few, score_column
 from .categories cimport search_multiway, search_singles, split_off
 from .histogram cimport count_histogram, histogram_levels, new_histogram
 from .impurity cimport beats, begin_node, cost_of, deposit, is_settled, parted
@@ -145,7 +145,7 @@ cdef int search_rows(Search* s, const int32_t* columns, int32_t n_columns) excep
             list_levels(s, s.column)
         elif column.mixed != NULL:
             count_values(s, column)
-        else:
+        elif not (s.rules.c45_weight and count_few(s, column)):
             count_bytes(s, column)
         search_scratch(s)
     return 0
