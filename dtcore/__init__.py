@@ -1,5 +1,7 @@
 """Exact, fast decision trees for large tables and text corpora."""
 
+from typing import TYPE_CHECKING
+
 from dtcore.data.files.read import read_table
 from dtcore.data.table import Table
 from dtcore.models.boosted import BoostedClassifier
@@ -34,3 +36,13 @@ __all__ = [
     "rank_columns",
     "read_table",
 ]
+
+if not TYPE_CHECKING:  # Type checkers would take any misspelt name for one of these.
+
+    def __getattr__(name: str) -> object:
+        """`dtcore.dask` and `dtcore.nlp` are imported on first use."""
+        if name not in ("dask", "nlp"):
+            raise AttributeError(f"module 'dtcore' has no attribute {name!r}")
+        from importlib import import_module
+
+        return import_module(f"dtcore.{name}")

@@ -78,7 +78,7 @@ def learn_column(
     if isinstance(raw, Numbers) and not categorical:
         floats = number_cells(raw)
         warn_if_collapsed(raw.values, floats, where)
-        return DATETIME if _holds_instants(raw) else NUMERIC, floats
+        return DATETIME if holds_instants(raw) else NUMERIC, floats
     raw = as_categories(raw, where)
     levels, codes = ordered_codes(raw, where)
     counts = np.bincount((codes if counted is None else codes[counted]) + 1, minlength=len(levels) + 1)[1:]
@@ -132,7 +132,7 @@ def match_codes(raw: Categories, lookup: dict[Hashable, int]) -> NDArray[np.int3
 
 def _learn_sets(raw: Bags, where: str, min_rows: int, counted: NDArray[np.bool_] | None) -> tuple[ColumnSchema, Sets]:
     levels, codes = ordered_codes(raw.items, where)
-    sets = _sets(raw, codes)
+    sets = sets_of(raw, codes)
     items = sets.items if counted is None else sets.items[np.repeat(counted, np.diff(sets.start))]
     common = np.bincount(items, minlength=len(levels)) >= max(min_rows, 1)
     if not common.all():
@@ -149,7 +149,7 @@ def starts(lengths: NDArray[Any]) -> NDArray[np.int64]:
     return start
 
 
-def _sets(raw: Bags, codes: NDArray[np.int32]) -> Sets:
+def sets_of(raw: Bags, codes: NDArray[np.int32]) -> Sets:
     """Each row's codes sorted, without repeats and without those below zero."""
     n_rows = len(raw.lengths)
     pairs = (np.repeat(np.arange(n_rows, dtype=np.int64) << 32, raw.lengths) | codes)[codes >= 0]
@@ -158,7 +158,7 @@ def _sets(raw: Bags, codes: NDArray[np.int32]) -> Sets:
     return Sets(starts(np.bincount(pairs >> 32, minlength=n_rows)), pairs.astype(np.int32), raw.missing)
 
 
-def _holds_instants(raw: Numbers) -> bool:
+def holds_instants(raw: Numbers) -> bool:
     return raw.values.dtype.kind == "M" or isinstance(raw, Instants)
 
 
@@ -169,7 +169,7 @@ def encode_column(raw: Raw, schema: Schema, j: int, where: str) -> Cells:
         return match_codes(as_categories(raw, where), schema.lookup(j))
     if column.kind == "set":
         if isinstance(raw, Bags):
-            return _sets(raw, match_codes(raw.items, schema.lookup(j)))
+            return sets_of(raw, match_codes(raw.items, schema.lookup(j)))
         missing = match_codes(as_categories(raw, where), {}) == MISSING
         if not missing.all():
             raise TypeError(f"{where} held sets in training, but row {missing.argmin()} holds a single value")
@@ -177,7 +177,7 @@ def encode_column(raw: Raw, schema: Schema, j: int, where: str) -> Cells:
     expected = "dates" if column.datetime else "numbers"
     if isinstance(raw, Numbers):
         floats = number_cells(raw)
-        if _holds_instants(raw) != column.datetime and not np.isnan(floats).all():
+        if holds_instants(raw) != column.datetime and not np.isnan(floats).all():
             found = "numbers" if column.datetime else "dates"
             raise ValueError(f"{where} held {expected} in training, but now holds {found}")
         return floats

@@ -24,12 +24,12 @@ def learn_schema(
         entries = read_entries(source)
         names = key_names(entries)
         _check_not_empty(len(source), len(names))
-        forced = _forced_columns(categorical_features, Schema((NUMERIC,) * len(names), names))
+        forced = forced_columns(categorical_features, Schema((NUMERIC,) * len(names), names))
         return learn_dicts(entries, names, forced, min_samples_level, _counted_rows(weights, len(source)))
     _check_not_empty(source.n_rows, source.n_columns)
     counted = _counted_rows(weights, source.n_rows)
     schema = Schema((NUMERIC,) * source.n_columns, source.names)
-    forced = _forced_columns(categorical_features, schema)
+    forced = forced_columns(categorical_features, schema)
     whole = source.matrix is not None or source.csr is not None
     described, categorical = list(schema.columns), set(forced)
     cells: dict[int, Cells] = {}
@@ -105,7 +105,7 @@ def _counted_rows(weights: Any, n_rows: int) -> NDArray[np.bool_] | None:
     return None if counted.all() else counted
 
 
-def _forced_columns(categorical_features: Any, schema: Schema) -> list[int]:
+def forced_columns(categorical_features: Any, schema: Schema) -> list[int]:
     """The positions that `categorical_features` gives: names, positions, or a boolean for each column."""
     if categorical_features is None:
         return []

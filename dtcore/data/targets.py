@@ -137,8 +137,8 @@ def numeric_targets(y: Any, n_rows: int) -> NDArray[np.float64]:
     return np.ascontiguousarray(_finite(_as_numbers(_read_target(y, n_rows)[0], "y")), np.float64)
 
 
-def row_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
-    """Finite weights, none negative and not all zero. The result may be the caller's own array."""
+def row_weights(sample_weight: Any, n_rows: int, *, partial: bool = False) -> NDArray[np.float64] | None:
+    """Finite weights, none negative, and not all zero unless `partial`. The result may be the caller's own array."""
     if sample_weight is None:
         return None
     if isinstance(sample_weight, int | float | np.number):
@@ -147,17 +147,17 @@ def row_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     weights = np.ascontiguousarray(number_cells(raw), np.float64)
     if len(weights) != n_rows:
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows")
-    return _checked(weights, "sample_weight")
+    return _checked(weights, "sample_weight", partial)
 
 
-def _checked(weights: NDArray[np.float64], where: str) -> NDArray[np.float64]:
+def _checked(weights: NDArray[np.float64], where: str, partial: bool = False) -> NDArray[np.float64]:
     sound = (weights >= 0) & (weights < np.inf)
     if not sound.all():
         row = sound.argmin()
         raise ValueError(f"{where} must be finite and not negative, but is {weights[row]} in row {row}")
     with np.errstate(over="ignore"):
         total = weights.sum()
-    if len(weights) and total == 0:
+    if len(weights) and total == 0 and not partial:
         raise ValueError(f"{where} is zero in every row; at least one weight must be positive")
     if total == np.inf:
         raise ValueError(f"{where} adds up to more than a float64 holds; scale it down")

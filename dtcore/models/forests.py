@@ -15,10 +15,12 @@ from dtcore.models.learner import Examples
 from dtcore.models.options import BOOLEAN, FRACTION, MAPPING, NONE, OptionError, draw_seed, one_of, option, whole
 from dtcore.models.saved import take
 from dtcore.models.tasks import Classifier, Regressor, r_squared
-from dtcore.progress import progress_bar
+from dtcore.progress import Progress, progress_bar
 from dtcore.threads import count_threads
 from dtcore.tree.forest import Bagging, grow_forest
-from dtcore.tree.out_of_bag import OutOfBag, out_of_bag
+from dtcore.tree.options import Growth
+from dtcore.tree.out_of_bag import out_of_bag
+from dtcore.tree.tree import Tree
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -34,35 +36,48 @@ class Forest(ManyTrees):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. If this fails or is interrupted, the estimator stays as it was."""
         with self._draft() as draft:
-            draft._check_size(self.n_estimators)
-            if self.oob_score and not self.bootstrap and self.max_samples is None:
-                raise OptionError("oob_score needs rows that trees leave out: set bootstrap=True or max_samples")
+            draft._check_sampling()
             draft._grow(draft._learn_examples(X, y, sample_weight))
         return self
 
+    @property
+    def _bagging(self) -> Bagging:
+        return Bagging(bootstrap=bool(self.bootstrap), max_samples=self.max_samples)
+
+    def _check_sampling(self) -> None:
+        self._check_size(self.n_estimators)
+        if self.oob_score and not self.bootstrap and self.max_samples is None:
+            raise OptionError("oob_score needs rows that trees leave out: set bootstrap=True or max_samples")
+
+    def _seeded_growth(self, n_rows: int) -> Growth:
+        return replace(self._growth(n_rows), seed=draw_seed(self.random_state))
+
     def _grow(self, examples: Examples) -> None:
-        frame, y, weights = examples
-        n_threads = count_threads(self.n_jobs)
-        growth = replace(self._growth(frame.n_rows), seed=draw_seed(self.random_state))
-        bagging = Bagging(bootstrap=bool(self.bootstrap), max_samples=self.max_samples)
+        n_threads, growth = count_threads(self.n_jobs), self._seeded_growth(examples.frame.n_rows)
         with progress_bar(self.verbose, "Growing") as progress:
-            trees = grow_forest(
-                self._prepare(examples, n_threads),
-                y,
-                weights,
-                growth,
-                bagging,
-                range(self.n_estimators),
-                n_classes=self._n_classes(),
-                n_threads=n_threads,
-                progress=progress,
-            )
+            trees = self._grow_trees(examples, growth, range(self.n_estimators), n_threads, progress)
         self._keep(trees)
         if self.oob_score:
-            weights_of = partial(bagging.draw, frame.n_rows, weights, growth.seed)
-            self._judge(out_of_bag(trees, weights_of, frame, n_threads), examples)
+            self._judge(trees, growth, examples, n_threads)
 
-    def _judge(self, found: OutOfBag, examples: Examples) -> None:
+    def _grow_trees(
+        self, examples: Examples, growth: Growth, numbers: range, n_threads: int, progress: Progress | None
+    ) -> list[Tree]:
+        return grow_forest(
+            self._prepare(examples, n_threads),
+            examples.y,
+            examples.weights,
+            growth,
+            self._bagging,
+            numbers,
+            n_classes=self._n_classes(),
+            n_threads=n_threads,
+            progress=progress,
+        )
+
+    def _judge(self, trees: list[Tree], growth: Growth, examples: Examples, n_threads: int) -> None:
+        weights_of = partial(self._bagging.draw, examples.frame.n_rows, examples.weights, growth.seed)
+        found = out_of_bag(trees, weights_of, examples.frame, n_threads)
         weights = np.ones(len(examples.y)) if examples.weights is None else examples.weights
         if n_skipped := np.count_nonzero(~found.judged):
             warn(f"oob_score_ leaves out {n_skipped:,} of the rows, which every tree drew; grow more trees")

@@ -78,7 +78,7 @@ def prepare(
             codes[:, byte] = np.minimum(each.cells.astype(np.uint8), each.n_codes)  # -1, missing, wraps to 255.
             columns.set_byte(j, each.holds, byte, each.n_codes)
     for j, each in searched.items():
-        _bind_group(columns, j, each)
+        columns.set_group(j, each.holds, each.n_codes, *group_arrays(each))
     edges: Edges = {}
     for group in row_chunks(len(numbers), _COLUMNS_PER_BINNER):
         edges |= _bind_numbers(columns, codes, numbers[group], weights, max_bins, n_threads)
@@ -87,17 +87,17 @@ def prepare(
     return Training(schema, columns, codes, edges, pool)
 
 
-def _bind_group(columns: Columns, j: int, column: Searched) -> None:
+def group_arrays(column: Searched) -> tuple[NDArray[np.int64] | None, NDArray[np.int32]]:
+    """The starts and items of a column that no byte holds, as `Columns.set_group` takes them."""
     cells: Any = column.cells
     if not isinstance(cells, Sets):
-        columns.set_group(j, column.holds, column.n_codes, None, np.ascontiguousarray(cells))
-        return
+        return None, np.ascontiguousarray(cells)
     start, items = cells.start, cells.items
     check_limit("entries", len(items) + len(start), "a set column")
     if cells.missing.any():
         items = np.insert(items, start[:-1][cells.missing], column.n_codes)
         start = start + np.concatenate(([0], np.cumsum(cells.missing)))
-    columns.set_group(j, column.holds, column.n_codes, start, items)
+    return start, items
 
 
 def _bind_numbers(

@@ -1,0 +1,116 @@
+"""Grow one tree in rounds: the workers split and count, and the client searches the merged counts."""
+
+import operator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dtcore.dask.coding import BYTE_CODES, Coded, Coding
+from dtcore.dask.graph import Lazy, start, task, total
+from dtcore.dask.quantiles import rank_columns
+from dtcore.dask.shards import (
+    Plan,
+    add_tallies,
+    aligned,
+    count_shard,
+    encode_shard,
+    fingerprints,
+    searched_columns,
+    split_shard,
+)
+from dtcore.dask.survey import Table
+from dtcore.data.encode import encode
+from dtcore.kernels.grow import Sapling, Worker
+from dtcore.kernels.journal import Journal
+from dtcore.kernels.planner import Planner
+from dtcore.progress import Progress
+from dtcore.tree.frontier import best_first_nodes
+from dtcore.tree.growth import finish, make_rules
+from dtcore.tree.options import Growth
+from dtcore.tree.pool import Pool
+from dtcore.tree.searched import Holds
+from dtcore.tree.training import Training
+from dtcore.tree.tree import Tree
+from dtcore.tree.units import Units, WeightRange
+
+
+def choose_coding(client: Any, table: Table, pool: Pool | None, budget: int) -> Coding:
+    model = table.encoder.model
+    no_rows = encode(np.empty((0, len(model.schema_.columns)), object), model.schema_)
+    columns = list(map(Coded.of_levels, searched_columns(no_rows, model.schema_, pool)))
+    max_bins = int(model.max_bins or BYTE_CODES)
+    for j, ranked in rank_columns(client, table, max_bins, budget) if pool is None else ():
+        columns[j] = Coded.of_numbers(ranked, max_bins)
+        if model.max_bins is None and columns[j].edges is not None:
+            raise ValueError(
+                f"max_bins=None is not available on a cluster for column {model.schema_.label(j)!r}, which has more "
+                f"than {BYTE_CODES} values; set max_bins, for example to 256"
+            )
+    return Coding(columns)
+
+
+def grow_tree(client: Any, table: Table, budget: int, progress: Progress | None) -> Tree:
+    model = table.encoder.model
+    growth, n_classes = model._growth(table.survey.n_rows), model._n_classes()
+    pool = None if model.queries is None else Pool(model.queries, model.schema_)
+    coding = choose_coding(client, table, pool, budget)
+    edges = {j: (column.edges, 0) for j, column in enumerate(coding.columns) if column.edges is not None}
+    training = Training(model.schema_, coding.bind(), np.zeros((1, coding.width), np.uint8), edges, pool)
+    units = Units.choose(table.weights, table.survey.targets.largest_target)
+    rules = make_rules(training, growth, units, WeightRange(*np.ldexp(table.weights, -units.weight)), n_classes)
+
+    # The client's rows are a stand-in, from which the kernels only learn the task and whether there are weights.
+    labels, targets = (np.zeros(1, np.int32), None) if n_classes else (None, np.zeros(1))
+    sapling = Sapling(training.columns, rules, training.codes, None, labels, targets, units.exact_weights(np.ones(1)))
+    shards = table.partitions.map(encode_shard, table.encoder, pool, coding, units, rules)
+    rounds = Rounds(client, shards, table.n_present, n_classes > 0)
+    planner = Planner(Worker(sapling), table.n_present, len(shards), _items_per_row(table, coding, pool), budget)
+    rounds.grow(planner, sapling.journal, growth, progress)
+    return finish(sapling.journal.arrays(units.rounding if n_classes else 0), training, growth, units, n_classes)
+
+
+def _items_per_row(table: Table, coding: Coding, pool: Pool | None) -> Any:
+    if pool is None:
+        return np.array([column.most_items for column in table.survey.columns], np.float64)
+    return np.array([column.n_codes if column.holds == Holds.MEMBERS else 1 for column in coding.columns], np.float64)
+
+
+class Rounds:
+    """Holds the futures of the newest shards alone. Their history stays in Dask's graph, to be replayed on a loss."""
+
+    def __init__(self, client: Any, shards: list[Lazy], n_rows: int, labelled: bool) -> None:
+        self._client, self._add = client, partial(add_tallies, labelled)
+        found, self._shards = start(client, total(operator.add, list(map(task(fingerprints), shards))), shards)
+        self._fingerprints = found.result()
+        if sum(each[0] for each in self._fingerprints) != n_rows:
+            raise ValueError(
+                "the rows have changed since they were first read; persist a source that is not repeatable"
+            )
+
+    def grow(self, planner: Planner, journal: Journal, growth: Growth, progress: Progress | None) -> None:
+        children, n_rounds, work = np.empty(0, np.int32), 0, planner.work_left()
+        while len(waiting := planner.ids()):
+            chosen = np.ones(len(waiting), bool)
+            if n_rounds and growth.max_leaf_nodes is not None:
+                chosen = best_first_nodes(journal, growth.max_leaf_nodes, progress)[waiting]
+            elif progress is not None:
+                progress(1 - planner.work_left() / work)
+            if not chosen.any():
+                return
+            nodes, n_children, orders = planner.plan(chosen)
+            closed, children = np.setdiff1d(children, waiting), np.repeat(nodes, n_children)
+            are_new = np.repeat(n_children > 1, n_children)
+            children[are_new] = journal.n_nodes + np.arange(are_new.sum())
+            planner.absorb(*map(aligned, self._count(Plan(nodes, children, closed, *orders), n_rounds > 0)))
+            n_rounds += 1
+
+    def _count(self, plan: Plan, splits: bool) -> Any:
+        shards = self._shards
+        if splits:
+            shards = list(map(task(split_shard, plan), self._fingerprints, shards))
+        tallies = list(map(task(count_shard, plan), shards))
+        tally, kept = start(self._client, total(self._add, tallies), shards if splits else ())
+        self._shards = kept or self._shards
+        del shards, tallies  # They refer to the old shards, each of which should go as soon as it has been split.
+        return tally.result()

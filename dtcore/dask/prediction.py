@@ -1,0 +1,97 @@
+"""Lazy predictions: a task for each partition, and one copy of the model in the graph."""
+
+import uuid
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from dask.delayed import delayed
+
+from dtcore.dask.graph import Lazy, task
+from dtcore.dask.partitions import Reading, is_array, open_table, read_file
+from dtcore.data.encode import encode
+from dtcore.data.libraries import is_from
+from dtcore.models.learner import Learner
+
+
+def predict(model: Any, X: Any) -> Any:
+    """What `model.predict` gives, lazily and by partition. Nothing is computed until the result is.
+
+    A Dask array gives an array; a data frame or a folder gives a series; a bag of feature dicts or rows gives a bag.
+    A Tagger takes a bag of sentences, and gives a bag of tagged ones.
+    """
+    if not hasattr(model, "tag_sents"):
+        return _lazily("predict", model, X)
+    if not is_from(X, "dask.bag", "Bag"):
+        raise TypeError(f"a Tagger takes a Dask bag of sentences, not {type(X).__name__}")
+    return X.map_partitions(tag_sentences, _shared(model))
+
+
+def predict_proba(model: Any, X: Any) -> Any:
+    """What `model.predict_proba` gives, lazily: an array, or a data frame with a column for each class."""
+    return _lazily("predict_proba", model, X)
+
+
+def _shared(model: Any) -> Lazy:
+    """A snapshot, so that fitting the model again does not change the predictions still to come."""
+    model._require_fitted()
+    model = copy(model)
+    model.n_jobs = 1  # Dask runs a task on each core already.
+    return delayed(model, name=f"model-{uuid.uuid4().hex}", traverse=False)
+
+
+def _lazily(method: str, model: Any, X: Any) -> Any:
+    if not isinstance(model, Learner) or not hasattr(model, method):
+        raise TypeError(f"expected a fitted dtcore model that has {method}, not {type(model).__name__}")
+    shared = _shared(model)
+    if is_from(X, "dask.bag", "Bag"):
+        return X.map_partitions(predict_items, shared, method)
+    X = open_table(X)
+    nothing = getattr(model, method)(np.empty((0, model.n_features_in_), object))
+    if is_array(X):
+        encode(np.empty((0, X.shape[1]), object), model.schema_, owner=type(model).__name__)  # Fails now, not later.
+        if nothing.ndim == 1:
+            return X.map_blocks(predict_block, shared, method, drop_axis=1, meta=nothing)
+        return X.map_blocks(predict_block, shared, method, chunks=(X.chunks[0], nothing.shape[1:]), meta=nothing)
+    meta = _labelled(nothing, model, None)
+    if isinstance(X, list):
+        import dask.dataframe
+
+        return dask.dataframe.from_delayed([task(predict_file)(path, shared, method) for path in X], meta)
+    encode(X._meta, model.schema_, used=[], owner=type(model).__name__)
+    return X.map_partitions(predict_frame, shared, method, meta=_labelled(nothing, model, X._meta.index))
+
+
+def _labelled(values: Any, model: Any, index: Any) -> Any:
+    import pandas
+
+    if values.ndim == 2:
+        return pandas.DataFrame(values, index, model.classes_.tolist())
+    return pandas.Series(
+        values, index, "str" if values.dtype.kind in "OU" and _has_text(model) else None, model.target_name_
+    )
+
+
+def _has_text(model: Any) -> bool:
+    return isinstance(model.classes_[0], str)
+
+
+def predict_block(rows: Any, model: Any, method: str) -> Any:
+    return getattr(model, method)(rows)
+
+
+def predict_frame(rows: Any, model: Any, method: str) -> Any:
+    return _labelled(predict_block(rows, model, method), model, rows.index)
+
+
+def predict_file(path: Path, model: Any, method: str) -> Any:
+    return _labelled(predict_block(read_file(Reading(model=model), path).X, model, method), model, None)
+
+
+def predict_items(items: Any, model: Any, method: str) -> Any:
+    return predict_block(list(items), model, method).tolist()
+
+
+def tag_sentences(sentences: Any, tagger: Any) -> Any:
+    return list(tagger.tag_sents(list(sentences)))

@@ -1,0 +1,168 @@
+"""A partition's encoded rows while a tree grows. A round makes a new Shard, and never changes the old one."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.dask.coding import Coding, Groups
+from dtcore.dask.partitions import Rows
+from dtcore.dask.survey import Encoder
+from dtcore.data.columns import starts
+from dtcore.data.frame import Frame
+from dtcore.data.frames import dense_column
+from dtcore.data.schema import Schema
+from dtcore.kernels import shards, tallies
+from dtcore.kernels.grow import Sapling, Worker
+from dtcore.kernels.layout import Columns
+from dtcore.tree.pool import Pool
+from dtcore.tree.searched import HOLDS_OF_KIND, Searched
+from dtcore.tree.units import Units, scaled
+
+
+class Plan(NamedTuple):
+    """One round's orders. The byte arrays hold the structs of kernels/rounds.pxd."""
+
+    nodes: NDArray[np.int32]
+    children: NDArray[np.int32]
+    """The id of each slot."""
+    closed: NDArray[np.int32]
+    """The nodes that have become leaves since the last round."""
+    orders: NDArray[np.uint8]
+    slots: NDArray[np.uint8]
+    levels: NDArray[np.uint8]
+    classes: NDArray[np.uint8]
+    histogram_bytes: int
+
+
+class Tally(NamedTuple):
+    summaries: NDArray[np.uint8]
+    histograms: NDArray[Any]
+    entries: NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows as a Sapling takes them, in which open node ids[i] has those in range(*ranges[i])."""
+
+    arrays: tuple[Any, ...]
+    ids: NDArray[np.int32]
+    ranges: NDArray[np.int64]
+
+    def only(self, chosen: NDArray[np.bool_]) -> "Block":
+        return Block(self.arrays, self.ids[chosen], self.ranges[chosen])
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the open nodes have no more than half of the rows."""
+        return bool(2 * np.diff(self.ranges).sum() <= len(self.arrays[0]))
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Blocks that a round leaves alone are shared with the next Shard, so a round costs the rows that it splits."""
+
+    coding: Coding
+    rules: dict[str, Any]
+    groups: Groups
+    blocks: list[Block]
+    fingerprint: tuple[int, ...]
+    """The number of rows, then sums over them, which tell if the partition came out differently when read again."""
+
+    def __sizeof__(self) -> int:
+        """Dask spills to disk by this."""
+        owners = [*self.groups.values(), *(block.arrays for block in self.blocks)]
+        return sum(array.nbytes for arrays in owners for array in arrays if array is not None)
+
+    def worker(self, columns: Columns, arrays: tuple[Any, ...]) -> Worker:
+        # Arrays that came from another worker or from disk may be read-only.
+        usable: Any = [None if array is None else np.require(array, requirements=["C", "A", "W"]) for array in arrays]
+        return Worker(Sapling(columns, self.rules, *usable))
+
+
+def searched_columns(frame: Frame, schema: Schema, pool: Pool | None) -> list[Searched]:
+    if pool is not None:
+        return list(pool.answers(frame))
+    return [
+        Searched(HOLDS_OF_KIND[column.kind], dense_column(frame, schema, j), column.n_codes)
+        for j, column in enumerate(schema.columns)
+    ]
+
+
+def encode_shard(
+    encoder: Encoder, pool: Pool | None, coding: Coding, units: Units, rules: dict[str, Any], rows: Rows
+) -> Shard:
+    frame, y, weights = encoder.present(rows)
+    codes, groups = coding.encode(searched_columns(frame, encoder.model.schema_, pool), frame.n_rows)
+    places = np.arange(frame.n_rows, dtype=np.int32) if groups else None
+    labels, targets = (
+        (np.array(y, np.int32), None) if rules["n_classes"] else (None, np.array(scaled(y, -units.target)))
+    )
+    arrays = codes, places, labels, targets, units.exact_weights(weights)
+    summed = [array for array in (*arrays, *(items for _, items in groups.values())) if array is not None]
+    fingerprint = frame.n_rows, *(int(array.ravel().view(np.uint32).sum(dtype=np.uint32)) for array in summed)
+    root = Block(arrays, np.zeros(1, np.int32), np.array([[0, frame.n_rows]], np.int64))
+    return Shard(coding, rules, groups, [root], fingerprint)
+
+
+def fingerprints(shard: Shard) -> list[tuple[int, ...]]:
+    return [shard.fingerprint]
+
+
+def split_shard(plan: Plan, fingerprint: tuple[int, ...], shard: Shard) -> Shard:
+    """Copy the ordered nodes' rows to a new last block, where they lie by slot, and then those of sparse blocks."""
+    if shard.fingerprint != fingerprint:
+        raise ValueError("a lost partition came out differently when read again; the source must be repeatable")
+    kept, moved, ids = [], [], [plan.nodes]
+    for block in shard.blocks:
+        block = block.only(~np.isin(block.ids, plan.closed))
+        ordered = np.isin(block.ids, plan.nodes)
+        if (rest := block.only(~ordered)).is_sparse:
+            ids.append(rest.ids)
+            moved.append(block)
+        else:
+            kept.append(rest)
+            moved.append(block.only(ordered))
+    order = np.concatenate(ids)
+    by_id = np.argsort(order)
+    places = [by_id[np.searchsorted(order, block.ids, sorter=by_id)] for block in moved]
+    sizes = np.zeros(len(order), np.int64)
+    for block, at in zip(moved, places, strict=True):
+        sizes[at] = block.ranges[:, 1] - block.ranges[:, 0]
+    ends = starts(sizes)
+
+    like = shard.blocks[0].arrays
+    arrays = tuple(None if array is None else np.empty((ends[-1], *array.shape[1:]), array.dtype) for array in like)
+    columns = shard.coding.bind(shard.groups)
+    worker = shard.worker(columns, arrays)
+    for block, at in zip(moved, places, strict=True):
+        if len(at):
+            shards.copy_ranges(shard.worker(columns, block.arrays), worker, np.column_stack([block.ranges, ends[at]]))
+    ends = np.append(shards.follow(worker, plan, ends[: len(plan.nodes) + 1]), ends[len(plan.nodes) + 1 :])
+    last = Block(arrays, np.concatenate([plan.children, *ids[1:]]), np.column_stack([ends[:-1], ends[1:]]))
+    return replace(shard, blocks=[*kept, last])
+
+
+def count_shard(plan: Plan, shard: Shard) -> Tally:
+    """Count the slots of the plan that the shard has just followed."""
+    block = shard.blocks[-1]
+    ends = np.append(0, block.ranges[: len(plan.children), 1])
+    summaries, histograms, entries = shards.count(
+        shard.worker(shard.coding.bind(shard.groups), block.arrays), plan, ends
+    )
+    whole = shard.rules["n_classes"] and block.arrays[-1] is None
+    return Tally(summaries, histograms.view(np.int32 if whole else np.float64), entries)
+
+
+def add_tallies(labelled: bool, a: Tally, b: Tally) -> Tally:
+    return Tally(
+        tallies.add_summaries(aligned(a.summaries), aligned(b.summaries)),
+        a.histograms + b.histograms,
+        tallies.add_entries(aligned(a.entries), aligned(b.entries), labelled),
+    )
+
+
+def aligned(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """The array's bytes at an address that suits a double. What came over the network may lie anywhere."""
+    return (array.copy() if array.ctypes.data % 8 else array).view(np.uint8)
