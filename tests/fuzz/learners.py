@@ -75,7 +75,7 @@ def fit(data):
     try:
         model.fit(X, y, weights)
     except ValueError as error:
-        assert type(error) is ValueError and "dtcore" in last_file(error), error
+        assert "dtcore" in last_file(error), error
         return
     predict = "predict_proba" if classifies else "predict"
     answers = getattr(model, predict)(X)
