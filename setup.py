@@ -34,6 +34,22 @@ DIRECTIVES = {
 }
 
 
+def leave_addresses_unchecked() -> None:
+    """Kernels take `&view[i]` of empty views and one past the end, as C allows. ASan checks the use of such pointers.
+
+    Cython would check the index, and has no directive that tells an address from a read.
+    """
+    from Cython.Compiler.ExprNodes import AmpersandNode, ExprNode
+
+    def generate(node, code):
+        directives = code.globalstate.directives
+        code.globalstate.directives = {**directives, "boundscheck": False}
+        ExprNode.generate_evaluation_code(node, code)
+        code.globalstate.directives = directives
+
+    AmpersandNode.generate_evaluation_code = generate
+
+
 def extension(name: str, source: str) -> Extension:
     return Extension(
         name,
@@ -46,6 +62,8 @@ def extension(name: str, source: str) -> Extension:
     )
 
 
+if SANITIZE:
+    leave_addresses_unchecked()
 sources = sorted(Path("dtcore/kernels").glob("*.pyx"))
 kernels = [extension(f"dtcore.kernels.{path.stem}", path.as_posix()) for path in sources]
 

@@ -80,4 +80,6 @@ SPECIMENS = {
     "regression forest": learner(dtcore.ForestRegressor, n_estimators=2),
     "boosted": learner(dtcore.BoostedClassifier, n_estimators=3),
     "list": learner(dtcore.DecisionListClassifier, max_conditions=2),
+    "c45": learner(dtcore.C45Classifier),
+    "rules": learner(dtcore.RuleSetClassifier),
 }

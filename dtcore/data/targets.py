@@ -159,6 +159,8 @@ def _checked(weights: NDArray[np.float64], where: str, partial: bool = False) ->
         total = weights.sum()
     if len(weights) and total == 0 and not partial:
         raise ValueError(f"{where} is zero in every row; at least one weight must be positive")
+    if 0 < total < 1e-290:  # Rows per unit of weight would overflow.
+        raise ValueError(f"{where} adds up to only {total:.3g}; scale it up")
     if total == np.inf:
         raise ValueError(f"{where} adds up to more than a float64 holds; scale it down")
     return weights

@@ -1,6 +1,5 @@
 """Add up the class distributions of the nodes that answer for each row, over one tree or many."""
 
-cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport calloc, free
 
@@ -45,7 +44,6 @@ cdef class Blend:
     cdef Py_ssize_t n_parts, n_rows, n_classes
     cdef list owners
 
-    @cython.boundscheck(False)  # The address of an empty array is taken.
     def __cinit__(self, list parts, Py_ssize_t n_rows):
         cdef Distributions distributions
         cdef const int32_t[::1] nodes

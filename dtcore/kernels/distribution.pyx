@@ -1,6 +1,5 @@
 """The class distribution at a node: its own frequencies mixed with those along its path, and never stored densely."""
 
-cimport cython
 from libc.stdlib cimport free, malloc
 
 from dtcore.kernels.bisect cimport find
@@ -14,7 +13,6 @@ cdef class Distributions:
     Without it a node trusts itself alone. An empty leaf has no trust, so it answers as its parent does.
     """
 
-    @cython.boundscheck(False)  # The address of an empty array is taken.
     def __cinit__(self, arrays, const int32_t[::1] parent, const double[::1] trust, int32_t n_classes):
         cdef const int64_t[::1] start = arrays.class_start
         cdef const int32_t[::1] classes = arrays.classes

@@ -21,7 +21,6 @@ import numpy as np
 cdef class Sapling:
     """A tree while it grows: its rules, its journal, and its rows, which growth reorders in place."""
 
-    @cython.boundscheck(False)  # The address of an empty array is taken.
     def __cinit__(
         self, Columns columns not None, Rules rules, uint8_t[:, ::1] codes not None, int32_t[::1] row,
         int32_t[::1] label, double[::1] target, double[::1] weight,

@@ -29,7 +29,6 @@ cdef class Columns:
         free(self.layout.columns)
         free(self.layout.groups)
 
-    @cython.boundscheck(False)  # The address of an empty array is taken.
     def set_byte(self, int32_t index, Holds holds, int32_t byte, int32_t n_codes, const double[::1] lower=None):
         """A column at one byte of each row's codes. A numeric one has each code's least value."""
         cdef Column* column = &self.layout.columns[index]
@@ -48,7 +47,6 @@ cdef class Columns:
         column.single = float_t is float
         self.needs_places = True
 
-    @cython.boundscheck(False)  # The address of an empty array is taken.
     def set_group(
         self, int32_t index, Holds holds, int32_t n_codes, const int64_t[::1] start, const int32_t[::1] items,
         const double[::1] lower=None,
@@ -64,7 +62,6 @@ cdef class Columns:
             column.lower = &lower[0]
         self.layout.n_groups += 1
 
-    @cython.boundscheck(False)  # The address of an empty array is taken.
     def set_sparse(
         self, const int32_t[::1] indices, const uint8_t[::1] holds, const int32_t[::1] first_item,
         const int32_t[::1] column_of, const double[::1] values, const int64_t[::1] start, const int32_t[::1] items,

@@ -1,6 +1,5 @@
 """A tree's queries, packed into small nodes for routing."""
 
-cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport calloc, free
@@ -21,7 +20,6 @@ cdef enum:
 cdef class PackedTree:
     """Built from valid TreeArrays in O(nodes + levels), and never written to again, so threads may share it."""
 
-    @cython.boundscheck(False)  # The address of an empty array is taken.
     def __cinit__(self, arrays, schema, *_):
         cdef const uint8_t[::1] asks = arrays.asks
         cdef const int32_t[::1] column = arrays.column, missing = arrays.missing, unseen = arrays.unseen

@@ -308,7 +308,6 @@ cdef class Planner:
             self.decide(open, counts[b], parent.split.asks == ASKS_NOTHING and self.worker.sapling.journal.n_nodes > 0)
         return 0
 
-    @cython.boundscheck(False)  # The address of an empty array is taken.
     def absorb(self, const uint8_t[::1] summaries, const uint8_t[::1] histograms, const uint8_t[::1] entries):
         """Record the planned splits from the round's tally, and search their children, which get the next ids."""
         cdef const Summary* summary = <const Summary*>&summaries[0]

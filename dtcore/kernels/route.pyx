@@ -1,6 +1,5 @@
 """Send rows down a tree."""
 
-cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport free, malloc
@@ -46,7 +45,6 @@ cdef class Router(PackedTree):
     def __init__(self, arrays, schema, used):
         self.used = used
 
-    @cython.boundscheck(False)  # The address of an empty array is taken.
     def route(self, BoundFrame frame not None, Py_ssize_t first, int32_t[::1] ends):
         """Overwrite ends[i] with the node where row first + i ends: a leaf, or a node that stops or spreads it.
 

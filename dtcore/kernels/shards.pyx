@@ -1,6 +1,5 @@
 """One partition's part of a round: carry out the orders on its rows, and count the children."""
 
-cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport free, qsort
 from libc.string cimport memcpy, memset
@@ -66,7 +65,6 @@ cdef int split_rows(Search* s, int32_t* starts) except -1 nogil:
     return 0
 
 
-@cython.boundscheck(False)  # The address of an empty array is taken.
 def follow(Worker worker, plan, const int64_t[::1] starts):
     """Reorder the rows starts[i]:starts[i + 1] by order i. Returns the starts of the slots, and the end. O(rows)."""
     cdef const uint8_t[::1] orders = plan.orders, levels = plan.levels
@@ -162,7 +160,6 @@ cdef int count_dense(Search* s, const Node* parent, const int32_t* columns, void
     return 0
 
 
-@cython.boundscheck(False)  # The address of an empty array is taken.
 def count(Worker worker, plan, const int64_t[::1] starts):
     """The summaries, histograms and entries, as bytes, of the slots whose rows are starts[i]:starts[i + 1].
 

@@ -1,6 +1,5 @@
 """Add up what two sets of partitions counted in a round."""
 
-cimport cython
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
@@ -44,7 +43,6 @@ cdef inline int compare(const Entry* a, const Entry* b, bint labelled) noexcept 
     return a.detail.label - b.detail.label
 
 
-@cython.boundscheck(False)  # The address of an empty array is taken.
 def add_entries(const uint8_t[::1] these, const uint8_t[::1] those, bint labelled):
     """Merge two sorted arrays of entries into a new one, adding those that match. O(entries)."""
     result = np.empty(these.shape[0] + those.shape[0], np.uint8)

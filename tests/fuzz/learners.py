@@ -66,7 +66,7 @@ def fit(data):
     if not classifies:
         y = choose.among([y, random.normal(size=n), y * 1e300, y * 1e-320, random.choice(EXTREMES, n)])
     whole, fractions = random.integers(0, 4, n), random.random(n)
-    weights = choose.among([None, None, whole, fractions, fractions * 1e300, fractions * 1e-310, fractions**200])
+    weights = choose.among([None, None, whole, fractions, fractions * 1e300, fractions * 1e-289, fractions**200])
     options = {name: choose.among(values) for name, values in OPTIONS.items() if choose.among([0, 0, 0, 1])}
     options |= {"n_estimators": 2, "max_depth": 12}  # Fractional rows multiply with depth.
     if not classifies:

@@ -194,7 +194,7 @@ def test_the_command_line(tmp_path, capsys):
     assert "IF w == 'a' THEN y = p" in out and "100%" in err
 
 
-@pytest.mark.parametrize("weight", [0.25, 1e-320])
+@pytest.mark.parametrize("weight", [0.25, 1e-280])
 def test_weights_that_average_less_than_one_are_scaled_to_rows(weight):
     X, _, y = random_rows(0)
     assert (

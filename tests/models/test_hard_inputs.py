@@ -75,7 +75,7 @@ def test_a_missing_target_is_named(learner):
         learner().fit(x(1, 2, 3), [1, NAN, 3])
 
 
-@pytest.mark.parametrize("weights", [[2, -1], [0, 0], [1, NAN], [1, INF], [1]])
+@pytest.mark.parametrize("weights", [[2, -1], [0, 0], [1, NAN], [1, INF], [1], [1e-310, 1e-310]])
 def test_bad_weights_are_refused(weights):
     with pytest.raises(ValueError, match="weight"):
         TreeClassifier().fit(x(1, 2), [0, 1], weights)
