@@ -57,23 +57,30 @@ def timed(call: Callable[[], object]) -> tuple[float, float]:
 
 
 def speed(options: argparse.Namespace) -> None:
-    import lightgbm
-
     sizes = [options.rows // options.partitions] * options.partitions
     X = np.concatenate([block(seed, size) for seed, size in enumerate(sizes)])
     y, X_test = labels(X), block(len(sizes), 100_000)
     local, remote = (dtcore.TreeClassifier(max_depth=10, max_bins=256, n_jobs=2) for _ in range(2))
-    peer = lightgbm.LGBMClassifier(
-        n_estimators=1, learning_rate=1, max_depth=10, num_leaves=1024, min_child_samples=1, n_jobs=2, verbose=-1
-    )
     with two_workers() as cluster, Client(cluster) as client:
         held = client.persist(list(generate(sizes)))
         dtcore.dask.fit(remote, *held)  # Waits for the table, and has the workers import dtcore.
         fits = {
             "local": (local, lambda: local.fit(X, y)),
             "cluster": (remote, lambda: dtcore.dask.fit(remote, *held)),
-            "LightGBM": (peer, lambda: peer.fit(X, y)),
         }
+        if not options.no_peer:
+            from lightgbm import LGBMClassifier
+
+            peer = LGBMClassifier(
+                n_estimators=1,
+                learning_rate=1,
+                max_depth=10,
+                num_leaves=1024,
+                min_child_samples=1,
+                n_jobs=2,
+                verbose=-1,
+            )
+            fits["LightGBM"] = peer, lambda: peer.fit(X, y)
         rounds = [{name: timed(fit) for name, (_, fit) in fits.items()} for _ in range(options.repeats)]
     medians = {name: [statistics.median(each[name][k] for each in rounds) for k in (0, 1)] for name in fits}
     print(f"{len(X):,} x {N_COLUMNS}, depth 10, {len(sizes)} partitions")
@@ -124,6 +131,7 @@ def main() -> None:
     command.add_argument("--rows", type=int, default=10_000_000)
     command.add_argument("--partitions", type=int, default=4)
     command.add_argument("--repeats", type=int, default=3)
+    command.add_argument("--no-peer", action="store_true", help="leave LightGBM out")
     command.set_defaults(run=speed)
     command = commands.add_parser("memory", help="a table three times the workers' combined memory limit")
     command.add_argument("--limit", type=int, default=512, help="MiB for each worker")

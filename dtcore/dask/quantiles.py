@@ -20,7 +20,7 @@ from dtcore.data.encode import encode
 from dtcore.data.frame import Floats
 from dtcore.data.frames import dense_column
 from dtcore.data.targets import row_weights
-from dtcore.tree.quantiles import Census, Ranked, Ruler, Weights, count_columns, select_columns, unsettled
+from dtcore.tree.quantiles import Census, Ranked, Ruler, Weights, count_columns, near_edges, select_columns, unsettled
 
 Values: TypeAlias = tuple[Floats, Weights]
 Doubles: TypeAlias = NDArray[np.float64]
@@ -124,6 +124,20 @@ class _Column:
     n_bins: int
     has_missing: bool
 
+    @classmethod
+    def of(cls, census: Census, max_bins: int) -> "_Column":
+        """Runs of stretches that hold no edge become one. More than n_bins remain, so the column is still cut."""
+        stretches, n_bins = census.stretches, max_bins - census.has_missing
+        alone = near_edges(stretches, n_bins)
+        is_open = alone & (stretches[:, 1] < stretches[:, 2])
+        if len(stretches) > n_bins:
+            alone[: n_bins + 1] = True
+            first = np.flatnonzero(alone | np.roll(alone, 1))
+            largest = stretches[np.append(first[1:], len(stretches)) - 1, 2]
+            stretches = np.column_stack([np.add.reduceat(stretches[:, 0], first), stretches[first, 1], largest])
+            is_open = is_open[first]
+        return cls(stretches, is_open, n_bins, census.has_missing)
+
     @property
     def ends(self) -> Doubles:
         return self.stretches[self.open, 1:]
@@ -139,17 +153,19 @@ class _Column:
         return int(table[self.open, 3].sum())
 
 
+def outline_columns(max_bins: int, censuses: list[Census]) -> tuple[list[_Column], NDArray[np.uint8]]:
+    """The columns, and a bit for each bucket whose values are wanted."""
+    columns = [_Column.of(census, max_bins) for census in censuses]
+    return columns, np.packbits([census.wanted(max_bins) for census in censuses], 1)
+
+
 def _rank(client: Any, table: Table, chosen: list[int], max_bins: int, budget: int) -> Iterator[Ranked]:
     rulers = [Ruler.of(table.survey.columns[j].sample) for j in chosen]
-    censuses = run(client, total(add_censuses, table.partitions.map(take_census, table.encoder, chosen, rulers)))
-    wanted, columns = [], []
-    for census in censuses:
-        wanted.append(census.wanted(max_bins))
-        is_open = wanted[-1][census.buckets[: len(census.stretches)]]
-        columns.append(_Column(census.stretches, is_open, max_bins - census.has_missing, census.has_missing))
+    censuses = total(add_censuses, table.partitions.map(take_census, table.encoder, chosen, rulers))
+    columns, wanted = run(client, task(outline_columns, max_bins)(censuses))
     found: list[Values] = [(np.empty(0), None)] * len(chosen)
     if any(column.open.any() for column in columns):
-        kept: list[Lazy] = table.partitions.map(select_values, table.encoder, chosen, rulers, np.packbits(wanted, 1))
+        kept: list[Lazy] = table.partitions.map(select_values, table.encoder, chosen, rulers, wanted)
         counted, kept = start(client, total(operator.add, list(map(task(count_values), kept))), kept)
         n_values = counted.result()
         while n_values * _BUDGET_PER_VALUE > budget:

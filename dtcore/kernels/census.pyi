@@ -15,3 +15,6 @@ def count(
 def select(
     values: NDArray[np.floating[Any]], center: float, scale: float, wanted: NDArray[np.bool_]
 ) -> NDArray[np.intp]: ...
+def merge(
+    these: NDArray[np.intp], a: NDArray[np.float64], those: NDArray[np.intp], b: NDArray[np.float64]
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]: ...

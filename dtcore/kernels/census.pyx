@@ -1,5 +1,6 @@
 """Count values by the leading bits of their distance from a center: the passes behind exact quantiles."""
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
@@ -76,3 +77,24 @@ def select(const float_t[:] values, double center, double scale, const uint8_t[:
                 n += wanted[bucket_of(block[i], center, scale)]
             start += size
     return result[:n]
+
+
+def merge(const Py_ssize_t[:] these, const double[:, :] a, const Py_ssize_t[:] those, const double[:, :] b):
+    """The union of two rising lists of buckets, and the sum of their rows `a` and `b`, as new arrays. O(buckets)."""
+    cdef Py_ssize_t n_a = these.shape[0], n_b = those.shape[0], i = 0, j = 0, n = 0
+    result = np.empty(n_a + n_b, np.intp), np.empty((n_a + n_b, 3))
+    cdef Py_ssize_t[::1] buckets = result[0]
+    cdef double[:, ::1] out = result[1]
+    with nogil:
+        while i < n_a or j < n_b:
+            buckets[n] = these[i] if j == n_b or (i < n_a and these[i] < those[j]) else those[j]
+            out[n, 0], out[n, 1], out[n, 2] = 0, INFINITY, -INFINITY
+            if i < n_a and these[i] == buckets[n]:
+                out[n, 0], out[n, 1], out[n, 2] = a[i, 0], a[i, 1], a[i, 2]
+                i += 1
+            if j < n_b and those[j] == buckets[n]:
+                out[n, 0] += b[j, 0]
+                out[n, 1], out[n, 2] = min(out[n, 1], b[j, 1]), max(out[n, 2], b[j, 2])
+                j += 1
+            n += 1
+    return result[0][:n], result[1][:n]

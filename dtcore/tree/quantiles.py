@@ -109,8 +109,8 @@ class Census:
 
     @classmethod
     def from_table(cls, ruler: Ruler, table: NDArray[np.float64]) -> "Census":
-        buckets = np.flatnonzero(table[:, 0])
-        return cls(ruler, buckets, table[buckets])
+        buckets = np.flatnonzero(table[:, 0] > 0)
+        return cls(ruler, buckets, table.take(buckets, axis=0))
 
     @classmethod
     def of(cls, values: Floats, weights: Weights, ruler: Ruler) -> "Census":
@@ -119,11 +119,7 @@ class Census:
         return cls.from_table(ruler, table)
 
     def __add__(self, other: "Census") -> "Census":
-        table = self.blank()
-        table[self.buckets] = self.counts
-        for k, combine in enumerate((np.add, np.minimum, np.maximum)):
-            table[other.buckets, k] = combine(table[other.buckets, k], other.counts[:, k])
-        return self.from_table(self.ruler, table)
+        return Census(self.ruler, *census.merge(self.buckets, self.counts, other.buckets, other.counts))
 
     @property
     def has_missing(self) -> bool:
@@ -146,11 +142,17 @@ class Census:
         return Ranked.of(values, weights).among(rest, self.has_missing)
 
 
-def unsettled(stretches: NDArray[np.float64], n_bins: int) -> NDArray[np.bool_]:
-    """Which of a column's rising stretches (weight, least, largest) have several values, and may hold an edge."""
+def near_edges(stretches: NDArray[np.float64], n_bins: int) -> NDArray[np.bool_]:
+    """Which of a column's rising stretches (weight, least, largest) may hold an edge, or lie just below one."""
     chosen = np.full(len(stretches), len(stretches) <= n_bins)
     if len(stretches) > n_bins:
         chosen[_quantile_places(np.cumsum(stretches[:, 0]), n_bins)] = chosen[-1] = True
+    return chosen
+
+
+def unsettled(stretches: NDArray[np.float64], n_bins: int) -> NDArray[np.bool_]:
+    """Those `near_edges` that have several values."""
+    chosen = near_edges(stretches, n_bins)
     chosen &= stretches[:, 1] < stretches[:, 2]
     return chosen
 
