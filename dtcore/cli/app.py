@@ -8,12 +8,13 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from dtcore.cli import export, saved, train
+from dtcore.cli import export, saved, tagging, train
 from dtcore.cli.command import Command
 from dtcore.cli.output import note
 
 COMMANDS: tuple[Command, ...] = (
     train.TRAIN,
+    tagging.TRAIN_TAGGER,
     saved.PREDICT,
     saved.EVALUATE,
     export.EXPORT,

@@ -6,11 +6,11 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import dtcore
-from dtcore.cli import reading, tables
+from dtcore.cli import reading, tables, tagging
 from dtcore.cli.command import Command, Family
 from dtcore.cli.output import figure
 
-FAMILIES: tuple[Family, ...] = (tables.TABLES,)
+FAMILIES: tuple[Family, ...] = (tables.TABLES, tagging.TAGGERS,)
 """The first that includes a model serves it."""
 
 

@@ -21,18 +21,18 @@ def take(frame: Frame, rows: NDArray[Any] | slice) -> Frame:
     columns: dict[int, Cells] = {}
     for j, cells in frame.columns.items():
         if isinstance(cells, Sets):
-            start, entries = _take_runs(cells.start, rows)
+            start, entries = take_runs(cells.start, rows)
             columns[j] = Sets(start, cells.items[entries], cells.missing[rows])
         else:
             columns[j] = cells[rows]
     sparse = frame.sparse
     if sparse is not None:
-        start, entries = _take_runs(sparse.start, rows)
+        start, entries = take_runs(sparse.start, rows)
         sparse = SparseRows(start, sparse.columns[entries], sparse.values[entries], sparse.absent)
     return Frame(n_rows, columns, None if frame.matrix is None else frame.matrix[rows], sparse)
 
 
-def _take_runs(start: NDArray[np.int64], rows: NDArray[Any] | slice) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def take_runs(start: NDArray[np.int64], rows: NDArray[Any] | slice) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The picked rows' new starts, and the old positions of their entries."""
     begin = start[:-1][rows]
     lengths = start[1:][rows] - begin

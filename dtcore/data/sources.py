@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from dtcore.data.levels import EXACT_INTEGERS
 from dtcore.data.libraries import from_arrow, from_pandas, from_polars, is_from, read_column
 from dtcore.data.limits import check_limit
-from dtcore.data.raw import Categories, Raw, cell_level, from_array, from_objects
+from dtcore.data.raw import Bags, Categories, Raw, cell_level, from_array, from_objects
 from dtcore.data.sparse import canonical_csr, column_reader
 
 
@@ -109,6 +109,9 @@ def _names(labels: list[Any]) -> tuple[str, ...] | None:
 def _from_stored(stored: Any, where: str) -> Raw:
     if isinstance(stored, np.ndarray):
         return from_array(stored, where)
+    if hasattr(stored, "items"):
+        items = Categories(stored.items, list(map(cell_level, stored.levels)))
+        return Bags(np.diff(stored.start), items, np.zeros(len(stored), bool))
     return Categories(stored.codes, list(map(cell_level, stored.levels)), stored.declared)
 
 

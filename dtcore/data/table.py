@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from dtcore.data.frames import take_runs
 from dtcore.data.schema import Level
 
 
@@ -30,8 +32,30 @@ class Coded:
         return np.array([*self.levels, None], dtype=object)[self.codes]
 
 
-Stored: TypeAlias = NDArray[Any] | Coded
-"""A 1-D array (float64, int64, datetime64 or object), or categories."""
+@dataclass(frozen=True, eq=False)
+class CodedSets:
+    """A column of sets. Row i holds the levels whose codes are items[start[i]:start[i + 1]]."""
+
+    start: NDArray[np.int64]
+    items: NDArray[np.int32]
+    levels: tuple[Level, ...]
+
+    def __len__(self) -> int:
+        return len(self.start) - 1
+
+    def __getitem__(self, rows: Any) -> "CodedSets":
+        start, entries = take_runs(self.start, rows)
+        return CodedSets(start, self.items[entries], self.levels)
+
+    def values(self) -> NDArray[Any]:
+        """The cells as an object array of frozensets."""
+        members = np.array(self.levels, dtype=object)[self.items].tolist()
+        cells = (frozenset(members[first:last]) for first, last in pairwise(self.start.tolist()))
+        return np.fromiter(cells, object, len(self))
+
+
+Stored: TypeAlias = NDArray[Any] | Coded | CodedSets
+"""A 1-D array (float64, int64, datetime64 or object), categories, or sets of them."""
 
 
 class Table:
@@ -85,7 +109,7 @@ class Table:
     def __getitem__(self, key: Any) -> "NDArray[Any] | Table":
         if isinstance(key, str):
             column = self.stored(key)
-            return column.values() if isinstance(column, Coded) else column
+            return column if isinstance(column, np.ndarray) else column.values()
         # scikit-learn selects rows as X[rows, ...].
         if isinstance(key, tuple):
             if len(key) != 2 or not (key[1] is Ellipsis or (isinstance(key[1], slice) and key[1] == slice(None))):
@@ -106,7 +130,7 @@ class Table:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a table cannot become an array without a copy")
-        numeric = all(not isinstance(c, Coded) and c.dtype.kind in "iuf" for c in self._columns.values())
+        numeric = all(isinstance(c, np.ndarray) and c.dtype.kind in "iuf" for c in self._columns.values())
         cells = np.empty(self.shape, dtype=dtype or (np.float64 if numeric else object))
         for position, name in enumerate(self._columns):
             cells[:, position] = self[name]
@@ -118,8 +142,8 @@ class Table:
         width = max(map(len, shown), default=0)
         for name in shown:
             column = self._columns[name]
-            kind = f"{len(column.levels):,} levels" if isinstance(column, Coded) else str(column.dtype)
-            head = column[:4].values() if isinstance(column, Coded) else column[:4]
+            kind = str(column.dtype) if isinstance(column, np.ndarray) else f"{len(column.levels):,} levels"
+            head = column[:4] if isinstance(column, np.ndarray) else column[:4].values()
             cells = ", ".join(str(cell)[:24] for cell in head) + (", ..." if self._n_rows > 4 else "")
             lines.append(f"  {name:<{width}}  {kind:<14}  {cells}")
         if len(shown) < len(self._columns):

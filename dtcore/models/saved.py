@@ -19,6 +19,9 @@ KINDS = {
     "BoostedClassifier": "dtcore.models.boosted",
     "ForestClassifier": "dtcore.models.forests",
     "ForestRegressor": "dtcore.models.forests",
+    "Expander": "dtcore.nlp.expander",
+    "SenseClassifier": "dtcore.nlp.senses",
+    "Tagger": "dtcore.nlp.tagging.tagger",
     "TreeClassifier": "dtcore.models.trees",
     "TreeRegressor": "dtcore.models.trees",
 }
@@ -54,8 +57,13 @@ class Model(Configurable):
         self._require_fitted()
         check_options(self)
         kind = next(cls for cls in type(self).__mro__ if KINDS.get(cls.__name__) == cls.__module__)
-        options = {name: _storable(getattr(self, name)) for name in kind().get_params()}
+        given = self._stored_options()
+        options = {name: _storable(given[name]) for name in kind().get_params()}
         write_model(path, kind.__name__, {"options": options, **self._state()})
+
+    def _stored_options(self) -> dict[str, Any]:
+        """Attributes by name. A subclass replaces an option that a model file cannot hold as it is."""
+        return vars(self)
 
     def _state(self) -> dict[str, Any]:
         """What was learned, in the types that `write_model` takes. Each subclass adds its own to `super()._state()`."""

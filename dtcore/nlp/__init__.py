@@ -1,12 +1,17 @@
 """Trees for language: corpora, templates and the models built on them."""
 
 from dtcore.nlp.corpus import NEW_DOCUMENT
+from dtcore.nlp.expander import Expander
 from dtcore.nlp.files.read import read_tagged, read_text
+from dtcore.nlp.files.senseval import read_senses
+from dtcore.nlp.senses import SenseClassifier
+from dtcore.nlp.tagging.tagger import Tagger
 from dtcore.nlp.templates import (
     Ambiguity,
     Entropy,
     Field,
     Frequency,
+    Lexicon,
     Lower,
     Prefix,
     Sentence,
@@ -22,17 +27,22 @@ __all__ = [
     "NEW_DOCUMENT",
     "Ambiguity",
     "Entropy",
+    "Expander",
     "Field",
     "Frequency",
+    "Lexicon",
     "Lower",
     "Prefix",
+    "SenseClassifier",
     "Sentence",
     "Shape",
     "Suffix",
     "Tag",
+    "Tagger",
     "Window",
     "Word",
     "WordList",
+    "read_senses",
     "read_tagged",
     "read_text",
 ]

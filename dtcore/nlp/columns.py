@@ -102,9 +102,12 @@ class Reading:
         return np.append(words.positions(learned.index, UNSEEN), np.array([n, n + 1], np.int32))
 
     @cached_property
-    def _unknown(self) -> tuple[NDArray[np.intp], list[str]]:
-        types = np.flatnonzero(self.known < 0)
-        return types, [self.corpus.words.values[each] for each in types.tolist()]
+    def unknown_types(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.known < 0)
+
+    @cached_property
+    def unknown_words(self) -> list[str]:
+        return [self.corpus.words.values[each] for each in self.unknown_types.tolist()]
 
     @cached_property
     def _sentence_bounds(self) -> tuple[Offsets, Offsets]:
@@ -133,9 +136,8 @@ class Reading:
         form = template.form
         if form not in self._by_type:
             codes = self._by_type[form] = self.learned.spelled(template).take(self.known, mode="clip")
-            types, words = self._unknown
-            if words:
-                codes[types] = self.learned.codes(form, template.of(words), len(words))
+            if words := self.unknown_words:
+                codes[self.unknown_types] = self.learned.codes(form, template.of(words), len(words))
         return self._by_type[form]
 
     def source(self, template: t.Tag | t.Field) -> Coded:

@@ -104,14 +104,18 @@ class Corpus:
             np.cumsum(opens, dtype=np.int32),
         )
 
-    def split(self, fraction: float, seed: int | None) -> tuple["Corpus", "Corpus"]:
-        """The rest, and about `fraction` of the sentences in runs from all over. Of two or more, each gets one."""
+    def choose(self, fraction: float, seed: int | None) -> NDArray[np.bool_]:
+        """Mark about `fraction` of the sentences, in runs from all over. Of two or more, never all or none."""
         n = self.n_sentences
         # Runs keep neighbours together, so the part split off meets new words as often as new text does.
         run = np.arange(n) // min(max(1, int(n * fraction / 20)), 100)
         n_runs = int(run[-1]) + 1 if n else 0
         wanted = max(0, min(max(1, round(n_runs * fraction)), n_runs - 1))
-        chosen = np.isin(run, np.random.default_rng(seed).permutation(n_runs)[:wanted])
+        return np.isin(run, np.random.default_rng(seed).permutation(n_runs)[:wanted])
+
+    def split(self, fraction: float, seed: int | None) -> tuple["Corpus", "Corpus"]:
+        """The rest, and the sentences that `choose` marks."""
+        chosen = self.choose(fraction, seed)
         return self.take(~chosen), self.take(chosen)
 
 

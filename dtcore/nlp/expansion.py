@@ -97,7 +97,7 @@ def distinct_templates(templates: Iterable[t.Template]) -> tuple[t.Template, ...
 
 
 def learn_expansion(
-    templates: Sequence[t.Template], corpus: Corpus, *, words_are_labels: bool = False
+    templates: Sequence[t.Template], corpus: Corpus, *, words_are_labels: bool = False, rows: Offsets | None = None
 ) -> tuple[Expansion, Reading]:
     """Fit the templates. `expansion.frame_of(reading)` is the training frame, with statistics of labels jackknifed.
 
@@ -106,7 +106,7 @@ def learn_expansion(
     if not corpus.n_tokens:
         raise ValueError("the corpus has no tokens")
     learned = Learned(corpus.words.values, corpus.words.counts())
-    expansion, reading = Expansion(distinct_templates(templates), learned), Reading(learned, corpus)
+    expansion, reading = Expansion(distinct_templates(templates), learned), Reading(learned, corpus, rows)
     for template in expansion.templates:
         for part in template.parts:
             _learn_part(part, reading, words_are_labels)
@@ -117,6 +117,8 @@ def learn_expansion(
 
 def _learn_part(template: t.Template, reading: Reading, words_are_labels: bool) -> None:
     learned, corpus = reading.learned, reading.corpus
+    if isinstance(template, t.Lexicon):
+        raise ValueError("Lexicon() is for a Tagger alone; Ambiguity gives a word's tags as a column")
     if isinstance(template, t.Spelling):
         learned.spelled(template)
     elif isinstance(template, t.Window | t.Sentence):
@@ -134,7 +136,7 @@ def _learn_part(template: t.Template, reading: Reading, words_are_labels: bool) 
         reading.own[template.form] = learned.codes(template.form, classes, len(classes))[of_token]
     elif isinstance(template, t.Entropy):
         name, folds = template.name, fold_tokens(corpus) if words_are_labels else []
-        found = history_entropies(reading.keys(template), corpus.words.codes, folds)
+        found = history_entropies(Reading(learned, corpus).keys(template), corpus.words.codes, folds)
         learned.keys[name], learned.values[name], reading.own[name] = found
 
 

@@ -1,12 +1,16 @@
 """Templates say what to look at around a token. The data supplies the queries."""
 
+import operator
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
+from functools import reduce
 from typing import Any, ClassVar
 
 from dtcore.data.schema import Kind
 from dtcore.models.options import Valid, is_whole
+from dtcore.tree.query import Query
 
 MAX_OFFSET = 10_000
 MAX_ORDER = 20
@@ -282,6 +286,19 @@ class Entropy(Template):
         return 1 - self.order, -1
 
 
+@dataclass(frozen=True)
+class Lexicon(Template):
+    """A Tagger's default: likely tags for each word, with counts of tags in its contexts for the trees to judge by."""
+
+    @property
+    def name(self) -> str:
+        return "lexicon"
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return -MAX_OFFSET, MAX_OFFSET
+
+
 @dataclass(frozen=True, repr=False)
 class Conjunction(Template):
     """`a & b`: both values, with a space between them."""
@@ -331,8 +348,25 @@ STORABLE: dict[str, type[Template]] = {
         Window,
         Sentence,
         Entropy,
+        Lexicon,
     )
 }
+
+
+def named_by(queries: Iterable[Query]) -> list[Template]:
+    """The templates whose names the queries ask about."""
+    return [
+        reduce(operator.and_, map(_parse, str(name).split(" & "))) for name in dict.fromkeys(q.column for q in queries)
+    ]
+
+
+def _parse(name: str) -> Template:
+    if match := re.fullmatch(r"([a-z]+)(\d*)(?:\[(-?\d+)(?::(-?\d+))?\])?", name):
+        with suppress(KeyError, TypeError, ValueError):
+            template = STORABLE[match[1].title()](*(int(number) for number in match.groups()[1:] if number))
+            if template.name == name:
+                return template
+    raise ValueError(f"a query asks about {name!r}, which names no template; list the templates in `templates`")
 
 
 def to_stored(template: Any) -> list[Any]:

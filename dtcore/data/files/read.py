@@ -182,7 +182,7 @@ class TableFile:
         """A column that must be numeric. `reason` completes "but ... a number" in the error."""
         column = self._contents.columns[self.find(name)]
         if not isinstance(column, TextColumn):
-            if not isinstance(typed := parquet.stored(column), Coded) and typed.dtype.kind in "if":
+            if isinstance(typed := parquet.stored(column), np.ndarray) and typed.dtype.kind in "if":
                 return typed
             column = parquet.as_text(self.path, name, column)
         return self._converter.required(column, False, reason)

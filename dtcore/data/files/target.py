@@ -35,7 +35,7 @@ def _declare(values: NDArray[Any], declared: tuple[Level, ...]) -> DeclaredLabel
 def target_array(column: Stored) -> NDArray[Any]:
     """Text, and categories with a missing cell, become an object array; numbers and booleans keep their type."""
     if not isinstance(column, Coded):
-        return column
+        return column if isinstance(column, np.ndarray) else column.values()
     types = set(map(type, column.levels))
     uniform = len(types) == 1 and str not in types and not (column.codes < 0).any()
     values = np.array(column.levels)[column.codes] if uniform else column.values()

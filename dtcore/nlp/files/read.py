@@ -25,18 +25,28 @@ Format: TypeAlias = Literal["conllu", "columns", "slash", "text"]
 SAMPLE_LINES = 300
 
 
-class CorpusFile:
-    """The sentences of a file, read afresh at each iteration. A pipe can be read but once, so its text is kept."""
+class Lines:
+    """The lines of a file, read afresh at each iteration. A pipe can be read but once, so its text is kept."""
 
-    def __init__(self, source: Source, encoding: str | None, choose: Callable[[list[str]], Layout]) -> None:
-        self.source, self._encoding, self._choose = source, encoding, choose
+    def __init__(self, source: Source, encoding: str | None) -> None:
+        self.source, self._encoding = source, encoding
         self._piped = source == "-" or stat.S_ISFIFO(os.stat(os.fspath(source)).st_mode)
         self._kept: list[str] | None = None
 
-    def open(self) -> tuple[Layout, Iterator[Passage]]:
+    def __iter__(self) -> Iterator[str]:
         if self._piped and self._kept is None:
             self._kept = list(read_lines(self.source, self._encoding))
-        lines = read_lines(self.source, self._encoding) if self._kept is None else iter(self._kept)
+        return read_lines(self.source, self._encoding) if self._kept is None else iter(self._kept)
+
+
+class CorpusFile:
+    """The sentences of a file. `choose` finds its layout from its first lines."""
+
+    def __init__(self, lines: Lines, choose: Callable[[list[str]], Layout], **columns: Any) -> None:
+        self._lines, self._choose, self.chosen_columns = lines, choose, columns
+
+    def open(self) -> tuple[Layout, Iterator[Passage]]:
+        lines = iter(self._lines)
         sample = list(islice(lines, SAMPLE_LINES))
         layout = self._choose(sample)
         return layout, layout.passages(chain(sample, lines))
@@ -47,7 +57,7 @@ class CorpusFile:
                 yield Opening(passage.tokens) if passage.opens else passage.tokens
 
     def __repr__(self) -> str:
-        return f"<sentences of {place(self.source)}>"
+        return f"<sentences of {place(self._lines.source)}>"
 
 
 def read_text(path: Source, *, encoding: str | None = None) -> Iterable[list[str]]:
@@ -55,7 +65,7 @@ def read_text(path: Source, *, encoding: str | None = None) -> Iterable[list[str
 
     Spaces and tabs separate words. The file may be gzipped; "-" is standard input.
     """
-    return CorpusFile(path, encoding, lambda _: Text(path))
+    return CorpusFile(Lines(path, encoding), lambda _: Text(path))
 
 
 def read_tagged(
@@ -74,8 +84,12 @@ def read_tagged(
     """
     if format not in (None, *get_args(Format)[:3]):
         raise ValueError(f"format must be 'conllu', 'columns' or 'slash', not {format!r}")
+    if extras is not None:
+        extras = [extras] if isinstance(extras, str | int) else list(extras)
 
     def choose(sample: list[str]) -> Layout:
+        if not format and any(line.startswith("<lexelt ") for line in sample):
+            raise FileError(f"{place(path)}: this is a Senseval lexical sample; read it with read_senses")
         found = format or detect_format(path, sample)
         if found == "text":
             if column_shape(sample)[2] < 0.5:
@@ -83,7 +97,7 @@ def read_tagged(
             found = "columns"
         return make_layout(path, found, sample, word, extras, tag)
 
-    return CorpusFile(path, encoding, choose)
+    return CorpusFile(Lines(path, encoding), choose, word=word, extras=extras, tag=tag)
 
 
 def detect_format(source: Source, sample: list[str]) -> Format:
@@ -106,8 +120,6 @@ def make_layout(
     extras: Sequence[Column] | None,
     tag: Column | None,
 ) -> Layout:
-    if isinstance(extras, str | int):
-        extras = [extras]
     if format == "text":
         return Text(source)
     if format == "slash":

@@ -1,0 +1,199 @@
+"""Word-sense disambiguation."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.table import Table
+from dtcore.data.targets import learn_classes
+from dtcore.models.decision_list import DecisionListClassifier
+from dtcore.models.forests import ForestClassifier
+from dtcore.models.options import BOOLEAN, GENERATOR, N_JOBS, NONE, RandomState, is_whole, one_of, option, whole
+from dtcore.models.saved import take
+from dtcore.models.trees import TreeClassifier
+from dtcore.nlp import templates as t
+from dtcore.nlp.columns import Reading
+from dtcore.nlp.corpus import Coded, Corpus, Offsets, encode_corpus
+from dtcore.nlp.expander import to_table
+from dtcore.nlp.expansion import Expansion, learn_expansion
+from dtcore.nlp.saved import TemplateModel
+from dtcore.nlp.sense_votes import MAX_SENSES, learn_votes, vote_columns, votes
+
+Instances: TypeAlias = Iterable[Any]
+"""(tokens, position of the ambiguous word) for each example."""
+
+COLLOCATIONS = (
+    *map(t.Word, (0, -1, 1, -2, 2)),
+    *(t.Word(first) & t.Word(second) for first, second in ((-2, -1), (-1, 1), (1, 2))),
+)
+WINDOW = t.Window(-50, 50)
+FOR_TREES = (
+    t.Word(-1) & t.Word(0),
+    t.Word(0) & t.Word(1),
+    t.Suffix(2, -1),
+    t.Suffix(2, 1),
+    t.Window(-4, -1),
+    t.Window(1, 4),
+)
+COLLOCATION_ALPHA, WINDOW_ALPHA = 0.1, 1.0
+_LEARNERS: dict[str, Any] = {"list": DecisionListClassifier, "tree": TreeClassifier, "forest": ForestClassifier}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SenseClassifier(TemplateModel):
+    """Chooses the sense of one ambiguous word from the words around it, whatever their case.
+
+    Options
+    -------
+    model : "list" (Yarowsky's decision list), "tree" or "forest"
+    templates : what to look at; None is the words and pairs within 2 places, and the set of those within 50
+    n_jobs, random_state, verbose : as for the learner, which after `fit` is `model_`
+    """
+
+    model: Literal["list", "tree", "forest"] = option("list", one_of(*_LEARNERS))
+    n_jobs: int | None = option(-1, NONE, N_JOBS)
+    random_state: RandomState = option(0, NONE, whole(0), GENERATOR)
+    verbose: bool | int = option(False, BOOLEAN, whole(0))
+
+    def fit(self, instances: Instances, senses: Any = None) -> Self:
+        """Learn from (tokens, position) and their senses; or without `senses`, from ((tokens, position), sense)."""
+        instances, senses = _labelled(instances, senses)
+        with self._draft() as draft:
+            corpus, rows = _encode(instances)
+            templates = self.templates or self._default_templates(len(corpus.extras))
+            draft._expansion_, reading = learn_expansion(templates, corpus, rows=rows)
+            draft._strengths_ = {}
+            classes, y = learn_classes(senses, len(rows))
+            found = []
+            if self.model != "list" and 2 <= len(classes) <= MAX_SENSES:
+                for j, column in enumerate(draft._expansion_.schema.columns):
+                    if column.levels:
+                        cells = reading.cells(draft._expansion_.templates[j])
+                        draft._strengths_[j], own = learn_votes(cells, len(column.levels), y, len(classes))
+                        found.append(own)
+            draft.model_ = draft._learner(self.model).fit(draft._table(reading, found, classes), senses)
+        return self
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The senses, sorted."""
+        self._require_fitted()
+        classes: NDArray[Any] = self.model_.classes_
+        return classes
+
+    def predict(self, instances: Instances) -> NDArray[Any]:
+        """The sense of each (tokens, position)."""
+        X = self._transform(instances)
+        senses: NDArray[Any] = self.model_.predict(X) if len(X) else self.classes_[:0]
+        return senses
+
+    def predict_proba(self, instances: Instances) -> NDArray[np.float64]:
+        """Probabilities, instances x `classes_`."""
+        X = self._transform(instances)
+        return np.asarray(self.model_.predict_proba(X)) if len(X) else np.empty((0, len(self.classes_)))
+
+    def score(self, instances: Instances, senses: Any = None) -> float:
+        """The share of the senses that are predicted right."""
+        instances, senses = _labelled(instances, senses)
+        X = self._transform(instances)
+        return float(self.model_.score(X, senses))
+
+    def rules(self) -> Any:
+        """The list's rules, strongest first, or one for each of the tree's leaves."""
+        return self._readable("rules")()
+
+    def explain(self, instances: Instances) -> Any:
+        """For each (tokens, position), the rule or the path that decides it."""
+        return self._readable("explain")(self._transform(instances))
+
+    def export(self, format: str = "text", **options: Any) -> Any:
+        """The learner's `export`."""
+        return self._readable("export")(format, **options)
+
+    def _readable(self, method: str) -> Any:
+        self._require_fitted()
+        if not hasattr(self.model_, method):
+            raise ValueError(f"a {type(self.model_).__name__} has no {method}; use model='list'")
+        return getattr(self.model_, method)
+
+    def _default_templates(self, n_extras: int) -> list[t.Template]:
+        fields = [t.Field(index, offset) for index in range(1, n_extras + 1) for offset in range(-2, 3)]
+        return [*COLLOCATIONS, *fields, WINDOW, *(() if self.model == "list" else FOR_TREES)]
+
+    def _learner(self, kind: str) -> Any:
+        options: dict[str, Any] = {"n_jobs": self.n_jobs, "random_state": self.random_state, "verbose": self.verbose}
+        if kind == "list":
+            templates = self._expansion_.templates
+            options["alpha"] = {
+                each.name: WINDOW_ALPHA if each.kind == "set" else COLLOCATION_ALPHA for each in templates
+            }
+        else:
+            options |= {"categorical_split": "equals", "min_samples_level": 2}
+            options |= {"pruning": "pessimistic"} if kind == "tree" else {}
+        return _LEARNERS[kind](**options)
+
+    def _transform(self, instances: Instances) -> Table:
+        self._require_fitted()
+        expansion = self._expansion_
+        reading = Reading(expansion.learned, *_encode(instances))
+        cells = expansion.frame_of(reading, self._strengths_).columns
+        found = [votes(cells[j], strengths, len(reading.rows)) for j, strengths in self._strengths_.items()]
+        return self._table(reading, found, self.classes_)
+
+    def _table(self, reading: Reading, found: Sequence[NDArray[np.float64]], classes: NDArray[Any]) -> Table:
+        table = to_table(self._expansion_, reading)
+        if not found:
+            return table
+        of_sets = [self._expansion_.templates[j].kind == "set" for j in self._strengths_]
+        added = vote_columns(found, of_sets, list(map(str, classes.tolist())))
+        return Table({**{name: table.stored(name) for name in table}, **added}, len(table))
+
+    def _state(self) -> dict[str, Any]:
+        kind = next(name for name, learner in _LEARNERS.items() if isinstance(self.model_, learner))
+        parts = {"expansion": self._expansion_.state(), "strengths": self._strengths_}
+        return {**super()._state(), **parts, "kind": kind, "learner": self.model_._state()}
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        super()._restore(state)
+        self._expansion_: Expansion = Expansion.restore(take(state, "expansion", dict))
+        self.model_: Any = self._learner(take(state, "kind", str))
+        with self.model_._draft() as draft:
+            draft._restore(take(state, "learner", dict))
+        self._strengths_: dict[int, NDArray[np.float32]] = take(state, "strengths", dict)
+        columns = dict(enumerate(self._expansion_.schema.columns))
+        for j, strengths in self._strengths_.items():
+            if getattr(strengths, "shape", None) != (len(columns[j].levels), len(self.classes_)):
+                raise ValueError("its votes are damaged")
+
+
+def _labelled(instances: Instances, senses: Any) -> tuple[Instances, Any]:
+    if senses is not None:
+        return instances, senses
+    pairs = list(instances)
+    if not all(len(pair) == 2 and len(pair[0]) == 2 and is_whole(pair[0][1]) for pair in pairs):
+        raise TypeError("give the senses too, or examples of the form ((tokens, position), sense)")
+    return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+
+
+def _encode(instances: Instances) -> tuple[Corpus, Offsets]:
+    """A document in lower case for each instance, and the ambiguous tokens."""
+    positions = []
+
+    def sentences() -> Iterable[Any]:
+        for number, instance in enumerate(instances, 1):
+            if not isinstance(instance, Sequence) or len(instance) != 2 or not is_whole(instance[1]):
+                raise TypeError(f"instance {number}: expected (tokens, position), not {instance!r:.60}")
+            positions.append(instance[1])
+            yield instance[0]
+
+    corpus = encode_corpus(sentences())
+    for number, (position, length) in enumerate(zip(positions, np.diff(corpus.start).tolist(), strict=True), 1):
+        if not 0 <= position < length:
+            raise ValueError(f"instance {number}: there is no position {position} among its {length} tokens")
+    index: dict[str, int] = {}
+    lower = np.array([index.setdefault(word.lower(), len(index)) for word in corpus.words.values], np.int32)
+    words, documents = Coded(list(index), lower[corpus.words.codes]), np.arange(len(positions), dtype=np.int32)
+    return replace(corpus, words=words, document=documents), corpus.start[:-1] + np.array(positions, np.int64)

@@ -1,0 +1,123 @@
+"""Count the evidence in a corpus and weigh it. A token's rows come from the counts of the other folds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.kernels.choices import choice_loss
+from dtcore.kernels.contexts import Tokens
+from dtcore.nlp import templates as t
+from dtcore.nlp.columns import Reading
+from dtcore.nlp.corpus import Codes
+from dtcore.nlp.expansion import Expansion
+from dtcore.nlp.statistics import Keys, fold_tokens
+from dtcore.nlp.tagging import recipe
+from dtcore.nlp.tagging.entities import marks_spans
+from dtcore.nlp.tagging.evidence import BY_ALL, BY_WORDS, FOR_TREE, LEXICAL, Evidence, Rows, join_rows
+from dtcore.nlp.tagging.views import learn_views
+from dtcore.progress import Progress
+
+RARE = 10
+WEIGHING_TOKENS = {BY_WORDS: 20_000, BY_ALL: 60_000}
+"""A few dozen weights need no more tokens than these."""
+FIRST_WEIGHT = 0.15
+STIFFNESS = 10.0
+"""How hard weights are held to their first values, which a small corpus cannot better."""
+
+
+@dataclass
+class Jackknife:
+    evidence: Evidence
+    tokens: Tokens
+    tags: Codes
+    rare: NDArray[np.bool_]
+
+    def entries(self, k: int, chosen: slice) -> Keys:
+        entries = self.tokens.entries(k, self.tags, chosen.start, chosen.stop)
+        return entries[self.rare[chosen]] if 0 < k < self.evidence.n_guessing else entries
+
+    def rows(self, folds: Sequence[slice], stage: int, n_tokens: int) -> Iterator[Rows]:
+        """The rows of up to `n_tokens` from each fold, with that fold's counts taken out."""
+        evidence = self.evidence
+        tallies = evidence.tallies[: len(evidence.levels) + evidence.n_static if stage == BY_WORDS else None]
+        for fold in folds:
+            own = [self.entries(k, fold) for k in range(len(tallies))]
+            for tally, entries in zip(tallies, own, strict=True):
+                tally.add(entries, -1)
+            yield from evidence.rows(
+                self.tokens, self.tags, slice(fold.start, min(fold.stop, fold.start + n_tokens)), stage
+            )
+            for tally, entries in zip(tallies, own, strict=True):
+                tally.add(entries, 1)
+
+
+def learn_evidence(
+    expansion: Expansion,
+    reading: Reading,
+    others: Sequence[t.Template],
+    names: Sequence[str],
+    tags: Codes,
+    roles: NDArray[np.int32],
+    thorough: bool,
+    progress: Progress,
+) -> tuple[Evidence, Rows]:
+    """The evidence of the whole corpus, and the tree's training rows."""
+    corpus, tag_counts = reading.corpus, np.bincount(tags)
+    view_names, views = learn_views(names, tag_counts)
+    n_extras = sum(t.Field(index) in expansion.templates for index in range(1, len(corpus.extras) + 1))
+    pieces = recipe.choose_contexts(view_names, n_extras, marks_spans(names), thorough, others)
+    weights = np.zeros((2, 3, len(LEXICAL) + len(pieces)), np.float32)
+    weights[..., 0], weights[..., len(LEXICAL) :] = 1, FIRST_WEIGHT
+    levels, n_guessing = list(recipe.LEVELS), len(recipe.GUESSING)
+    evidence = Evidence(expansion, roles, tag_counts, view_names, views, levels, n_guessing, pieces, [], weights)
+    rare = (expansion.learned.counts <= RARE)[corpus.words.codes]
+    jackknife = Jackknife(evidence, evidence.tokens(reading), tags, rare)
+    for k in range(len(levels) + len(pieces)):
+        entries, counts = np.unique(jackknife.entries(k, slice(0, len(tags))), return_counts=True)
+        evidence.tables.append((entries, counts.astype(np.int32)))
+    for k, tally in enumerate(evidence.tallies):
+        evidence.contexts.bind(k, tally)
+
+    folds = fold_tokens(corpus)
+    for stage, n_tokens in WEIGHING_TOKENS.items():
+        progress(0.2 + 0.15 * stage)
+        n_folds = min(len(folds), max(2, round(len(folds) * n_tokens / len(tags))))
+        some = [folds[(2 * k + 1) * len(folds) // (2 * n_folds)] for k in range(n_folds)]
+        rows = join_rows(jackknife.rows(some, stage, n_tokens // n_folds))
+        for band, found in enumerate(_weigh(rows, tags, weights[stage, 0, : rows.numbers.shape[1]])):
+            weights[stage, band, : len(found)] = found
+    parts = []
+    for part in jackknife.rows(folds, FOR_TREE, len(tags)):
+        parts.append(part)
+        if len(part.tokens):
+            progress(0.5 + 0.5 * int(part.tokens[-1]) / len(tags))
+    return evidence, join_rows(parts)
+
+
+def _weigh(rows: Rows, tags: Codes, first: NDArray[np.float32]) -> list[NDArray[np.float64]]:
+    """For each band of words, the weights that make the true tags likeliest, by Newton's method."""
+    right = np.flatnonzero(rows.codes[:, 0] == tags[rows.tokens])
+    tokens = rows.tokens[right]
+    choices = np.stack([np.searchsorted(rows.tokens, tokens), np.searchsorted(rows.tokens, tokens, "right"), right], 1)
+    found = []
+    for band in range(3):
+        own = np.ascontiguousarray(choices[rows.codes[right, 1] == band], np.int64)
+        step: NDArray[Any] = np.zeros(len(first))
+        weights, least = first.astype(np.float64), np.inf
+        for _ in range(20):
+            moved = weights + step - first
+            loss, gradient, hessian = choice_loss(rows.numbers, own, weights + step)
+            loss += STIFFNESS / 2 * float(moved @ moved)
+            if loss > least:
+                step /= 2
+                continue
+            weights, least, gradient = weights + step, loss, gradient + STIFFNESS * moved
+            step = -np.linalg.solve(hessian + STIFFNESS * np.eye(len(first)), gradient)
+            if -gradient @ step <= 0.01 * loss:
+                weights += step
+                break
+        found.append(weights.round(3))  # The last bits differ between linear algebra libraries.
+    return found

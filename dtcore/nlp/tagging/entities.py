@@ -1,0 +1,70 @@
+"""Tags that mark spans (IOB1, IOB2, IOE, BIOES, BILOU): which may follow which, and the spans that they mark."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.nlp.corpus import Codes, Offsets
+
+_SYNONYMS = {"L": "E", "U": "S"}
+
+
+def marks_spans(tags: Sequence[str]) -> bool:
+    """Whether all the tags are O or like B-PER, or else all are O, B or I and at least two of these."""
+    marked = [tag for tag in tags if tag != "O"]
+    if marked and all(len(tag) > 2 and tag[0] in "BIESLU" and tag[1] == "-" for tag in marked):
+        return True
+    return len(tags) > 1 and "I" in tags and set(marked) <= {"B", "I", "E", "S"}
+
+
+def parse(tags: Sequence[str]) -> tuple[NDArray[Any], Codes, list[str]]:
+    """The prefix (B, I, E, S or O) and the type's code of each tag and then of the sentence's edge; and the types."""
+    names = sorted({tag[2:] for tag in tags if tag != "O"})
+    index = {name: code for code, name in enumerate(names)}
+    prefixes = np.array([_SYNONYMS.get(tag[:1], tag[:1]) for tag in (*tags, "O")])
+    return prefixes, np.array([-1 if tag == "O" else index[tag[2:]] for tag in (*tags, "O")], np.int32), names
+
+
+def neighbours(codes: Codes, start: Offsets, edge: int) -> tuple[Codes, Codes]:
+    """The tag before and the tag after each token, `edge` at the ends of a sentence."""
+    before, after = np.roll(codes, 1), np.roll(codes, -1)
+    filled = np.diff(start) > 0
+    before[start[:-1][filled]] = after[start[1:][filled] - 1] = edge
+    return before, after
+
+
+def learn_roles(tags: Sequence[str], codes: Codes, start: Offsets) -> NDArray[np.int32]:
+    """A Role (kernels/grammar.pxd) for each tag and the sentence's edge, in the scheme that the corpus mostly keeps."""
+    roles = np.tile(np.array([-1, -1, 0, 0], np.int32), (len(tags) + 1, 1))
+    if not marks_spans(tags):
+        return roles
+    prefix, kind, _ = parse(tags)
+    begins, inside, ends = prefix == "B", prefix == "I", prefix == "E"
+    if not begins.any():
+        return roles
+    before = neighbours(codes, start, len(tags))[0]
+    opening = codes[kind[before] != kind[codes]]
+    # In IOB1, I opens a span, and B only parts two of one type.
+    continues = begins if inside[opening].sum() > begins[opening].sum() else inside | ends
+    roles[:, 0] = np.where(continues, kind, -1)
+    roles[:, 1] = np.where(begins | inside, kind, -1)
+    closers = {int(kind[tag]): int(tag) for tag in np.flatnonzero(ends)}
+    unfinished = (begins | inside) & bool(closers or (prefix == "S").any())
+    free = np.flatnonzero(~continues[:-1] & ~unfinished[:-1])
+    roles[:, 2], roles[:, 3] = unfinished, tags.index("O") if "O" in tags else free[0] if len(free) else 0
+    for tag in np.flatnonzero(unfinished):
+        roles[tag, 3] = closers.get(int(kind[tag]), roles[tag, 3])
+    return roles
+
+
+def spans(tags: Sequence[str], codes: Codes, start: Offsets) -> tuple[Offsets, Offsets, Codes]:
+    """The first token, last token and type (see `parse`) of each span. As in conlleval, a stray I opens a span."""
+    prefix, kind, _ = parse(tags)
+    opens, closes = np.isin(prefix, ["B", "S"]), np.isin(prefix, ["E", "S"])
+    before, after = neighbours(codes, start, len(tags))
+    own = kind[codes]
+    first = np.flatnonzero((own >= 0) & (opens[codes] | closes[before] | (kind[before] != own)))
+    last = np.flatnonzero((own >= 0) & (closes[codes] | opens[after] | (kind[after] != own)))
+    return first, last, own[first]

@@ -1,0 +1,153 @@
+"""Counts of tags by context, and the rows that they give to a tree that judges candidate tags."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.frame import Cells
+from dtcore.data.schema import NUMERIC, ColumnSchema
+from dtcore.kernels.contexts import Contexts, Tokens
+from dtcore.kernels.lexicon import Lexicon
+from dtcore.kernels.outcomes import Tally
+from dtcore.kernels.scorer import Scorer
+from dtcore.models.saved import take
+from dtcore.nlp.columns import Reading
+from dtcore.nlp.corpus import Codes, Offsets
+from dtcore.nlp.expansion import Expansion
+from dtcore.nlp.statistics import Keys
+from dtcore.nlp.tagging.forms import Forms
+from dtcore.nlp.tagging.recipe import LEXICON, PRIOR, Context, is_view
+
+LEXICAL = ("lexicon", "spelling", "prior")
+"""The pieces of evidence before those of contexts."""
+LEXICON_FLOOR = 5e-4
+SHORTLIST_FLOOR = 2e-3
+BY_WORDS, BY_ALL, FOR_TREE = range(3)
+_TOKENS_PER_CALL = 4096
+
+
+class Rows(NamedTuple):
+    """A row for each candidate of each token that has several. See Scorer.rows."""
+
+    tokens: Offsets
+    codes: Codes
+    numbers: NDArray[np.float32]
+
+    def cells(self, first: int) -> dict[int, Cells]:
+        """As the columns of a Frame, from `first` on."""
+        return dict(enumerate([*np.ascontiguousarray(self.codes.T), *self.numbers.T], first))
+
+
+def join_rows(parts: Iterable[Rows]) -> Rows:
+    return Rows(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@dataclass(eq=False)
+class Evidence:
+    expansion: Expansion
+    roles: NDArray[np.int32]
+    tag_counts: Offsets
+    view_names: list[str]
+    views: NDArray[np.int32]
+    levels: list[Context]
+    """The lexicon's. The first `n_guessing` serve unknown words."""
+    n_guessing: int
+    pieces: list[Context]
+    tables: list[tuple[Keys, Codes]]
+    """The entries and counts of each level and piece."""
+    weights: NDArray[np.float32]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Evidence.restore, (self.state(), self.expansion, self.roles)
+
+    @cached_property
+    def n_static(self) -> int:
+        return sum(not piece.reads_tags for piece in self.pieces)
+
+    @cached_property
+    def forms(self) -> Forms:
+        names = (form for context in self.levels + self.pieces for form, _ in context.atoms if not is_view(form))
+        return Forms(names, self.expansion.templates, self.expansion.learned)
+
+    @cached_property
+    def tallies(self) -> list[Tally]:
+        return [Tally(entries, counts, len(self.tag_counts)) for entries, counts in self.tables]
+
+    @cached_property
+    def contexts(self) -> Contexts:
+        sources = {name: j for j, name in enumerate(self.forms.names)}
+        sources |= {name: -1 - view for view, name in enumerate(self.view_names)}
+        parents = {PRIOR: -1, LEXICON: -2} | {piece.name: k for k, piece in enumerate(self.pieces, len(self.levels))}
+        described = [
+            ([(sources[form], offset) for form, offset in atoms], self.view_names.index(view), parents[parent], alpha)
+            for atoms, alpha, parent, view in self.levels + self.pieces
+        ]
+        shares = self.tag_counts / self.tag_counts.sum()
+        priors = np.array([np.bincount(view, shares)[view] for view in self.views[:, :-1]], np.float32)
+        contexts = Contexts(described, len(self.forms.names), self.views, priors)
+        if self.tables:
+            for k, tally in enumerate(self.tallies):
+                contexts.bind(k, tally)
+        return contexts
+
+    def columns(self, tags: Sequence[str]) -> dict[str, ColumnSchema]:
+        """The tree's columns that a Scorer fills."""
+        end = "</s>"
+        while end in tags:
+            end += "'"
+        named = ColumnSchema("categorical", (*tags, end))
+        leads = [f"lead by {name}" for name in (*LEXICAL, *(piece.name for piece in self.pieces))]
+        numeric = dict.fromkeys(["log odds", "log odds by words", "word count", *leads], NUMERIC)
+        return {"candidate": named, "rival": named, "likely tag[1]": named, **numeric}
+
+    def tokens(self, reading: Reading) -> Tokens:
+        corpus, words = reading.corpus, reading.corpus.words
+        forms = self.forms.read(reading)
+        return Tokens(self.contexts, forms, words.codes, len(words.values), corpus.sentence, corpus.start)
+
+    def scorer(self, tokens: Tokens, *, whole: bool = False) -> Scorer:
+        lexicon = Lexicon(tokens, self.n_guessing, len(self.levels), LEXICON_FLOOR)
+        return Scorer(lexicon, self.n_static, self.weights, self.roles, 0 if whole else SHORTLIST_FLOOR)
+
+    def rows(self, tokens: Tokens, tags: Codes, chosen: slice, stage: int) -> Iterator[Rows]:
+        scorer = self.scorer(tokens, whole=stage == BY_WORDS)
+        for first in range(chosen.start, max(chosen.stop, chosen.start + 1), _TOKENS_PER_CALL):
+            yield Rows(*scorer.rows(tags, first, min(first + _TOKENS_PER_CALL, chosen.stop), stage))
+
+    def state(self) -> dict[str, Any]:
+        plain = ("tag_counts", "view_names", "views", "n_guessing", "tables", "weights")
+        contexts = {"levels": list(map(tuple, self.levels)), "pieces": list(map(tuple, self.pieces))}
+        return {name: getattr(self, name) for name in plain} | contexts
+
+    @staticmethod
+    def restore(state: Mapping[str, Any], expansion: Expansion, roles: NDArray[np.int32]) -> "Evidence":
+        """The inverse of `state`, for untrusted input. The kernels check the rest as they are made."""
+        found = Evidence(
+            expansion,
+            roles,
+            take(state, "tag_counts", np.ndarray),
+            take(state, "view_names", list),
+            take(state, "views", np.ndarray),
+            [Context(*each) for each in take(state, "levels", list)],
+            take(state, "n_guessing", int),
+            [Context(*each) for each in take(state, "pieces", list)],
+            take(state, "tables", list),
+            take(state, "weights", np.ndarray),
+        )
+        n_tags, contexts = len(roles) - 1, found.levels + found.pieces
+        if not (
+            found.tag_counts.shape == (n_tags,)
+            and found.tag_counts.min() > 0
+            and found.views.shape == (len(found.view_names), n_tags + 1)
+            and 0 <= found.views.min() <= found.views.max() <= n_tags
+            and len(found.tables) == len(contexts)
+            and all(isinstance(form, str) for context in contexts for form, _ in context.atoms)
+            and all(1e-3 <= context.alpha <= 1e6 for context in contexts)
+            and np.abs(found.weights).max() < 1e6
+        ):
+            raise ValueError("its evidence is damaged")
+        return found

@@ -1,0 +1,73 @@
+"""Why a token got its tag, as text."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from dtcore.data.frame import Frame
+from dtcore.kernels.beam import propose
+from dtcore.nlp.columns import Reading
+from dtcore.nlp.corpus import Coded, Codes
+from dtcore.nlp.tagging.evidence import BY_ALL, FOR_TREE, LEXICAL, Rows, join_rows
+from dtcore.nlp.tagging.fitted import Bound
+from dtcore.nlp.tagging.training import candidate_frame
+from dtcore.tree.describe import branch_labels
+from dtcore.tree.predict import decision_path
+from dtcore.tree.query import show_name
+from dtcore.tree.tree import Tree
+
+N_TAGS, N_PIECES, N_LEVELS, N_STEPS = 5, 6, 6, 40
+
+
+def explain(bound: Bound, tags: Codes, position: int) -> str:
+    """`bound` is one sentence, which was given `tags`."""
+    model, corpus = bound.model, bound.reading.corpus
+    names, chosen = list(map(show_name, model.tags)), int(tags[position])
+    word = corpus.words.codes[position]
+    known = bound.reading.known[word]
+    seen = f"{model.expansion.learned.counts[known]:,} in training" if known >= 0 else "an unknown word"
+    ranked = sorted(propose(bound.proposer(), tags[:position], position + 1 == len(tags)), key=lambda pair: -pair[1])
+    lines = [
+        f"{corpus.words.values[word]!r} ({seen}) is {names[chosen]}",
+        "probabilities: " + ", ".join(f"{names[tag]} {chance:.1%}" for tag, chance in ranked[:N_TAGS]),
+    ]
+    if ranked[0][0] != chosen:
+        lines.append(f"{names[chosen]} wins over the whole sentence: the words that follow fit it better")
+    reading = Reading(model.expansion.learned, replace(corpus, tags=Coded(model.tags, tags)))
+    which = "the tree" if len(model.trees) == 1 else f"the first of {len(model.trees)} trees"
+    if model.evidence is None or bound.tokens is None:
+        frame = model.expansion.frame(reading.corpus, np.array([position]))
+        return "\n".join([*lines, f"{which} asked:", *_path(model.trees[0], frame, chosen, names[chosen])])
+
+    rows, ratios = (
+        join_rows(model.evidence.rows(bound.tokens, tags, slice(position, position + 1), stage))
+        for stage in (FOR_TREE, BY_ALL)
+    )
+    candidates = rows.codes[:, 0].tolist()
+    if chosen not in candidates:
+        return "\n".join([*lines, "the lexicon and the words nearby left no other candidate, so no tree was asked"])
+    own = candidates.index(chosen)
+    rival = int(rows.codes[own, 1])
+    weights = model.evidence.weights[BY_ALL, ratios.codes[own, 1]]
+    leads = (ratios.numbers[own] - ratios.numbers[candidates.index(rival)]) * weights
+    pieces = [*LEXICAL, *(piece.name for piece in model.evidence.pieces)]
+    lines.append(f"the weightiest evidence for {names[chosen]} over {names[rival]}, of {leads.sum():+.1f} in log odds:")
+    lines += [f"  {leads[k]:+5.1f}  {pieces[k]}" for k in np.argsort(-np.abs(leads), kind="stable")[:N_PIECES]]
+    for tag in (chosen, rival):
+        frame = candidate_frame(model.expansion, reading, Rows._make(part[[candidates.index(tag)]] for part in rows))
+        lines += [f"of the candidate {names[tag]}, {which} asked:", *_path(model.trees[0], frame, 1, "right")]
+    return "\n".join(lines)
+
+
+def _path(tree: Tree, frame: Frame, label: int, name: str) -> list[str]:
+    """The answers on the one row's path, each with the probability of `label` after it."""
+    nodes = decision_path(tree, frame)[1]
+    chances = tree.blend(nodes).probability_of(np.full(len(nodes), label, np.int32))
+    lines = []
+    for (node, child), chance in zip(pairwise(nodes.tolist()), chances[1:].tolist(), strict=True):
+        answer = branch_labels(tree.arrays, tree.schema, node, N_LEVELS)[child - tree.first_child[node]]
+        lines.append(f"  {answer}  ({chance:.1%} {name}, {tree.arrays.rows[child]:,} rows)")
+    if len(lines) > N_STEPS:
+        lines[N_STEPS // 2 : -N_STEPS // 2] = [f"  ... {len(lines) - N_STEPS:,} more"]
+    return lines or ["  nothing: it is a single leaf"]

@@ -1,0 +1,161 @@
+"""All that a tagger has learned, and its decoding of a corpus."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.schema import Schema
+from dtcore.kernels.beam import decode
+from dtcore.kernels.contexts import Tokens
+from dtcore.kernels.proposals import Proposer, Voters
+from dtcore.models.saved import take
+from dtcore.nlp import templates as t
+from dtcore.nlp.columns import BEFORE, Reading
+from dtcore.nlp.corpus import Codes, Corpus, encode_corpus
+from dtcore.nlp.expansion import Expansion
+from dtcore.nlp.statistics import FACTORS
+from dtcore.nlp.tagging.evidence import Evidence
+from dtcore.threads import run_all
+from dtcore.tree.tree import Tree
+
+DOUBTED_ROWS = 2000
+"""Trees grown on this many rows count as much as the evidence that they judge."""
+TOKENS_PER_JOB = 8192
+
+
+def tagger_schema(expansion: Expansion, evidence: Evidence | None, tags: list[str]) -> Schema:
+    own = expansion.schema
+    if evidence is None:
+        return own
+    added = evidence.columns(tags)
+    return Schema((*own.columns, *added.values()), (*(own.names or ()), *added))
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """A corpus as the decoder reads it."""
+
+    model: "Fitted"
+    reading: Reading
+    tokens: Tokens | None
+    cells: dict[int, Any]
+    histories: list[Any]
+
+    def proposer(self) -> Proposer:
+        evidence = self.model.evidence
+        scorer = None if evidence is None or self.tokens is None else evidence.scorer(self.tokens)
+        return Proposer(self.model.voters, scorer, len(self.reading.rows), self.cells, self.histories)
+
+    def decode(self, width: int, n_best: int = 1, n_threads: int = 1) -> tuple[Codes, NDArray[np.float64]]:
+        """The n_best x tokens tags, and their n_best x sentences log probabilities."""
+        start = self.reading.corpus.start
+        if start[-1] <= TOKENS_PER_JOB:
+            return decode(self.proposer(), start, width, n_best)
+        cuts = np.searchsorted(start, np.arange(TOKENS_PER_JOB, start[-1], TOKENS_PER_JOB)).tolist()
+        idle: list[Proposer] = []  # Reused, since each remembers the word types that it has met.
+
+        def work(job: tuple[int, int]) -> tuple[Codes, NDArray[np.float64]]:
+            try:
+                proposer = idle.pop()
+            except IndexError:
+                proposer = self.proposer()
+            found = decode(proposer, start[job[0] : job[1] + 1], width, n_best)
+            idle.append(proposer)
+            return found
+
+        tags, scores = zip(*run_all(work, list(pairwise([0, *cuts, len(start) - 1])), n_threads), strict=True)
+        return np.concatenate(tags, axis=1), np.concatenate(scores, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """With `evidence`, the trees say whether a candidate tag is right. Without, their classes are the tags."""
+
+    tags: list[str]
+    roles: NDArray[np.int32]
+    expansion: Expansion
+    evidence: Evidence | None
+    trees: list[Tree]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Fitted, tuple(getattr(self, field.name) for field in fields(self))
+
+    @cached_property
+    def answers(self) -> list[Any]:
+        if self.evidence is None:
+            return [tree.distributions for tree in self.trees]
+        nodes = [np.arange(tree.node_count, dtype=np.int32) for tree in self.trees]
+        return [
+            tree.blend(each).probability_of(np.ones_like(each)) for tree, each in zip(self.trees, nodes, strict=True)
+        ]
+
+    @cached_property
+    def voters(self) -> Voters:
+        learned, templates = self.expansion.learned, self.expansion.templates
+        levels = np.zeros(len(self.roles), np.int32)
+        if "tag" in learned.levels:
+            levels = learned.codes("tag", [*self.tags, BEFORE], len(levels))
+        trees = [(tree.router, answers) for tree, answers in zip(self.trees, self.answers, strict=True)]
+        doubt = DOUBTED_ROWS / (DOUBTED_ROWS + int(self.trees[0].arrays.rows[0]))
+        return Voters(trees, len(templates), len(self.trees[0].schema.columns), self.roles, levels, doubt)
+
+    @cached_property
+    def _asked(self) -> tuple[list[int], list[tuple[Any, ...]]]:
+        """The templates that trees ask about: those that read no tags, and a Proposer's histories less the own keys."""
+        learned, templates = self.expansion.learned, self.expansion.templates
+        used = {j for tree in self.trees for j in tree.used_columns.tolist() if j < len(templates)}
+        plain, histories = [], []
+        for j in sorted(used):
+            template = templates[j]
+            earlier = {k: -part.offset for k, part in enumerate(template.parts) if isinstance(part, t.Tag)}
+            if not earlier:
+                plain.append(j)
+                continue
+            if isinstance(template, t.Tag):
+                keys = np.arange(len(learned.levels["tag"]), dtype=np.uint64) * FACTORS[0]
+                keys, levels = np.sort(keys), np.argsort(keys).astype(np.int32)
+            else:
+                keys, levels = learned.keys[template.name], learned.values[template.name]
+            histories.append((j, np.array(list(earlier.values()), np.int32), FACTORS[list(earlier)], keys, levels))
+        return plain, histories
+
+    def bind(self, corpus: Corpus) -> Bound:
+        reading, templates = Reading(self.expansion.learned, corpus), self.expansion.templates
+        plain, histories = self._asked
+        return Bound(
+            self,
+            reading,
+            None if self.evidence is None else self.evidence.tokens(reading),
+            {j: reading.cells(templates[j]) for j in plain},
+            [(j, reading.keys(templates[j], tags=False), *rest) for j, *rest in histories],
+        )
+
+    def state(self) -> dict[str, Any]:
+        parts = {"expansion": self.expansion.state(), "evidence": self.evidence and self.evidence.state()}
+        return {"tags": self.tags, "roles": self.roles, "trees": self.trees, **parts}
+
+    @classmethod
+    def restore(cls, state: Mapping[str, Any]) -> "Fitted":
+        """The inverse of `state`, for untrusted input."""
+        tags, roles, trees = take(state, "tags", list), take(state, "roles", np.ndarray), take(state, "trees", list)
+        if set(map(type, tags)) != {str} or roles.shape != (len(tags) + 1, 4):
+            raise ValueError("its tags are damaged")
+        if not 0 <= roles[:, 3].min() <= roles[:, 3].max() < len(tags):
+            raise ValueError("its tags are damaged")
+        expansion = Expansion.restore(take(state, "expansion", dict))
+        evidence = (
+            None if state["evidence"] is None else Evidence.restore(take(state, "evidence", dict), expansion, roles)
+        )
+        schema, n_classes = tagger_schema(expansion, evidence, tags), 2 if evidence else len(tags)
+        if not trees or not all(isinstance(tree, Tree) and tree.n_classes == n_classes for tree in trees):
+            raise ValueError("its trees are damaged")
+        if any(each != schema for each in {id(tree.schema): tree.schema for tree in trees}.values()):
+            raise ValueError("its trees do not fit its templates")
+        fitted = cls(tags, roles, expansion, evidence, trees)
+        fitted.bind(encode_corpus([])).proposer()
+        return fitted

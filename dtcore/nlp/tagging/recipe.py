@@ -1,0 +1,161 @@
+"""The contexts by which the default tagger counts tags."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+from dtcore.nlp import templates as t
+
+Atom: TypeAlias = tuple[str, int]
+"""A form or a view of the tags, and an offset."""
+PRIOR, LEXICON = "prior", "lexicon"
+MAX_ATOMS, BACK = 4, 3
+"""As in kernels/contexts.pxd."""
+MAX_PIECES = 200
+
+
+class Context(NamedTuple):
+    """P(view of the tag | atoms) = (count + alpha x the parent's probability) / (total + alpha)."""
+
+    atoms: tuple[Atom, ...]
+    alpha: float = 0.0
+    parent: str = PRIOR
+    """PRIOR, LEXICON or an earlier context's name."""
+    view: str = "tag"
+
+    @property
+    def given(self) -> str:
+        return " & ".join(f"{form}[{offset}]" for form, offset in self.atoms)
+
+    @property
+    def name(self) -> str:
+        return f"P({self.view} | {self.given})"
+
+    @property
+    def reads_tags(self) -> bool:
+        return any(is_view(form) for form, _ in self.atoms)
+
+
+def is_view(form: str) -> bool:
+    return form == "tag" or form.startswith("tag.")
+
+
+def _context(given: str, alpha: float, parent: str = PRIOR, view: str = "tag") -> Context:
+    """`given` and `parent` are written as "lower@-1 tag@1 shape"."""
+    atoms = tuple((form, int(offset or 0)) for form, _, offset in (atom.partition("@") for atom in given.split()))
+    return Context(atoms, alpha, parent if parent in (PRIOR, LEXICON) else _context(parent, 0, view=view).name, view)
+
+
+GUESSING = (
+    _context("", 1),
+    _context("capital", 1),
+    _context("shape", 3),
+    *(_context(f"capital suffix{length}", 8) for length in range(1, 6)),
+)
+"""The lexicon's levels for unknown words. All but the first are counted over rare words, which are most like them."""
+LEVELS = (*GUESSING, _context("lower", 1), _context("word", 1.5))
+
+_WORDS = [
+    ("lower@-1", 10),
+    ("lower@1", 10),
+    ("lower", 2),
+    ("prefix3", 10),
+    ("shape", 10),
+    ("shape@-1 shape shape@1", 10, "shape"),
+    ("lower@-1 lower", 2, LEXICON),
+    ("lower lower@1", 2, LEXICON),
+]
+_TAGS = [
+    ("tag@-1", 10),
+    ("tag@1", 10),
+    ("tag@-2 tag@-1", 20, "tag@-1"),
+    ("tag@1 tag@2", 20, "tag@1"),
+    ("tag@-1 tag@1", 20, "tag@-1"),
+    ("tag@-1 lower", 3, LEXICON),
+    ("lower tag@1", 3, LEXICON),
+    ("tag@-1 lower@-1", 10, "tag@-1"),
+    ("tag@1 lower@1", 10, "tag@1"),
+    ("tag@-1 capital@-1 capital", 10, "tag@-1"),
+]
+_THOROUGH = [
+    ("lower@-2", 30),
+    ("lower@2", 30),
+    ("suffix3@-1", 10),
+    ("suffix3@1", 10),
+    ("suffix2 shape", 10, "shape"),
+    ("capital@-1 capital capital@1 word", 3, LEXICON),
+    ("lower@-1 lower@1", 5, "lower@-1"),
+    ("lower@-2 lower@-1", 5, "lower@-1"),
+    ("lower@1 lower@2", 5, "lower@1"),
+    ("lower@-2 lower", 3, LEXICON),
+    ("lower lower@2", 3, LEXICON),
+    ("tag@-1 lower tag@1", 3, "tag@-1 lower"),
+    ("tag@-2 tag@-1 lower", 3, "tag@-1 lower"),
+    ("lower tag@1 tag@2", 3, "lower tag@1"),
+    ("tag@-1 suffix2", 5, "tag@-1"),
+    ("suffix2 tag@1", 5, "tag@1"),
+    ("tag@1 capital capital@1", 10, "tag@1"),
+    ("tag@-3 tag@-2 tag@-1", 20, "tag@-2 tag@-1"),
+    ("tag@-1 lower@1", 5, "tag@-1"),
+    ("lower@-1 tag@1", 5, "tag@1"),
+]
+"""For forests, which are chosen for accuracy before speed."""
+_VIEW = [
+    ("lower@-1", 10),
+    ("lower@1", 10),
+    ("suffix3", 5),
+    ("{view}@-1", 10),
+    ("{view}@1", 10),
+    ("{view}@-2 {view}@-1", 20, "{view}@-1"),
+    ("{view}@1 {view}@2", 20, "{view}@1"),
+]
+_FIELD = [
+    ("{field}", 5),
+    ("{field} lower", 2, "{field}"),
+    ("{field}@-1 {field}", 5, "{field}"),
+    ("{field} {field}@1", 5, "{field}"),
+    ("{field}@-2 {field}@-1 {field}", 10, "{field}@-1 {field}"),
+    ("{field}@-1 {field} {field}@1", 10, "{field}@-1 {field}"),
+    ("{field} {field}@1 {field}@2", 10, "{field} {field}@1"),
+    ("lower@-1 {field}", 5, "{field}"),
+    ("{field} lower@1", 5, "{field}"),
+    ("{field}@-1 lower", 3, LEXICON),
+    ("lower {field}@1", 3, LEXICON),
+    ("tag@-1 {field}", 5, "{field}"),
+    ("tag@-1 {field}@-1 {field}", 5, "tag@-1 {field}"),
+    ("tag@-1 {field}@-1 {field} {field}@1", 5, "tag@-1 {field}@-1 {field}"),
+    ("tag@-2 tag@-1 {field}@-1 {field}", 5, "tag@-1 {field}@-1 {field}"),
+    ("{field} {field}@1 tag@1", 5, "{field} {field}@1"),
+]
+_RUNS = [
+    ("run.place", 10),
+    ("run run.place", 1, LEXICON),
+    ("run.place run.first", 3, "run.place"),
+    ("run.place run.last", 3, "run.place"),
+    ("run.place run.before", 10, "run.place"),
+    ("run.place run.after", 10, "run.place"),
+    ("capital lower@-2 lower@-1", 5, "lower@-1"),
+    ("capital lower@1 lower@2", 5, "lower@1"),
+    ("tag@-1 shape@-1 shape shape@1", 5, "tag@-1"),
+]
+
+
+def choose_contexts(views: Sequence[str], n_extras: int, entities: bool, thorough: bool, others: Sequence[t.Template]) -> list[Context]:
+    """The pieces of evidence, those that read no tags first. Each of `others` that can be a context adds one."""
+
+    def build(rows: Sequence[tuple[object, ...]], view: str = "tag", field: str = "") -> list[Context]:
+        texts = [[str(part).format(view=view, field=field) for part in (*row, PRIOR)] for row in rows]
+        return [_context(given, float(alpha), parent, view) for given, alpha, parent, *_ in texts]
+
+    found = build(_WORDS + _TAGS + (_THOROUGH if thorough else []) + (_RUNS if entities else []))
+    for view in views[1:]:
+        found += build(_VIEW, view)
+    for index in range(1, n_extras + 1):
+        found += build(_FIELD, field=t.Field(index).form)
+    for template in others:
+        parts = [part for part in template.parts if isinstance(part, t.AtOffset) and part.kind == "categorical"]
+        if 0 < len(parts) <= MAX_ATOMS and all(part.offset >= -BACK for part in parts if isinstance(part, t.Tag)):
+            found.append(Context(tuple((part.form, part.offset) for part in parts), 5.0))
+    distinct: dict[str, Context] = {}
+    for context in found:
+        distinct.setdefault(context.name, context)
+    return sorted(list(distinct.values())[:MAX_PIECES], key=lambda context: context.reads_tags)

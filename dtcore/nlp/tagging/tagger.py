@@ -1,0 +1,185 @@
+"""The Tagger."""
+
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+
+from dtcore.data.warn import warn
+from dtcore.models.options import (
+    BOOLEAN,
+    GENERATOR,
+    N_JOBS,
+    NONE,
+    QUERIES,
+    RandomState,
+    check_value,
+    draw_seed,
+    one_of,
+    option,
+    whole,
+)
+from dtcore.models.saved import take
+from dtcore.nlp import templates as t
+from dtcore.nlp.corpus import Coded, Codes, Corpus, Sentences, encode_corpus
+from dtcore.nlp.saved import TemplateModel, up_to
+from dtcore.nlp.tagging.entities import marks_spans
+from dtcore.nlp.tagging.explain import explain
+from dtcore.nlp.tagging.fitted import TOKENS_PER_JOB, Fitted
+from dtcore.nlp.tagging.report import Report, compare
+from dtcore.nlp.tagging.training import train
+from dtcore.progress import progress_bar
+from dtcore.threads import count_threads
+from dtcore.tree.query import Query
+from dtcore.tree.tree import Tree
+
+MAX_BEAM, MAX_TREES = 1000, 10_000
+AUTO_BEAM = 4
+FEW_TAGS = 60
+"""With up to this many tags and no entities, looking ahead leaves a beam next to nothing to gain."""
+_BEAMS = up_to(MAX_BEAM), one_of("auto")
+Tagged: TypeAlias = list[tuple[str, str]]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Tagger(TemplateModel):
+    """Tags words with their part of speech, morphology, chunk or entity, from left to right.
+
+    Options
+    -------
+    templates : what the trees look at. None is [Lexicon()]: they judge a word's likely tags by counts of tags in
+        its contexts. Other templates can be added to that; without it, the trees ask about the templates alone
+    queries : a fixed pool of Query on the templates' names; None is every query that the data suggests
+    n_trees : above 1, a random forest
+    beam : how many tag sequences are kept at each word; 1 is greedy. "auto" is 1 for a few plain tags, else 4
+    n_jobs : the number of threads; -1 is every usable core. The tagger is the same for any number
+    random_state : the seed for the held-out sentences and the forest
+    verbose : show a progress bar
+    """
+
+    queries: Sequence[Query] | None = option(None, NONE, QUERIES)
+    n_trees: int = option(1, up_to(MAX_TREES))
+    beam: int | Literal["auto"] = option("auto", *_BEAMS)
+    n_jobs: int | None = option(-1, NONE, N_JOBS)
+    random_state: RandomState = option(0, NONE, whole(0), GENERATOR)
+    verbose: bool | int = option(False, BOOLEAN, whole(0))
+
+    def fit(self, corpus: Sentences, heldout: Sentences | None = None) -> Self:
+        """Learn from sentences of (word, tag) or (word, extra, ..., tag). If this fails, the tagger stays as it was.
+
+        The trees' probabilities are smoothed on `heldout`, or without it on a tenth of the corpus.
+        """
+        with self._draft() as draft, progress_bar(self.verbose, "Training") as progress:
+            encoded = encode_corpus(corpus, tagged=True)
+            held = None if heldout is None else encode_corpus(heldout, tagged=True)
+            if held is not None and not held.n_tokens:
+                raise ValueError("the held-out corpus has no tokens")
+            draft._model_ = train(
+                encoded,
+                held,
+                self.templates or ([t.Lexicon()] if self.queries is None else t.named_by(self.queries)),
+                self.queries,
+                int(self.n_trees),
+                draw_seed(self.random_state),
+                count_threads(self.n_jobs),
+                progress or (lambda _: None),
+            )
+            if len(draft.tags_) == 1:
+                warn(f"every token has the tag {draft.tags_[0]!r}; is that the right column?")
+            draft.source_ = getattr(corpus, "chosen_columns", {})
+        return self
+
+    @property
+    def tags_(self) -> list[str]:
+        """The tags of the training corpus, sorted."""
+        return list(self._model.tags)
+
+    @property
+    def trees_(self) -> tuple[Tree, ...]:
+        """With the Lexicon their classes are a candidate's being wrong and right; without, they are `tags_`."""
+        return tuple(self._model.trees)
+
+    @property
+    def n_extras_(self) -> int:
+        """How many extra columns a token must have after its word."""
+        parts = (part for template in self._model.expansion.templates for part in template.parts)
+        return max((part.index for part in parts if isinstance(part, t.Field)), default=0)
+
+    def tag(self, words: Iterable[Any]) -> Tagged:
+        """(word, tag) for each word. If the tagger was trained with extra columns, give (word, extra, ...)."""
+        return self.tag_sents([words])[0]
+
+    def tag_sents(self, sentences: Sentences) -> list[Tagged]:
+        """Tag many sentences, several times faster than one by one."""
+        corpus = encode_corpus(sentences)
+        return self._pairs(corpus, self._decode(corpus))
+
+    def nbest(self, words: Iterable[Any], n: int = 5) -> list[tuple[Tagged, float]]:
+        """Up to `n` (tagged sentence, probability), the likeliest first. The search is a beam of at least `n`."""
+        check_value("n", n, up_to(MAX_BEAM))
+        corpus = encode_corpus([words])
+        tags, scores = self._model.bind(corpus).decode(max(self._width(), int(n)), int(n))
+        found = np.flatnonzero(scores[:, 0] > -np.inf)
+        return [(self._pairs(corpus, tags[k])[0], float(np.exp(scores[k, 0]))) for k in found]
+
+    def explain(self, words: Iterable[Any], position: int) -> str:
+        """Why words[position] gets its tag: the probabilities, the evidence, and each query with its answer."""
+        corpus = encode_corpus([words])
+        if not -corpus.n_tokens <= operator.index(position) < corpus.n_tokens:
+            raise IndexError(f"there is no position {position} in a sentence of {corpus.n_tokens} words")
+        bound = self._model.bind(corpus)
+        return explain(bound, bound.decode(self._width())[0][0], int(position) % corpus.n_tokens)
+
+    def evaluate(self, corpus: Sentences) -> Report:
+        """Tag a tagged corpus afresh and compare. Print the Report, or read its fields."""
+        model, encoded = self._model, encode_corpus(corpus, tagged=True)
+        if not encoded.n_tokens or encoded.tags is None:
+            raise ValueError("the corpus has no tokens")
+        if set(model.tags).isdisjoint(encoded.tags.values):
+            warn(f"the tagger has none of these tags, such as {encoded.tags.values[0]!r}; is that the right column?")
+        unknown = encoded.words.recode(model.expansion.learned.index, -1) < 0
+        return compare(encoded.tags, Coded(model.tags, self._decode(encoded)), encoded.start, unknown)
+
+    def export(self, format: str = "text", *, max_depth: int | None = None) -> str:
+        """The trees as indented text."""
+        from dtcore.export.text import to_text
+
+        check_value("format", format, one_of("text"))
+        check_value("max_depth", max_depth, NONE, whole(0))
+        model = self._model
+        classes = ["wrong", "right"] if model.evidence else model.tags
+        return "\n".join(to_text(tree, classes, max_depth) for tree in model.trees)
+
+    @property
+    def _model(self) -> Fitted:
+        self._require_fitted()
+        return self._model_
+
+    def _width(self) -> int:
+        check_value("beam", self.beam, *_BEAMS)
+        if self.beam != "auto":
+            return int(self.beam)
+        model = self._model
+        return 1 if model.evidence and len(model.tags) <= FEW_TAGS and not marks_spans(model.tags) else AUTO_BEAM
+
+    def _decode(self, corpus: Corpus) -> Codes:
+        n_threads = count_threads(self.n_jobs) if corpus.n_tokens > TOKENS_PER_JOB else 1
+        tags: Codes = self._model.bind(corpus).decode(self._width(), 1, n_threads)[0][0]
+        return tags
+
+    def _pairs(self, corpus: Corpus, tags: Codes) -> list[Tagged]:
+        words = map(corpus.words.values.__getitem__, corpus.words.codes.tolist())
+        pairs = zip(words, map(self._model.tags.__getitem__, tags.tolist()), strict=True)
+        return [list(islice(pairs, length)) for length in (corpus.start[1:] - corpus.start[:-1]).tolist()]
+
+    def _state(self) -> dict[str, Any]:
+        return {**super()._state(), "tagger": self._model.state(), "source": self.source_}
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        super()._restore(state)
+        self._model_: Fitted = Fitted.restore(take(state, "tagger", dict))
+        self.source_: dict[str, Any] = take(state, "source", dict)
+        """The columns that `read_tagged` was told to read, so that the command line reads the same ones again."""
