@@ -98,12 +98,16 @@ def report_accuracy(names: list[str], sizes: list[int]) -> None:
                 print(f"senses, {model}:", *(f"{score:.1%}" for score in scores), f"mean {statistics.mean(scores):.1%}")
             continue
         corpus = CORPORA[name]
-        files = {part: read_tagged(shared_file(path), **corpus["read"]) for part, path in corpus.items() if part != "read"}
+        files = {
+            part: read_tagged(shared_file(path), **corpus["read"]) for part, path in corpus.items() if part != "read"
+        }
         for n_trees in sizes:
             tagger = Tagger(n_trees=n_trees).fit(files["train"], files.get("dev"))
             report = tagger.evaluate(files["test"])
             f1 = "" if report.f1 is None else f", F1 {report.f1:.2%}"
-            print(f"{name}, {n_trees} trees: {report.accuracy:.2%}, unknown {report.unknown_accuracy:.2%}{f1}", flush=True)
+            print(
+                f"{name}, {n_trees} trees: {report.accuracy:.2%}, unknown {report.unknown_accuracy:.2%}{f1}", flush=True
+            )
 
 
 if __name__ == "__main__":

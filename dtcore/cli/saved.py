@@ -10,7 +10,10 @@ from dtcore.cli import reading, tables, tagging
 from dtcore.cli.command import Command, Family
 from dtcore.cli.output import figure
 
-FAMILIES: tuple[Family, ...] = (tables.TABLES, tagging.TAGGERS,)
+FAMILIES: tuple[Family, ...] = (
+    tables.TABLES,
+    tagging.TAGGERS,
+)
 """The first that includes a model serves it."""
 
 

@@ -12,7 +12,9 @@ Example: TypeAlias = tuple[tuple[list[Any], int], str | None]
 _BOUNDARY = re.compile(r"(</?instance\b[^>]*>|<lexelt\b[^>]*>)")
 _ITEM = re.compile(r"""\bitem=(["'])(.*?)\1""")
 _SENSE = re.compile(r"""\bsenseid=(["'])(.*?)\1""")
-_MARKUP = re.compile(r"""<wf pos="(.[^"<]*)"[^<>]*>([^<]*|<)</wf>|(<head\b[^<>]*>)|</?[A-Za-z][^<>]*>|([^<]+|<)""")
+_MARKUP = re.compile(
+    r"""<wf pos=(["'])(.[^<>]*?)\1[^<>]*>([^<]*|<)</wf>|(<head\b[^<>]*>)|</?[A-Za-z][^<>]*>|([^<]+|<)"""
+)
 
 
 def read_senses(
@@ -60,11 +62,14 @@ class _Sample:
 
         answers, _, context = text.partition("<context>")
         tokens: list[tuple[str, str]] = []
-        position = None
-        for pos, word, head, bare in _MARKUP.findall(context):
+        position, marked = None, "<wf " in context
+        for _, pos, word, head, bare in _MARKUP.findall(context):
             if head and position is None:
                 position = len(tokens)
-            tokens += [(word.strip(), pos)] if pos else [(each, "") for each in split_words(bare)]
+            if pos:
+                tokens.append((word.strip(), pos))
+            elif not marked:  # Between marked words, bare text is debris of the markup.
+                tokens += [(each, "") for each in split_words(bare)]
         if position is None or position == len(tokens):
             raise FileError(f"{where}: this <instance> has no <context> with a <head> word")
         # Without its semicolon, the "&not" of "this&not" is no character reference.

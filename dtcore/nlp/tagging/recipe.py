@@ -139,7 +139,9 @@ _RUNS = [
 ]
 
 
-def choose_contexts(views: Sequence[str], n_extras: int, entities: bool, thorough: bool, others: Sequence[t.Template]) -> list[Context]:
+def choose_contexts(
+    views: Sequence[str], n_extras: int, entities: bool, thorough: bool, others: Sequence[t.Template]
+) -> list[Context]:
     """The pieces of evidence, those that read no tags first. Each of `others` that can be a context adds one."""
 
     def build(rows: Sequence[tuple[object, ...]], view: str = "tag", field: str = "") -> list[Context]:
