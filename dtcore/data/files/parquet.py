@@ -32,12 +32,14 @@ def read(source: Source) -> dict[str, Any]:
                 opened = parquet.ParquetFile(file)
                 _check_size(source, opened.metadata, file.size())
                 table = opened.read()
+                table.validate(full=True)
+                names = table.column_names
         except MemoryError:
             raise
-        except (arrow.ArrowException, OSError) as error:
+        except (arrow.ArrowException, OSError, UnicodeError) as error:
             raise FileError(f"{place(source)}: not a readable Parquet file ({error})") from None
-    check_names(place(source), table.column_names)
-    columns = zip(table.column_names, table.columns, strict=True)
+    check_names(place(source), names)
+    columns = zip(names, table.columns, strict=True)
     # pandas stores a frame's unnamed index under such a name.
     return {name: column for name, column in columns if not name.startswith("__index_level_")}
 

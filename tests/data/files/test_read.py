@@ -271,3 +271,13 @@ def test_real_files_equal_their_csv_copies(original, copy):
     tables = Path(os.environ["DTCORE_SHARED"], "data", "tables")
     first, second = (list(listed(read_table(tables / f"{name}.gz")).values()) for name in (original, copy))
     assert first == second
+
+
+@pytest.mark.parametrize("text", [b"elm", b"tree"])
+def test_parquet_text_that_is_not_utf8_is_refused_by_name(tmp_path, text):
+    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    path = tmp_path / "t.parquet"
+    parquet.write_table(arrow.table({"tree": ["oak", "elm"]}), path, compression="none", store_schema=False)
+    path.write_bytes(path.read_bytes().replace(text, b"\xff" + text[1:]))
+    with pytest.raises(ValueError, match=r"t\.parquet: not a readable"):
+        read_table(path)
