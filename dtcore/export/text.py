@@ -6,18 +6,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.export.rule_text import rules_text
+from dtcore.export.subject import Subject
 from dtcore.kernels.walk import sum_up
 from dtcore.tree.arrays import SPREAD, STOP, Asks
 from dtcore.tree.describe import branch_labels
 from dtcore.tree.linear import LinearTree
 from dtcore.tree.predict import Trees
 from dtcore.tree.query import show_name
+from dtcore.tree.rules import RuleList
 from dtcore.tree.tree import Tree
 
 MAX_LEVELS = 10
 """The categories shown of a set."""
 MAX_INDENT = 30
 """Deeper lines state their depth, or a long chain's text would grow with the square of its length."""
+
+
+def describe(subject: Subject, max_depth: int | None = None, max_rules: int | None = None) -> str:
+    """Trees as indented text, or a list's rules. Each line of a list counts as a level of depth."""
+    if isinstance(subject.model, RuleList):
+        return rules_text(subject.model, subject.labels, subject.target, max_depth if max_rules is None else max_rules)
+    return to_text(subject.model, subject.classes, max_depth)
 
 
 def to_text(
@@ -37,10 +47,10 @@ def _tree_text(model: Tree | LinearTree, classes: Sequence[Any] | NDArray[Any] |
     tree = model if isinstance(model, Tree) else model.tree
     arrays = tree.arrays
     n_shown = tree.node_count if max_depth is None else int(np.searchsorted(tree.depths, max_depth, side="right"))
-    answers = _answers(tree, classes, max(n_shown, 1))
+    answers = node_answers(tree, classes, max(n_shown, 1))
     if isinstance(model, LinearTree):
         for leaf in tree.leaves[tree.leaves < len(answers)].tolist():
-            size = _size(int(arrays.rows[leaf]), float(arrays.weight[leaf]))
+            size = size_text(int(arrays.rows[leaf]), float(arrays.weight[leaf]))
             answers[leaf] = f"{function_text(model, leaf)} ({size})"
     n_leaves = sum_up(tree.parent, arrays.n_children == 0)
     lines = []
@@ -52,14 +62,14 @@ def _tree_text(model: Tree | LinearTree, classes: Sequence[Any] | NDArray[Any] |
         elif max_depth is not None and depth >= max_depth:
             label += f"{': ' if node else ''}{answers[node]} ... {int(n_leaves[node]):,} leaves below"
         else:
-            branches = list(enumerate(_labels(tree, node), int(tree.first_child[node])))
+            branches = list(enumerate(edge_labels(tree, node), int(tree.first_child[node])))
             stack.extend((child, depth + 1, text) for child, text in reversed(branches))
         if label:
             lines.append("|   " * min(depth - 1, MAX_INDENT) + f"[depth {depth}] " * (depth - 1 > MAX_INDENT) + label)
     return "\n".join(lines) + "\n"
 
 
-def _labels(tree: Tree, node: int) -> list[str]:
+def edge_labels(tree: Tree, node: int) -> list[str]:
     arrays = tree.arrays
     labels = branch_labels(arrays, tree.schema, node, MAX_LEVELS)
     if arrays.met_missing[node] and arrays.asks[node] != Asks.MISSING:
@@ -71,18 +81,18 @@ def _labels(tree: Tree, node: int) -> list[str]:
     return labels
 
 
-def _answers(tree: Tree, classes: Sequence[Any] | NDArray[Any] | None, n_nodes: int) -> list[str]:
+def node_answers(tree: Tree, classes: Sequence[Any] | NDArray[Any] | None, n_nodes: int) -> list[str]:
     arrays = tree.arrays
     sizes = [
-        _size(*pair) for pair in zip(arrays.rows[:n_nodes].tolist(), arrays.weight[:n_nodes].tolist(), strict=True)
+        size_text(*pair) for pair in zip(arrays.rows[:n_nodes].tolist(), arrays.weight[:n_nodes].tolist(), strict=True)
     ]
     if not tree.n_classes:
-        return [f"{mean:.15g} ({size})" for mean, size in zip(_rounded_means(tree, n_nodes), sizes, strict=True)]
+        return [f"{mean:.15g} ({size})" for mean, size in zip(rounded_means(tree, n_nodes), sizes, strict=True)]
     best, chances = np.empty((n_nodes, 1), np.intp), np.empty((n_nodes, 1))
     tree.blend(np.arange(n_nodes, dtype=np.int32)).top_k(best, chances)
     names = {code: show_name(str(code if classes is None else classes[code])) for code in np.unique(best).tolist()}
     return [
-        f"{names[code]} ({size}, {_percent(chance)})"
+        f"{names[code]} ({size}, {percent(chance)})"
         for code, chance, size in zip(best.ravel().tolist(), chances.ravel().tolist(), sizes, strict=True)
     ]
 
@@ -104,7 +114,7 @@ def function_text(model: LinearTree, node: int) -> str:
     return f"{constant:.{digits}g}{terms}, within [{low:.{digits}g}, {high:.{digits}g}]"
 
 
-def _rounded_means(tree: Tree, n_nodes: int) -> list[float]:
+def rounded_means(tree: Tree, n_nodes: int) -> list[float]:
     """To six digits, or more where that is needed to tell the means apart, as with 1e9 and 1e9 + 1."""
     means: list[float] = tree.means[:n_nodes].tolist()
     spread, size = max(means) - min(means), max(map(abs, means))
@@ -112,10 +122,10 @@ def _rounded_means(tree: Tree, n_nodes: int) -> list[float]:
     return [float(f"{mean:.{digits}g}") for mean in means]
 
 
-def _size(rows: int, weight: float) -> str:
+def size_text(rows: int, weight: float) -> str:
     return f"{rows} row{'s' * (rows != 1)}" + (f", weight {weight:.6g}" if weight != rows else "")
 
 
-def _percent(chance: float) -> str:
+def percent(chance: float) -> str:
     """100% is kept for certainty."""
     return f"{chance if chance > 1 - 1e-12 else min(chance, 0.999):.1%}".replace(".0%", "%")

@@ -1,8 +1,7 @@
-"""What every learner on tables shares: its common options, reading X, and export."""
+"""What every learner on tables shares: its common options, and reading X."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,21 +19,16 @@ from dtcore.models.options import (
     N_JOBS,
     NONE,
     RandomState,
-    check_value,
-    one_of,
     option,
     whole,
 )
 from dtcore.models.protocol import Estimator
 from dtcore.models.saved import Model, take
+from dtcore.models.shown import Shown
 from dtcore.threads import count_threads
 from dtcore.tree.predict import Trees
 from dtcore.tree.tree import Tree
 
-FORMATS = {
-    "text": "dtcore.export.text:to_text",
-}
-"""The function behind each format of `export`, imported on first use."""
 FEW_ROWS = 64
 """Up to here, counting the cores would cost about as much as predicting."""
 
@@ -49,7 +43,7 @@ class Examples(NamedTuple):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Learner(Estimator, Model):
+class Learner(Estimator, Model, Shown):
     """A subclass's `fit` calls `_learn_examples` on a `_draft`, and its `_trees` gives what predicts."""
 
     categorical_features: Collection[str | int] | None = option(None, NONE, COLUMNS)
@@ -70,13 +64,6 @@ class Learner(Estimator, Model):
         if self.schema_.names is None:
             raise AttributeError(f"{type(self).__name__} has no feature_names_in_: its training columns had no names")
         return np.array(self.schema_.names, dtype=object)
-
-    def export(self, format: str = "text", **options: Any) -> Any:
-        """The model in another form. "text" is an indented tree, and takes `max_depth`."""
-        self._require_fitted()
-        check_value("format", format, one_of(*FORMATS))
-        module, _, function = FORMATS[format].partition(":")
-        return getattr(import_module(module), function)(self._exported(), getattr(self, "classes_", None), **options)
 
     def _trees(self) -> Trees:
         raise NotImplementedError

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.models.options import check_value, one_of, whole
+from dtcore.models.options import check_value, whole
 from dtcore.models.saved import take
 from dtcore.models.tasks import Classifier
 from dtcore.tree.rules import Rule, RuleArrays, RuleList
@@ -65,13 +65,8 @@ class ListClassifier(Classifier):
         with np.errstate(divide="ignore"):
             return 0.0 - float(np.average(np.log2(chances), weights=weights))
 
-    def export(self, format: str = "text", **options: Any) -> Any:
-        """The model in another form. "text" is a line for each rule, and takes `max_rules`."""
-        self._require_fitted()
-        check_value("format", format, one_of("text", "rules"))
-        from dtcore.export.rule_text import rules_text
-
-        return rules_text(self.rule_list_, self.classes_, self.target_name_, **options)
+    def _exported(self) -> RuleList:
+        return self.rule_list_
 
     def _used_columns(self) -> NDArray[np.int32]:
         return self.rule_list_.used_columns

@@ -19,8 +19,9 @@ from dtcore.progress import progress_bar
 from dtcore.threads import count_threads
 from dtcore.tree import predict
 from dtcore.tree.growth import grow
-from dtcore.tree.heldout import Judges
+from dtcore.tree.heldout import HeldOut, Judges
 from dtcore.tree.prune import cost_complexity_path, prune_cost_complexity, prune_heldout, prune_pessimistic
+from dtcore.tree.rules import Rule
 from dtcore.tree.smooth import smooth
 from dtcore.tree.trace import Step, importances, trace
 from dtcore.tree.tree import Tree
@@ -47,6 +48,21 @@ class OneTree(Learner):
     def trace(self) -> list[Step]:
         """The bare root, then each split in best-first order, as Step(node, query, gain, objective)."""
         return trace(self._trees())
+
+    def rules(self) -> list[Rule]:
+        """An IF-THEN rule for each leaf, from left to right, with its support and confidence."""
+        from dtcore.export.rules import tree_rules
+
+        return tree_rules(self._subject(), self._exported())
+
+    def plot_objective(self, X_val: Any = None, y_val: Any = None, sample_weight: Any = None, *, ax: Any = None) -> Any:
+        """Draw the objective against the leaves as the tree grows best-first, on training and any held-out rows."""
+        from dtcore.export.pictures.charts import plot_objective
+
+        if (X_val is None) != (y_val is None):
+            raise ValueError("give both X_val and y_val, or neither")
+        heldout = None if X_val is None else HeldOut(*self._encode_examples(X_val, y_val, sample_weight)[0])
+        return plot_objective(self._trees(), heldout, ax)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The number of the node where each row ends, for `tree_.node`."""

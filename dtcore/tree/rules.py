@@ -29,8 +29,14 @@ class Condition:
     answer: bool = True
     missing: bool = False
     """Whether a row that lacks the value meets the condition."""
+    met_missing: bool = field(default=True, compare=False, repr=False)
+    """If no training row lacked the value, the text leaves "or missing" out."""
 
     def __str__(self) -> str:
+        return self.text()
+
+    def text(self, above: "Condition | None" = None) -> str:
+        """As an interval, if this is an upper bound and `above` the lower one."""
         query, text = self.query, str(self.query)
         name = show_name(query.column) if isinstance(query.column, str) else f"x{query.column}"
         if query.kind == "missing":
@@ -44,7 +50,25 @@ class Condition:
                 text = f"{name} not{text[len(name) :]}"
             else:
                 text = f"{query.values[0]!r} not in {name}"
-        return f"({text} or missing)" if self.missing else text
+        if above is not None:
+            text = f"{show_threshold(above.query.values[0], query.instants)} < {text}"
+        return f"({text} or missing)" if self.missing and self.met_missing else text
+
+
+def clauses(conditions: Sequence[Condition]) -> list[str]:
+    """The conditions as text, with the two bounds of an interval as one."""
+    lower = {
+        (each.query.column, each.missing): each for each in conditions if each.query.kind == "greater" and each.answer
+    }
+    pairs = {
+        each: above
+        for each in conditions
+        if each.query.kind == "greater"
+        and not each.answer
+        and (above := lower.pop((each.query.column, each.missing), None))
+    }
+    merged = set(pairs.values())
+    return [each.text(pairs.get(each)) for each in conditions if each not in merged]
 
 
 @dataclass(frozen=True)
@@ -60,11 +84,11 @@ class Rule:
     target: str = field(default="y", compare=False)
 
     def __str__(self) -> str:
-        shown = f"{self.prediction:.6g}" if isinstance(self.prediction, float) else show_name(str(self.prediction))
+        shown = f"{self.prediction:.10g}" if isinstance(self.prediction, float) else show_name(str(self.prediction))
         measures = f"support {self.support:.10g}"
         if self.confidence is not None:
             measures += f", confidence {self.confidence:.1%}"
-        premise = " AND ".join(map(str, self.conditions)) or "TRUE"
+        premise = " AND ".join(clauses(self.conditions)) or "TRUE"
         return f"IF {premise} THEN {show_name(self.target)} = {shown} ({measures})"
 
 

@@ -166,7 +166,7 @@ def test_wrong_arguments_are_named():
     for call, message in [
         (lambda: model.predict_top_k(X, 0), "k must be"),
         (lambda: model.predict_top_k(X, 3), "only 2 classes"),
-        (lambda: model.export("xml"), "format must be 'text'"),
+        (lambda: model.export("xml"), "format must be .*'text'"),
         (lambda: model.score(X[:0], Y[:0]), "no rows"),
         (lambda: dtcore.rank_columns(X, Y, "chi2"), "criterion must be"),
         (lambda: dtcore.rank_columns(X, Y, categorical_split="onehot"), "categorical_split must be"),

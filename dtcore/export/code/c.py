@@ -1,0 +1,62 @@
+"""C source."""
+
+import re
+from itertools import accumulate
+
+from dtcore.data.levels import Level
+from dtcore.export.code.translate import KINDS, Dialect, check_name, tagged, wrap, write
+from dtcore.export.program import ExportError, Program
+from dtcore.export.tables import first_slots
+
+C = Dialect(
+    wrapper="c.template",
+    table=lambda kind, name, items: f"static const {kind} {name}[] = {{\n{wrap(items)}\n}};",
+    constant="#define {name} ({value})",
+    types={"int": "int", "float": "double"},
+    array="{type} {name}[{size}]",
+    infinity="INFINITY",
+    words=(("True", "1"), ("and", "&&"), ("or", "||"), ("elif", "} else if")),
+)
+
+
+def to_c(program: Program, name: str = "model") -> str:
+    """One C99 file that is also its own header. Its public names start with `name`."""
+    check_name(name)
+    keys = [sorted((_bytes(_key(level, each.name)), code) for level, code in each.entries()) for each in program.inputs]
+    levels = [f"{{{_string(key)}, {len(key)}, {code}}}" for listed in keys for key, code in listed]
+    inputs = [
+        C.table("char *const", "NAME", [_string(_bytes(each.name)) for each in program.inputs] or ['""']),
+        C.numbers("COLUMN", [each.column for each in program.inputs]),
+        C.numbers("KIND", [KINDS.index(each.kind) for each in program.inputs]),
+        C.numbers("FIRST_SLOT", first_slots(program)),
+        C.numbers("FIRST_LEVEL", [0, *accumulate(map(len, keys))]),
+        C.table("struct level", "LEVEL", levels or ['{"", 0, 0}']),
+    ]
+    labels = [_bytes(str(label)) for label in program.classes]
+    if any(b"\0" in label for label in labels):
+        raise ExportError("a class's name holds a NUL character, which would end a C string")
+    return write(
+        program,
+        C,
+        name=name,
+        inputs="\n".join(inputs),
+        n_inputs=len(program.inputs),
+        n_columns=program.n_columns,
+        n_classes=len(labels),
+        classes=wrap(map(_string, labels)),
+    )
+
+
+def _key(level: Level, column: str) -> str:
+    if isinstance(level, int) and not -(2**63) <= level < 2**64 and not (abs(level) < 1e308 and float(level) == level):
+        raise ExportError(f"column {column!r} has the category {level}, which no C number holds")
+    return tagged(level)
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _string(data: bytes) -> str:
+    """Three octal digits never run on into the next character. A question mark could begin a trigraph."""
+    return '"' + re.sub(rb'[^ -~]|["\\?]', lambda match: b"\\%03o" % match[0][0], data).decode() + '"'

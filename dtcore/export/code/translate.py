@@ -1,0 +1,139 @@
+"""The traversal and its tables in a dialect."""
+
+import ast
+import inspect
+import math
+import re
+import struct
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from dtcore.data.levels import Level
+from dtcore.export.code import traversal
+from dtcore.export.program import Program
+from dtcore.export.tables import flatten
+
+KINDS = ("number", "instant", "category", "set")
+"""The wrappers know an input's kind by its position here."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a language spells the traversal. The defaults are what the languages with braces share."""
+
+    wrapper: str
+    """The file beside this one that holds the rest of the program."""
+    table: Callable[[str, str, list[str]], str]
+    """Declares a table from its type, name and literals."""
+    constant: str
+    types: Mapping[str, str]
+    array: str
+    infinity: str
+    local: str = "{type} {name} = {value}"
+    loop: str = "for (int {name} = {start}; {name} < {stop}; {name}++) {{"
+    block: str = "{keyword} ({test}) {{"
+    otherwise: str = "} else {"
+    end: str = "}"
+    stop: str = ";"
+    indent: int = 1
+    words: tuple[tuple[str, str], ...] = (("True", "true"), ("and", "&&"), ("or", "||"), ("elif", "} else if"))
+
+    def number(self, value: float) -> str:
+        return "-" * (value < 0) + self.infinity if math.isinf(value) else repr(value)
+
+    def numbers(self, name: str, values: list[Any], kind: str = "int") -> str:
+        return self.table(self.types[kind], name, [self.number(value) for value in values or [0]])
+
+
+def write(program: Program, dialect: Dialect, **fields: object) -> str:
+    """The dialect's wrapper, filled in. A line `@classifier` or `@regressor` opens a part that ends at `@end`."""
+    values = flatten(program)
+    function = ast.parse(inspect.getsource(traversal.traverse)).body[0]
+    assert isinstance(function, ast.FunctionDef)
+    body = "\n".join(_statements(function.body[1:], dialect, values, dialect.indent))
+    for word, spelling in dialect.words:
+        body = re.sub(rf"\b{word}\b", spelling, body)
+    declared = [dialect.constant.format(type="int", name=name, value=values[name]) for name in ("N_SLOTS", "OTHER")]
+    for name in sorted(set(re.findall(r"\b[A-Z][A-Z_]+\b", body))):
+        example = getattr(traversal, name)
+        if isinstance(example, list):
+            declared.append(dialect.numbers(name, values[name], type(example[0]).__name__))
+        else:
+            kind = dialect.types[type(example).__name__]
+            declared.insert(0, dialect.constant.format(type=kind, name=name, value=values[name]))
+    text = files(__package__).joinpath(dialect.wrapper).read_text(encoding="ascii")
+    text = re.sub(rf"(?ms)^@{'regressor' if program.classes else 'classifier'}\n.*?^@end\n", "", text)
+    text = re.sub(r"(?m)^@(classifier|regressor|end)\n", "", text)
+    return Template(text).substitute(fields, traversal=body, tables="\n".join(declared))
+
+
+def _statements(nodes: list[ast.stmt], dialect: Dialect, values: Mapping[str, Any], depth: int) -> Iterator[str]:
+    pad = "    " * depth
+    for node in nodes:
+        match node:
+            case ast.If(test=ast.Name(id=flag)):
+                yield from _statements(node.body if values[flag] else node.orelse, dialect, values, depth)
+                continue
+            case ast.If():
+                rest: list[ast.stmt] = [node]
+                while len(rest) == 1 and isinstance(arm := rest[0], ast.If):
+                    word = "if" if arm is node else "elif"
+                    yield pad + dialect.block.format(keyword=word, test=ast.unparse(arm.test))
+                    yield from _statements(arm.body, dialect, values, depth + 1)
+                    rest = arm.orelse
+                if rest:
+                    yield pad + dialect.otherwise
+                    yield from _statements(rest, dialect, values, depth + 1)
+            case ast.While():
+                yield pad + dialect.block.format(keyword="while", test=ast.unparse(node.test))
+                yield from _statements(node.body, dialect, values, depth + 1)
+            case ast.For(target=ast.Name(id=name), iter=ast.Call(args=[start, stop])):
+                yield pad + dialect.loop.format(name=name, start=ast.unparse(start), stop=ast.unparse(stop))
+                yield from _statements(node.body, dialect, values, depth + 1)
+            case _:
+                yield pad + _simple(node, dialect) + dialect.stop
+                continue
+        if dialect.end:
+            yield pad + dialect.end
+
+
+def _simple(node: ast.stmt, dialect: Dialect) -> str:
+    match node:
+        case ast.AnnAssign(ast.Name(name), ast.Subscript(slice=ast.Name(kind)), ast.BinOp(right=ast.Name(size))):
+            return dialect.array.format(type=dialect.types[kind], name=name, size=size)
+        case ast.AnnAssign(ast.Name(name), ast.Name(kind), ast.expr() as value):
+            return dialect.local.format(type=dialect.types[kind], name=name, value=ast.unparse(value))
+    return ast.unparse(node)
+
+
+def wrap(items: Iterable[str], pad: str = "    ") -> str:
+    """Items with commas after them, in lines of about 100 characters."""
+    lines, line = [], ""
+    for item in items:
+        if line and len(line) + len(item) > 100:
+            lines.append(pad + line.rstrip())
+            line = ""
+        line += item + ", "
+    return "\n".join([*lines, pad + line.rstrip()])
+
+
+def tagged(level: Level) -> str:
+    """A category as text that no other has. A fraction is spelled by its bits, which every language can reproduce."""
+    if isinstance(level, str):
+        return "s" + level
+    if isinstance(level, bool):
+        return f"b{level:d}"
+    if isinstance(level, int) or level.is_integer():
+        return f"i{int(level)}"
+    return f"f{struct.unpack('<Q', struct.pack('<d', level))[0]:x}"
+
+
+def check_name(name: str, reserved: Iterable[str] = ()) -> None:
+    """The name goes into code as it is."""
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+        raise ValueError(f"name must be an ASCII letter, then letters, digits or underscores; got {name!r}")
+    if name in reserved:
+        raise ValueError(f"name cannot be {name!r}, which the exported code needs for itself")

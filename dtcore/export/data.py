@@ -1,0 +1,100 @@
+"""A model as JSON, for other programs to read. docs/exports.md describes the fields."""
+
+import json
+from typing import Any
+
+from dtcore.data.levels import level_to_json
+from dtcore.export.subject import Subject, bare, verdicts
+from dtcore.tree.arrays import SPREAD, STOP, Asks
+from dtcore.tree.describe import branch_levels
+from dtcore.tree.linear import LinearTree
+from dtcore.tree.predict import Ensemble
+from dtcore.tree.rules import RuleList
+from dtcore.tree.tree import Tree
+
+
+def to_json(subject: Subject, indent: int | None = None) -> str:
+    """Nodes are in a flat list, since readers of JSON limit its nesting."""
+    model, schema = subject.model, subject.schema
+    out: dict[str, Any] = {"version": 1, "model": subject.title, "target": subject.target}
+    out["classes"] = list(map(level_to_json, subject.classes)) or None
+    out["columns"] = [
+        {"name": schema.label(j), "kind": "instant" if column.datetime else column.kind}
+        for j, column in enumerate(schema.columns)
+    ]
+    if isinstance(model, RuleList):
+        out["alpha"], out["rules"] = model.alpha, _rules(subject, model)
+    else:
+        shares = model.shares if isinstance(model, Ensemble) else [1.0]
+        pairs = zip(shares, subject.trees(), strict=True)
+        out["trees"] = [{"share": share, "nodes": _nodes(subject, tree)} for share, (_, tree) in pairs]
+    return json.dumps(out, indent=indent, allow_nan=False)
+
+
+def _class_weights(arrays: Any, index: int) -> list[tuple[int, float]]:
+    held = slice(arrays.class_start[index], arrays.class_start[index + 1])
+    return list(zip(arrays.classes[held].tolist(), arrays.class_weight[held].tolist(), strict=True))
+
+
+def _nodes(subject: Subject, model: Tree | LinearTree) -> list[dict[str, Any]]:
+    tree = bare(model)
+    a, (answers, chances) = tree.arrays, verdicts(tree)
+    nodes = []
+    for i, (rows, weight, impurity) in enumerate(
+        zip(a.rows.tolist(), a.weight.tolist(), a.impurity.tolist(), strict=True)
+    ):
+        node: dict[str, Any] = {"id": i, "rows": rows, "weight": weight, "impurity": level_to_json(impurity)}
+        if tree.n_classes:
+            node["prediction"] = level_to_json(subject.classes[int(answers[i])])
+            node["probability"], node["class_weights"] = chances[i], _class_weights(a, i)
+        else:
+            node["prediction"] = answers[i]
+        if tree.trust is not None:
+            node["trust"] = float(tree.trust[i])
+        if isinstance(model, LinearTree) and not a.n_children[i]:
+            terms = [{"column": tree.schema.label(j), "slope": s, "centre": c} for j, s, c in model.terms(i)]
+            node["function"] = {"value": model.value[i], "terms": terms, "low": model.low[i], "high": model.high[i]}
+        nodes.append(node | _query(tree, i) if a.n_children[i] else node)
+    return nodes
+
+
+def _query(tree: Tree, node: int) -> dict[str, Any]:
+    a, first = tree.arrays, int(tree.first_child[node])
+    asks = Asks(a.asks[node])
+
+    def goes(branch: int) -> int | str:
+        return {STOP: "stop", SPREAD: "spread"}.get(branch, first + branch)
+
+    out: dict[str, Any] = {"column": tree.schema.label(int(a.column[node])), "asks": asks.name.lower()}
+    if asks == Asks.GREATER:
+        out["threshold"] = level_to_json(float(a.threshold[node]))
+    elif asks == Asks.INTERVALS:
+        out["edges"] = list(map(level_to_json, a.edges[a.edge_start[node] : a.edge_start[node + 1]].tolist()))
+    elif asks == Asks.CONTAINS:
+        out["item"] = level_to_json(tree.schema.columns[a.column[node]].values(a.levels[a.level_start[node]])[0])
+    elif asks != Asks.MISSING:
+        out["categories"] = [list(map(level_to_json, each)) for each in branch_levels(a, tree.schema, node)]
+        out["other"] = goes(int(a.unseen[node]))
+    return out | {"children": list(range(first, first + a.n_children[node])), "missing": goes(int(a.missing[node]))}
+
+
+def _rules(subject: Subject, model: RuleList) -> list[dict[str, Any]]:
+    return [
+        {
+            "conditions": [
+                {
+                    "column": subject.schema.label(subject.schema.index(each.query.column)),
+                    "asks": each.query.kind,
+                    "values": list(map(level_to_json, each.query.values)),
+                    "answer": each.answer,
+                    "missing": each.missing,
+                }
+                for each in rule.conditions
+            ],
+            "prediction": level_to_json(rule.prediction),
+            "probability": rule.confidence,
+            "weight": rule.support,
+            "class_weights": _class_weights(model.arrays, index),
+        }
+        for index, rule in enumerate(model.rules(subject.labels))
+    ]

@@ -1,0 +1,101 @@
+"""Why a row gets its answer, in words."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from dtcore.data.frame import MISSING, UNSEEN, Frame, Sets
+from dtcore.data.frames import dense_column
+from dtcore.data.schema import Schema
+from dtcore.export.subject import Subject, bare
+from dtcore.export.text import MAX_LEVELS, function_text, node_answers
+from dtcore.tree.arrays import Asks
+from dtcore.tree.describe import branch_labels
+from dtcore.tree.linear import LinearTree
+from dtcore.tree.query import show_name, show_threshold
+from dtcore.tree.reach import reach
+from dtcore.tree.rules import RuleList
+from dtcore.tree.tree import Tree
+
+MAX_PARTS = 5
+"""The leaves shown of a row that goes down several branches."""
+
+
+def explain(subject: Subject, frame: Frame, predicted: list[Any]) -> list[str]:
+    """A line for each row. A row that several trees or leaves answer has a line for each, then the prediction."""
+    model, target = subject.model, show_name(subject.target or "y")
+    if isinstance(model, RuleList):
+        numbers = model.match(frame).tolist()
+        used = sorted(set(numbers))
+        rules = dict(zip(used, model.rules(subject.labels, subject.target, used), strict=True))
+        default = len(model) - 1
+        openings = {i: "no rule holds" if i == default else f"rule {i + 1} is the first that holds" for i in used}
+        return [f"{openings[i]}: {rules[i]}" for i in numbers]
+    describe = _describer(subject.schema, frame)
+    lines: list[list[str]] = [[] for _ in range(frame.n_rows)]
+    for heading, tree in subject.trees():
+        for row, parts in zip(lines, _paths(subject, tree, frame, describe), strict=True):
+            row += [f"{heading}: {part}" if heading else part for part in parts]
+    for row, answer in zip(lines, predicted, strict=True):
+        if len(row) > 1 or isinstance(model, LinearTree):
+            row.append(f"In all, {target} = {show_name(str(answer)) if subject.classes else format(answer, '.10g')}")
+    return ["\n".join(row) for row in lines]
+
+
+def _describer(schema: Schema, frame: Frame) -> Callable[[int, int], str]:
+    """What to say of a cell, given its column and row; nothing of a set that is present."""
+    cells = cache(lambda column: dense_column(frame, schema, column))
+
+    def describe(column: int, row: int) -> str:
+        held, described = cells(column), schema.columns[column]
+        if isinstance(held, Sets):
+            return "missing" if held.missing[row] else ""
+        if described.kind == "numeric":
+            return "missing" if math.isnan(held[row]) else show_threshold(float(held[row]), described.datetime)
+        if (code := int(held[row])) in (MISSING, UNSEEN):
+            return "missing" if code == MISSING else "a new category"
+        return repr(described.levels[code]) if code < len(described.levels) else "a rare category"
+
+    return describe
+
+
+def _paths(
+    subject: Subject, model: Tree | LinearTree, frame: Frame, describe: Callable[[int, int], str]
+) -> list[list[str]]:
+    tree = bare(model)
+    a, target = tree.arrays, show_name(subject.target or "y")
+    answers, parents = node_answers(tree, subject.classes, tree.node_count), tree.parent.tolist()
+    labels = cache(lambda node: branch_labels(a, tree.schema, node, MAX_LEVELS))
+
+    def sentence(row: int, end: int) -> str:
+        answer = function_text(model, end) if isinstance(model, LinearTree) else answers[end]
+        clauses = []
+        if a.n_children[end]:
+            column = int(a.column[end])
+            clauses.append(f"the path stops, as {show_name(tree.schema.label(column))} is {describe(column, row)}")
+        while end:
+            node = parents[end]
+            label, value = labels(node)[end - tree.first_child[node]], describe(int(a.column[node]), row)
+            if value == "missing" and a.asks[node] != Asks.MISSING:
+                label = f"{label} is assumed (it is missing)"
+            elif value and a.asks[node] != Asks.MISSING and not label.endswith(f"== {value}"):
+                label = f"{label} (it is {value})"
+            clauses.append(label)
+            end = node
+        return f"{', then '.join(reversed(clauses)) or 'nothing is asked'}, so {target} = {answer}"
+
+    nodes, start, shares = reach(tree, frame)
+    found = []
+    for row in range(frame.n_rows):
+        if start is None or shares is None or start[row + 1] - start[row] == 1:
+            found.append([sentence(row, int(nodes[row if start is None else start[row]]))])
+            continue
+        order = start[row] + np.argsort(-shares[start[row] : start[row + 1]], kind="stable")
+        parts = [f"{shares[k]:.1%} of the row: {sentence(row, int(nodes[k]))}" for k in order[:MAX_PARTS]]
+        if len(rest := order[MAX_PARTS:]):
+            parts.append(f"{shares[rest].sum():.1%} of the row: {len(rest):,} more leaves")
+        found.append(parts)
+    return found

@@ -1,0 +1,220 @@
+"""A model as ONNX.
+
+The tree operators of ONNX give float32 answers, and know neither forks nor shared branches. So the graph is a Loop
+that moves every row one node down the tables at a time, in float64.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from dtcore.data.levels import EXACT_INTEGERS
+from dtcore.export.program import OTHER, Distribution, ExportError, Formula, Input, Program
+from dtcore.export.tables import flatten
+
+try:
+    from onnx import TensorProto, helper, numpy_helper
+except ImportError as error:
+    raise ImportError("the onnx format needs the onnx package, which comes with dtcore's `onnx` extra") from error
+
+MAX_CELLS = 100_000_000
+"""Of answers x classes. An ONNX file holds 2 GB."""
+DOUBLE, INT64, BOOL, STRING = TensorProto.DOUBLE, TensorProto.INT64, TensorProto.BOOL, TensorProto.STRING
+
+
+class _Graph:
+    """Calling it adds an operator. An operand is the name of a value, or a constant."""
+
+    def __init__(self, prefix: str, outer: "_Graph | None" = None) -> None:
+        self.prefix = prefix
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = [] if outer is None else outer.constants
+
+    def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
+        return self.several(1, operator, *operands, **attributes)[0]
+
+    def several(self, n_results: int, operator: str, *operands: Any, **attributes: Any) -> list[str]:
+        names = [each if isinstance(each, str) else self.constant(each) for each in operands]
+        results = [f"{self.prefix}{len(self.nodes)}.{k}" for k in range(n_results)]
+        self.nodes.append(helper.make_node(operator, names, results, **attributes))
+        return results
+
+    def constant(self, value: Any) -> str:
+        array = np.asarray(value)
+        name = f"{self.prefix}constant{len(self.constants)}"
+        self.constants.append(
+            numpy_helper.from_array(array.astype(np.int64) if array.dtype.kind == "i" else array, name)
+        )
+        return name
+
+    def column(self, value: str) -> str:
+        return self("Unsqueeze", value, [1])
+
+    def flat(self, value: str) -> str:
+        return self("Reshape", value, [-1])
+
+
+def to_onnx(program: Program, missing_text: str = "") -> bytes:
+    """The bytes of the model. In a column of strings, `missing_text` stands for a missing value."""
+    prefix = "_"
+    while any(each.name.startswith(prefix) for each in program.inputs):
+        prefix += "_"
+    g, tables = _Graph(prefix), flatten(program)
+    inputs, x = _inputs(g, program, missing_text)
+    n_rows = g("Shape", x, end=1)
+    rows, answers, shares = _walk(g, tables, x, n_rows)
+    width = tables["N_OUTPUTS"]
+    if (len(tables["START"]) - 1) * width > MAX_CELLS:
+        raise ExportError(f"ONNX needs a table of leaves x classes, and this one would pass {MAX_CELLS:,} cells")
+    if program.classes:
+        table = [program.probabilities(i) for i, step in enumerate(program.steps) if isinstance(step, Distribution)]
+        values = g("Gather", table, answers)
+    else:
+        values = g.column(_formulas(g, program, g("Gather", x, rows) if tables["LINEAR"] else None, answers))
+    values = g("Mul", g.column(shares), values)
+    zeros = g("Expand", 0.0, g("Concat", n_rows, [width], axis=0))
+    sums = g("ScatterElements", zeros, g("Expand", g.column(rows), g("Shape", values)), values, reduction="add")
+    out = g("Div", sums, program.total)
+    results: list[tuple[str, str, int, list[Any]]]
+    if program.classes:
+        none = g("Expand", 0, n_rows)
+        counts = g("ScatterElements", none, rows, g("Expand", 1, g("Shape", rows)), reduction="add")
+        alone = g("ScatterElements", none, rows, g("Gather", tables["LABEL"], answers), reduction="add")
+        best = g("Where", g("Equal", counts, 1), alone, g("ArgMax", out, axis=1, keepdims=0))
+        labels = _labels(program)
+        kind = helper.np_dtype_to_tensor_dtype(labels.dtype)
+        results = [
+            ("label", g("Gather", labels, best), kind, ["rows"]),
+            ("probabilities", out, DOUBLE, ["rows", width]),
+        ]
+    else:
+        results = [("prediction", g.flat(out), DOUBLE, ["rows"])]
+    outputs = []
+    for name, value, kind, shape in results:
+        while any(name == each.name for each in inputs):
+            name += "_"
+        g.nodes.append(helper.make_node("Identity", [value], [name]))
+        outputs.append(helper.make_tensor_value_info(name, kind, shape))
+    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("ai.onnx.ml", 4)]
+    graph = helper.make_graph(g.nodes, "dtcore", inputs, outputs, g.constants)
+    return bytes(
+        helper.make_model(graph, opset_imports=opsets, ir_version=9, producer_name="dtcore").SerializeToString()
+    )
+
+
+def _text(text: str) -> str:
+    if "\0" in text or text.encode(errors="replace").decode() != text:
+        raise ExportError(f"ONNX text cannot hold {text!r}, which has a NUL or half of a surrogate pair")
+    return text
+
+
+def _labels(program: Program) -> Any:
+    if isinstance(program.classes[0], str):
+        return np.array([_text(str(label)) for label in program.classes], object)
+    labels = np.array(program.classes)
+    if labels.dtype.kind not in "bif" or labels.tolist() != program.classes:
+        raise ExportError("the classes are beyond ONNX's int64")
+    return labels
+
+
+def _inputs(g: _Graph, program: Program, missing_text: str) -> tuple[list[Any], str]:
+    """The graph's inputs, and the matrix of numbers made of them."""
+    if not program.inputs or (not program.named and all(each.kind == "number" for each in program.inputs)):
+        matrix = helper.make_tensor_value_info("X", DOUBLE, ["rows", program.n_columns])
+        return [matrix], g("Gather", "X", [each.column for each in program.inputs] or [0], axis=1)
+    inputs, columns = [], []
+    for each in program.inputs:
+        if each.kind == "set":
+            raise ExportError(f"column {each.name!r} holds sets, and ONNX has no tensor with rows of unequal length")
+        if not _text(each.name):
+            raise ExportError("an ONNX input cannot have an empty name")
+        textual = any(isinstance(level, str) for level in each.known)
+        inputs.append(helper.make_tensor_value_info(each.name, STRING if textual else DOUBLE, ["rows"]))
+        columns.append(g.column(_codes(g, each, textual, missing_text) if each.kind == "category" else each.name))
+    return inputs, g("Concat", *columns, axis=1)
+
+
+def _codes(g: _Graph, each: Input, textual: bool, missing_text: str) -> str:
+    if len({float if type(level) is int else type(level) for level in each.known}) > 1:
+        raise ExportError(f"column {each.name!r} has categories of several types, which one ONNX tensor cannot hold")
+    listed = [(level, code) for code, levels in enumerate(each.levels) for level in levels]
+    codes = [code for _, code in listed]
+    options: dict[str, Any] = {"domain": "ai.onnx.ml", "default_int64": OTHER}
+    if textual:
+        if missing_text in each.known:
+            raise ExportError(f"{missing_text!r} is a category of {each.name!r}, so choose another missing_text")
+        keys = [_text(str(level)) for level in (*(level for level, _ in listed), missing_text)]
+        found = g("LabelEncoder", each.name, keys_strings=keys, values_int64s=[*codes, OTHER - 1], **options)
+        return g("Where", g("Equal", found, OTHER - 1), np.nan, g("Cast", found, to=DOUBLE))
+    if any(isinstance(level, int) and abs(level) > EXACT_INTEGERS for level in each.known):
+        raise ExportError(
+            f"column {each.name!r} has categories past 2^53, which ONNX's float64 input cannot tell apart"
+        )
+    if not listed:
+        return each.name
+    numbers = numpy_helper.from_array(np.array([level for level, _ in listed], np.float64))
+    unsigned = g("Where", g("Equal", each.name, 0.0), 0.0, each.name)  # -0.0 may hash apart from 0.0.
+    found = g("LabelEncoder", unsigned, keys_tensor=numbers, values_int64s=codes, **options)
+    return g("Where", g("Equal", each.name, each.name), g("Cast", found, to=DOUBLE), each.name)
+
+
+def _walk(g: _Graph, tables: dict[str, Any], x: str, n_rows: str) -> tuple[str, str, str]:
+    """The row, the answer and the share of everything that the rows reach, in the order of the model's sums."""
+    n_nodes, n_answers, n_roots = len(tables["SLOT"]), len(tables["START"]) - 1, tables["N_ROOTS"]
+    own = np.arange(n_nodes + n_answers)
+
+    def place(references: Any) -> Any:
+        """Answers follow the nodes, and lead to themselves."""
+        references = np.array(references, np.int64)
+        return np.where(references < 0, n_nodes - 1 - references, references)
+
+    low, high, missing = (np.append(place(tables[name]), own[n_nodes:]) for name in ("LOW", "HIGH", "MISSING"))
+    slots = np.array([*tables["SLOT"], *[0] * n_answers])
+    thresholds, forks = np.array([*tables["THRESHOLD"], *[0.0] * n_answers]), slots < 0
+    cells, width = g.flat(x), g("Shape", x, start=1)
+
+    body = _Graph(g.prefix + "loop", g)
+    names = [body.prefix + name for name in ("turn", "more", "entry", "node", "share")]
+    entry, node, share = names[2:]
+    start = body("Mul", body("Div", entry, n_roots), width)
+    value = body("Gather", cells, body("Add", start, body("Gather", np.maximum(slots, 0), node)))
+    above = body("Cast", body("Greater", value, body("Gather", thresholds, node)), to=INT64)
+    way = body("Where", body("Equal", value, value), above, 2)
+    onward = np.column_stack([low, np.where(forks, low, high), missing]).ravel()
+    state = [entry, body("Gather", onward, body("Add", body("Mul", node, 3), way)), share]
+    if forks.any():  # Each entry becomes two in place; the second is kept where a fork has a further branch.
+        state[2] = body("Mul", share, body("Gather", np.where(forks, thresholds, 1.0), node))
+        further = [entry, body("Gather", np.where(forks & (high != own), high, -1), node), share]
+        state = [body.flat(body("Concat", *map(body.column, two), axis=1)) for two in zip(state, further, strict=True)]
+        kept = body("GreaterOrEqual", state[1], 0)
+        state = [body("Compress", each, kept) for each in state]
+    more = body("Less", body("ReduceMin", body("Concat", state[1], [n_nodes], axis=0), keepdims=0), n_nodes)
+    types: list[tuple[int, list[Any]]] = [(INT64, []), (BOOL, []), (INT64, [None]), (INT64, [None]), (DOUBLE, [None])]
+    results = [more, *(body("Identity", each) for each in state)]
+    loop = helper.make_graph(
+        body.nodes,
+        "descend",
+        [helper.make_tensor_value_info(name, *kind) for name, kind in zip(names, types, strict=True)],
+        [helper.make_tensor_value_info(name, *kind) for name, kind in zip(results, types[1:], strict=True)],
+    )
+    entries = g("Range", 0, g("Squeeze", g("Mul", n_rows, n_roots)), 1)
+    roots = g("Gather", place(tables["ROOT"]), g("Mod", entries, n_roots))
+    entry, node, share = g.several(3, "Loop", "", True, entries, roots, g("Expand", 1.0, g("Shape", roots)), body=loop)
+    scales = g("Gather", tables["SCALE"], g("Mod", entry, n_roots))
+    return g("Div", entry, n_roots), g("Sub", node, n_nodes), g("Mul", scales, share)
+
+
+def _formulas(g: _Graph, program: Program, x: str | None, answers: str) -> str:
+    """Each entry's number. `x` has the entry's row, unless all the formulas are constants."""
+    formulas = [step for step in program.steps if isinstance(step, Formula)]
+    total = g("Gather", [each.constant for each in formulas], answers)
+    if x is None:
+        return total
+    for k in range(max(len(each.terms) for each in formulas)):
+        terms = [each.terms[k] if k < len(each.terms) else (0, 0.0, 0.0) for each in formulas]
+        slot, coefficient, centre = (g("Gather", list(part), answers) for part in zip(*terms, strict=True))
+        value = g.flat(g("GatherElements", x, g.column(slot), axis=1))
+        counts = g("And", g("Less", g("Abs", value), np.inf), g("Not", g("Equal", coefficient, 0.0)))
+        total = g("Where", counts, g("Add", total, g("Mul", coefficient, g("Sub", value, centre))), total)
+    low, high = (g("Gather", [each[end] for each in formulas], answers) for end in (2, 3))
+    return g("Where", g("Greater", total, high), high, g("Where", g("GreaterOrEqual", total, low), total, low))

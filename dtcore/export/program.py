@@ -1,0 +1,140 @@
+"""The one form to which every model is lowered before it becomes code: a graph of tests over a row of numbers."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from dtcore.data.levels import Level
+
+InputKind: TypeAlias = Literal["number", "instant", "category", "set"]
+
+OTHER = -1
+"""The code of a category that no test lists."""
+
+
+class ExportError(ValueError):
+    """The format cannot express the model exactly."""
+
+
+@dataclass
+class Input:
+    """A column that the model reads."""
+
+    column: int
+    name: str
+    kind: InputKind
+    known: tuple[Level, ...] = ()
+    """Every category met in training."""
+    codes: dict[int, int] = field(default_factory=dict)
+    """From the schema's code of each level that a test lists to its code here. These count up from 0."""
+    levels: list[tuple[Level, ...]] = field(default_factory=list)
+    """The categories behind each code here."""
+
+    def entries(self) -> list[tuple[Level, int]]:
+        """Every value that has a code, with that code. A column of booleans alone also takes 0 and 1."""
+        found = [(level, code) for code, levels in enumerate(self.levels) for level in levels]
+        boolean = all(isinstance(level, bool) for level in self.known)
+        return found + [(int(level), code) for level, code in found if boolean]
+
+
+class Cut(NamedTuple):
+    """Goes to targets[the number of edges below the value]. With no edges, it asks only whether there is a value."""
+
+    input: int
+    edges: tuple[float, ...]
+    targets: tuple[int, ...]
+    missing: int
+
+
+class Choice(NamedTuple):
+    """Goes to targets[i] for the category codes[i], and to the last target for any other."""
+
+    input: int
+    codes: tuple[int, ...]
+    targets: tuple[int, ...]
+    missing: int
+
+
+class Holds(NamedTuple):
+    """Goes to targets[1] if the set holds the code, else to targets[0]."""
+
+    input: int
+    code: int
+    targets: tuple[int, ...]
+    missing: int
+
+
+class Fork(NamedTuple):
+    """Goes to every target, each with its fraction of the row. The test that leads here has these targets too."""
+
+    fractions: tuple[float, ...]
+    targets: tuple[int, ...]
+
+
+class Distribution(NamedTuple):
+    """Answers with trust x the frequencies of `classes`, plus the rest x the answer of `parent`, or uniform at -1."""
+
+    label: int
+    """The class predicted when this is a row's only answer."""
+    classes: tuple[int, ...]
+    frequencies: tuple[float, ...]
+    trust: float = 1.0
+    parent: int = -1
+
+
+class Term(NamedTuple):
+    """coefficient x (the input's value - centre). It is 0 where the value is missing or infinite."""
+
+    input: int
+    coefficient: float
+    centre: float
+
+
+class Formula(NamedTuple):
+    """Answers with a constant plus its terms, held between `low` and `high`."""
+
+    constant: float
+    terms: tuple[Term, ...] = ()
+    low: float = -float("inf")
+    high: float = float("inf")
+
+
+Test: TypeAlias = Cut | Choice | Holds
+Answer: TypeAlias = Distribution | Formula
+Step: TypeAlias = Test | Fork | Answer
+
+
+@dataclass
+class Program:
+    """The prediction is the sum, over `roots` in order, of scale x the answers reached, divided by `total`.
+
+    A step refers to others by position, and only to earlier ones.
+    """
+
+    classes: list[Level]
+    """Empty for regression."""
+    n_columns: int
+    named: bool
+    inputs: list[Input] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    roots: list[int] = field(default_factory=list)
+    scales: list[float] = field(default_factory=list)
+    total: float = 1.0
+
+    @property
+    def forks(self) -> bool:
+        return any(isinstance(step, Fork) for step in self.steps)
+
+    def probabilities(self, step: int) -> list[float]:
+        """A Distribution in full, added up as the model does."""
+        out, left = [0.0] * len(self.classes), 1.0
+        while step >= 0 and left > LEAST_LEFT:
+            answer = self.steps[step]
+            assert isinstance(answer, Distribution)
+            for label, frequency in zip(answer.classes, answer.frequencies, strict=True):
+                out[label] += left * answer.trust * frequency
+            left, step = left * (1 - answer.trust), answer.parent
+        return [part + left / len(out) for part in out] if left else out
+
+
+LEAST_LEFT = 1e-20
+"""Where the model's own smoothing stops climbing a path."""

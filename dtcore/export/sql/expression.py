@@ -1,0 +1,140 @@
+"""The whole expression: CASEs, added up over trees and forks, and the choice of a class."""
+
+import math
+from functools import cache
+from typing import Any
+
+from dtcore.data.levels import level_key
+from dtcore.export.program import Answer, Distribution, ExportError, Fork, Formula, Program
+from dtcore.export.sql.case import Cases
+from dtcore.export.sql.words import DIALECTS, Words, number
+
+MAX_TERMS = 400
+"""Databases count each + in a row as a level of depth, allow 1,000, and count twice within a subquery."""
+MAX_CLASSES = 400
+"""SQLite joins at most 500 SELECTs."""
+MAX_CHARACTERS = 50_000_000
+_NO_SPREAD = "; with spread=False, a row that would go down several branches gets NULL instead"
+
+
+def to_sql(program: Program, dialect: str | None = None, probability: Any = None, spread: bool = True) -> str:
+    """The predicted class or number, or the `probability` of the given class."""
+    if dialect not in DIALECTS:
+        raise ValueError(f"dialect must be None, 'sqlite' or 'duckdb', not {dialect!r}")
+    writer = _Writer(program, Words(program, dialect), spread and program.forks)
+    if probability is None:
+        return writer.label() if program.classes else writer.output(0)
+    keys = [level_key(label) for label in program.classes]
+    if level_key(probability) not in keys:
+        raise ValueError(f"probability must be one of the model's classes, not {probability!r}")
+    return writer.output(keys.index(level_key(probability)))
+
+
+class _Writer:
+    def __init__(self, program: Program, words: Words, spreads: bool) -> None:
+        self.program, self.words, self.spreads = program, words, spreads
+        self.cases = Cases(program, words)
+        self.probabilities = cache(program.probabilities)
+        self.paths = cache(self._paths)
+        self.size = 0
+
+    def _count(self, text: str) -> str:
+        self.size += len(text)
+        if self.size > MAX_CHARACTERS:
+            raise ExportError(f"the SQL would pass {MAX_CHARACTERS:,} characters" + _NO_SPREAD * self.spreads)
+        return text
+
+    def label(self) -> str:
+        program = self.program
+        labels = [self.words.literal(label) for label in program.classes]
+        if len(program.roots) > 1:
+            return self._likeliest(labels)
+        alone = self.cases.case(program.roots[0], lambda _, answer: labels[answer[0]])  # type: ignore[index]
+        return f"COALESCE({alone},\n{self._likeliest(labels)})" if self.spreads else self._count(alone)
+
+    def _likeliest(self, labels: list[str]) -> str:
+        if len(labels) > MAX_CLASSES:
+            raise ExportError(f"SQL can compare the sums of {MAX_CLASSES} classes, and the model has {len(labels):,}")
+        sums = [self._sum(code, in_order=True) for code in range(len(labels))]
+        if len(labels) == 2:
+            return f"CASE {sums[1]} > {sums[0]} WHEN 1 = 1 THEN {labels[1]} WHEN 1 = 0 THEN {labels[0]} END"
+        k, label, p, table = (self.words.alias("dtcore_" + name) for name in ("k", "label", "p", "classes"))
+        rows = "\nUNION ALL ".join(
+            f"SELECT {code} AS {k}, {labels[code]} AS {label}, {each} AS {p}" for code, each in enumerate(sums)
+        )
+        # Only under spread=False can a sum be NULL, and then the first is.
+        chosen = f"CASE WHEN {p} IS NOT NULL THEN {label} END"
+        return f"(SELECT {chosen} FROM (\n{rows}\n) AS {table} ORDER BY {p} DESC, {k} LIMIT 1)"
+
+    def output(self, code: int) -> str:
+        if len(self.program.roots) == 1 and self.program.scales[0] == self.program.total:
+            alone = self._case(self.program.roots[0], code, 1.0)
+            return f"COALESCE({alone},\n{self._sum(code, in_order=False)})" if self.spreads else alone
+        return self._sum(code, in_order=False)
+
+    def _case(self, root: int, code: int, scale: float) -> str:
+        return self._count(self.cases.case(root, lambda index, answer: self._value(index, answer, code, scale)))
+
+    def _sum(self, code: int, in_order: bool) -> str:
+        """Regrouping a sum changes its last bits, which is harmless unless they choose between tied classes."""
+        terms = []
+        for root, scale in zip(self.program.roots, self.program.scales, strict=True):
+            if not self.spreads:
+                terms.append(self._case(root, code, scale))
+                continue
+            for factors, index, answer in self.paths(root):
+                if (value := self._value(index, answer, code, 1.0)) != "0e0":
+                    terms.append(self._count(" * ".join([*factors, *[number(scale)] * (scale != 1), value])))
+        if in_order and len(terms) > MAX_TERMS:
+            what = f"leaves, and the limit is {MAX_TERMS}{_NO_SPREAD}" if self.spreads else f"trees, above {MAX_TERMS}"
+            raise ExportError(f"to choose a class, the SQL would add up {len(terms):,} {what}")
+        while len(terms) > MAX_TERMS:
+            terms = ["(" + "\n+ ".join(terms[i : i + 100]) + ")" for i in range(0, len(terms), 100)]
+        total = "(" + ("\n+ ".join(terms) or "0e0") + ")"
+        return total if self.program.total == 1 else f"{total} / {number(self.program.total)}"
+
+    def _paths(self, root: int) -> list[tuple[tuple[str, ...], int, Answer]]:
+        """From left to right, each place where a row can end, with the factors of the row's share there."""
+        steps, found = self.program.steps, []
+        stack: list[tuple[tuple[str, ...], int]] = [((), root)]
+        while stack:
+            factors, index = stack.pop()
+            step = steps[index]
+            if isinstance(step, Distribution | Formula):
+                found.append((factors, index, step))
+                continue
+            if len(factors) >= MAX_TERMS // 5:
+                raise ExportError(f"SQL can spread a row over a tree {MAX_TERMS // 5} deep at most{_NO_SPREAD}")
+            conditions = dict(self.cases.conditions[index])
+            branches = []
+            for target in list(conditions):
+                if isinstance(fork := steps[target], Fork):
+                    forked = conditions.pop(target)
+                    for fraction, child in zip(*fork, strict=True):
+                        # Branches with equal answers share a condition, which counts for the first of them.
+                        whole = f"WHEN {conditions.pop(child)} THEN 1e0 " if child in conditions else ""
+                        branches.append((f"CASE {whole}WHEN {forked} THEN {number(fraction)} ELSE 0e0 END", child))
+            branches += [(f"CASE WHEN {each} THEN 1e0 ELSE 0e0 END", child) for child, each in conditions.items()]
+            stack += [((*factors, factor), child) for factor, child in reversed(branches)]
+        return found
+
+    def _value(self, index: int, answer: Answer, code: int, scale: float) -> str:
+        if isinstance(answer, Distribution):
+            return number(scale * self.probabilities(index)[code])
+        if not answer.terms:
+            return number(scale * min(max(answer.constant, answer.low), answer.high))
+        if len(answer.terms) > MAX_TERMS:
+            raise ExportError(f"a leaf's function has {len(answer.terms):,} terms, and SQL's limit is {MAX_TERMS}")
+        text = number(answer.constant)
+        for term in answer.terms:
+            x = self.words.value(term.input, strict=True)
+            product = f"{number(term.coefficient)} * ({x} - {number(term.centre)})"
+            text += f" + CASE WHEN abs({x}) < {number(math.inf)} THEN {product} ELSE 0e0 END"
+        low, high = number(answer.low), number(answer.high)
+        # Opposite overflows leave NaN, which SQLite makes NULL; the model then gives the lower bound.
+        if self.words.dialect == "sqlite":
+            return f"min(max(COALESCE({text}, {low}), {low}), {high})"
+        text = f"COALESCE(NULLIF({text}, 'NaN'), {low})"
+        if self.words.dialect == "duckdb":
+            return f"least(greatest({text}, {low}), {high})"
+        return f"CASE WHEN {text} > {high} THEN {high} WHEN {text} < {low} THEN {low} ELSE {text} END"

@@ -1,0 +1,54 @@
+"""What every format is given."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.levels import Level
+from dtcore.data.schema import Schema
+from dtcore.tree.linear import LinearTree
+from dtcore.tree.predict import Ensemble
+from dtcore.tree.rules import RuleList
+from dtcore.tree.tree import Tree
+
+Predictor: TypeAlias = Tree | LinearTree | Ensemble | RuleList
+
+
+class Subject(NamedTuple):
+    """A fitted model without its estimator."""
+
+    model: Predictor
+    schema: Schema
+    classes: list[Level]
+    """Empty for regression."""
+    target: str | None = None
+    title: str = "Tree"
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        return np.array(self.classes, object)
+
+    def trees(self) -> list[tuple[str, Tree | LinearTree]]:
+        """Each tree, with a heading if it is one of an ensemble."""
+        model = self.model
+        if not isinstance(model, Ensemble):
+            return [] if isinstance(model, RuleList) else [("", model)]
+        total, pairs = model.total, enumerate(zip(*model, strict=True), 1)
+        return [(f"Tree {i} of {len(model.trees)}, share {share / total:.4g}", tree) for i, (tree, share) in pairs]
+
+
+def bare(model: Tree | LinearTree) -> Tree:
+    return model if isinstance(model, Tree) else model.tree
+
+
+def verdicts(tree: Tree) -> tuple[list[Any], list[Any]]:
+    """For a row that ends at each node: the code of its class and that class's probability, or its mean and None."""
+    if not tree.n_classes:
+        return tree.means.tolist(), [None] * tree.node_count
+    blend = tree.blend(np.arange(tree.node_count, dtype=np.int32))
+    if tree.trust is None:
+        return tree.majorities.tolist(), blend.probability_of(tree.majorities.astype(np.int32)).tolist()
+    best, chances = np.empty((tree.node_count, 1), np.intp), np.empty((tree.node_count, 1))
+    blend.top_k(best, chances)
+    return best.ravel().tolist(), chances.ravel().tolist()

@@ -1,0 +1,106 @@
+"""A Program as flat tables of two-way nodes. `code/traversal.py` says what each table holds."""
+
+import math
+from collections import defaultdict
+from itertools import accumulate
+from typing import Any
+
+from dtcore.export.program import LEAST_LEFT, OTHER, Choice, Cut, Distribution, Fork, Formula, Holds, Program
+
+
+def first_slots(program: Program) -> list[int]:
+    """Where each input starts in the row of numbers, and then the row's length. A set has a slot more for each item."""
+    return [0, *accumulate(1 + len(each.levels) * (each.kind == "set") for each in program.inputs)]
+
+
+class _Flattener:
+    def __init__(self, program: Program) -> None:
+        self.tables: dict[str, list[Any]] = defaultdict(list, START=[0])
+        self.slots = first_slots(program)
+        self.places: list[int] = []
+        self.pending: list[int] = []
+        for step in program.steps:
+            if isinstance(step, Distribution | Formula):
+                self.places.append(self._answer(step))
+                self.pending.append(0)
+            else:
+                self.places.append(self._fork(step) if isinstance(step, Fork) else self._test(step))
+                onward = step.targets if isinstance(step, Fork) else (*step.targets, step.missing)
+                self.pending.append(max(self.pending[target] for target in onward) + isinstance(step, Fork))
+
+    def _add(self, **cells: float) -> None:
+        for name, cell in cells.items():
+            self.tables[name].append(cell)
+
+    def _node(self, slot: int, threshold: float, low: int, high: int, missing: int) -> int:
+        self._add(SLOT=slot, THRESHOLD=threshold, LOW=low, HIGH=high, MISSING=missing)
+        return len(self.tables["SLOT"]) - 1
+
+    def _answer(self, step: Distribution | Formula) -> int:
+        if isinstance(step, Distribution):
+            parent = -1 if step.parent < 0 else -1 - self.places[step.parent]
+            self._add(LABEL=step.label, TRUST=step.trust, PARENT=parent)
+            self.tables["TERM"] += step.classes
+            self.tables["FACTOR"] += step.frequencies
+        else:
+            self._add(CONSTANT=step.constant, LEAST=step.low, MOST=step.high)
+            for term in step.terms:
+                self._add(TERM=self.slots[term.input], FACTOR=term.coefficient, CENTRE=term.centre)
+        self._add(START=len(self.tables["TERM"]))
+        return 1 - len(self.tables["START"])
+
+    def _fork(self, step: Fork) -> int:
+        following = len(self.tables["SLOT"])
+        for fraction, target in zip(step.fractions[::-1], step.targets[::-1], strict=True):
+            following = self._node(-1, fraction, self.places[target], following, self.places[target])
+        return following
+
+    def _test(self, step: Cut | Choice | Holds) -> int:
+        slot, missing = self.slots[step.input], self.places[step.missing]
+        if isinstance(step, Holds):
+            slot, edges, targets = slot + 1 + step.code, [0.0], list(step.targets)
+        elif isinstance(step, Choice):
+            edges, targets = _runs(step)
+        else:
+            edges, targets = list(step.edges), list(step.targets)
+        nodes = [self.places[target] for target in targets]
+        if not edges:
+            edges, nodes = [0.0], nodes * 2
+        while edges:  # Pair neighbours off, so that a search takes log2(edges) steps.
+            paired = [self._node(slot, edges[i], nodes[i], nodes[i + 1], missing) for i in range(0, len(edges), 2)]
+            edges, nodes = edges[1::2], paired + nodes[2 * len(paired) :]
+        return nodes[0]
+
+
+def _runs(step: Choice) -> tuple[list[float], list[int]]:
+    """The choice as intervals of codes."""
+    other = step.targets[-1]
+    starts = {code + 1: other for code in step.codes} | dict(zip(step.codes, step.targets, strict=False))
+    edges, targets = [], [other]
+    for code in sorted(starts):
+        if starts[code] != targets[-1]:
+            edges.append(code - 1.0)
+            targets.append(starts[code])
+    return edges, targets
+
+
+def flatten(program: Program) -> dict[str, Any]:
+    """The value of each constant of `code/traversal.py`, by name. A table with no entries is an empty list."""
+    flat = _Flattener(program)
+    tables: dict[str, Any] = flat.tables
+    tables.update(
+        ROOT=[flat.places[root] for root in program.roots],
+        SCALE=program.scales,
+        TOTAL=program.total,
+        N_ROOTS=len(program.roots),
+        N_SLOTS=max(flat.slots[-1], 1),
+        N_OUTPUTS=len(program.classes) or 1,
+        MOST_PENDING=max(flat.pending),
+        LEAST_LEFT=LEAST_LEFT,
+        OTHER=OTHER,
+        CLASSIFIES=bool(program.classes),
+        FORKS=program.forks,
+        SMOOTHED=any(trust < 1 for trust in tables["TRUST"]),
+        LINEAR=bool(tables["CENTRE"]) or any(map(math.isfinite, tables["LEAST"])),
+    )
+    return tables

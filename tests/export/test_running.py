@@ -1,0 +1,160 @@
+"""Every export is compiled and run, and must agree with `predict` on every row."""
+
+import math
+from functools import cache, partial
+
+import export_runners as runners
+import numpy as np
+import pytest
+from export_models import probes, wrap, zoo
+from random_trees import NUMBERS, Spec, build, chain, greater
+
+import dtcore
+from dtcore.export.sql.words import number
+from dtcore.tree.predict import Ensemble
+
+RUNNERS = {
+    "python": runners.run_python,
+    "c": runners.run_c,
+    "java": runners.run_java,
+    "javascript": runners.run_javascript,
+    "sqlite": runners.run_sqlite,
+    "duckdb": runners.run_duckdb,
+    "sql in sqlite": partial(runners.run_sqlite, dialect=None),
+    "sql in duckdb": partial(runners.run_duckdb, dialect=None),
+    "onnx": runners.run_onnx,
+}
+WITHOUT_SETS = ("sql in sqlite", "sql in duckdb", "onnx")
+
+
+def check(target, cases, folder):
+    for (name, (model, rows)), found in zip(cases.items(), RUNNERS[target](list(cases.values()), folder), strict=True):
+        predicted, probabilities = zip(*found, strict=True)
+        if hasattr(model, "classes_"):
+            assert list(predicted) == model.predict(rows).tolist(), name
+            expected = model.predict_proba(rows)[:, : len(probabilities[0])]
+            np.testing.assert_allclose(np.array(probabilities, float), expected, rtol=1e-13, atol=0, err_msg=name)
+        else:
+            np.testing.assert_allclose(predicted, model.predict(rows), rtol=1e-13, atol=1e-15, err_msg=name)
+
+
+def votes():
+    """Three trees give P(1) = 0.4, 0.4 and 1: a majority of votes would say 0."""
+    model = dtcore.ForestClassifier(n_estimators=3).fit(np.eye(3), [0, 1, 1])
+    model._keep([build(Spec(counts), NUMBERS) for counts in ((3, 2), (3, 2), (0, 5))])
+    assert isinstance(model._trees(), Ensemble) and model.predict_proba([{}])[0, 1] == pytest.approx(0.6)
+    return model, [{"x0": 1.0, "x1": 1.0, "x2": 1.0}]
+
+
+@pytest.mark.parametrize("target", RUNNERS)
+def test_every_kind_of_model(target, tmp_path):
+    cases = {name: case for name, case in zoo().items() if target not in WITHOUT_SETS or not name.startswith("sets")}
+    check(target, cases | {"votes": votes()}, tmp_path)
+
+
+@cache
+def large():
+    rng = np.random.default_rng(0)
+    edges = np.sort(rng.random(50_001)).tolist()
+    nodes = [(edge, Spec((1, rng.normal()))) for edge in edges]
+    while len(nodes) > 1:
+        pairs = zip(nodes[::2], nodes[1::2], strict=False)
+        nodes = [(b[0], greater(0, a[0], a[1], b[1])) for a, b in pairs] + nodes[len(nodes) // 2 * 2 :]
+    wide = wrap(build(nodes[0][1], NUMBERS, "squared_error"))
+    assert wide.tree_.node_count > 100_000
+    levels = {"level": [f"\u6728{i}" for i in range(20_000)] * 2}
+    many = dtcore.TreeClassifier().fit(levels, np.tile(rng.integers(2, size=20_000), 2))
+    near = [{"x0": x} for edge in edges[::100] for x in (edge, math.nextafter(edge, 2))]
+    return {
+        "deep": (wrap(chain(3000)), [{"x0": x / 2} for x in [*range(0, 5900, 37), *range(5990, 6003)]]),
+        "wide": (wide, near),
+        "levels": (many, probes(many, levels)),
+    }
+
+
+@pytest.mark.parametrize("target", ["python", "c", "java", "javascript", "sql in sqlite", "onnx"])
+def test_large_trees(target, tmp_path):
+    cases = dict(large())
+    if target == "sql in sqlite":
+        with pytest.raises(ValueError, match="would nest 15 CASEs"):
+            cases.pop("wide")[0].export("sql")
+    check(target, cases, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def adult(shared):
+    X, y = dtcore.read_table(shared / "data/tables/adult.train.csv.gz", target="income")
+    X, y = X[np.arange(3000)], y[:3000]
+    columns = {name: [None if cell != cell else cell for cell in np.asarray(X[name]).tolist()] for name in X.columns}
+    learners = [dtcore.TreeClassifier(), dtcore.BoostedClassifier(n_estimators=3, max_depth=5)]
+    return {repr(model): (model.fit(columns, y), probes(model, columns, 300)) for model in learners}
+
+
+@pytest.mark.parametrize("target", ["python", "c", "java", "javascript", "sql in sqlite", "sql in duckdb", "onnx"])
+def test_a_real_table(target, adult, tmp_path):
+    check(target, adult, tmp_path)
+
+
+def test_sqlite_reads_every_literal_exactly():
+    rng = np.random.default_rng(0)
+    values = np.concatenate([rng.integers(2**63 - 2**52, size=5000).view(float), rng.normal(size=5000), [5e-324, 0.1]])
+    base = runners.sqlite3.connect(":memory:")
+    assert [base.execute(f"SELECT {number(x)}").fetchone()[0] for x in values.tolist()] == values.tolist()
+    base.close()
+
+
+@pytest.mark.parametrize("name", ["fractional", "fractional forest", "regression"])
+def test_sql_without_spreading_gives_null(name, tmp_path):
+    model, rows = zoo()[name]
+    found = [each[0] for each in next(runners.run_sqlite([(model, rows)], tmp_path, spread=False))]
+    assert None in found
+    for row, answer, expected in zip(rows, found, model.predict(rows).tolist(), strict=True):
+        whole = all(cell is not None and cell == cell and cell not in ("yew", 77) for cell in row.values())
+        assert answer == expected or (answer is None and (not whole or name == "fractional"))
+
+
+def test_python_takes_cells_from_numpy_and_pandas():
+    pandas = pytest.importorskip("pandas")
+    instants = np.array([0, 400, 800, 1200], "M8[ns]")
+    X = pandas.DataFrame({"t": instants, "b": [True, False] * 2, "n": pandas.array([1, None, 3, 4], "Int64")})
+    for name in X:
+        model, scope = dtcore.TreeClassifier().fit(X[[name]], list("abcb")), {}
+        exec(model.export("python"), scope)
+        for cells in (X[name].array, X[name].to_numpy()):
+            assert [scope["predict"]({name: cell}) for cell in cells] == model.predict(X).tolist()
+    with pytest.raises(TypeError, match="column 'n'"):
+        scope["predict"]({"n": "3"})
+
+
+@pytest.mark.parametrize(
+    ("X", "format", "options", "reason"),
+    [
+        ({"s": [{"a"}, {"b"}]}, "onnx", {}, "holds sets"),
+        ({"s": [{"a"}, {"b"}]}, "sql", {}, "choose the dialect"),
+        ({"c": ["a", 1]}, "onnx", {}, "several types"),
+        ({"c": ["a", 1]}, "sql", {}, "several types"),
+        ({"c": ["a", ""]}, "onnx", {}, "missing_text"),
+        ({"c": ["a\0", "b\0"]}, "sql", {}, "NUL"),
+        ({"": [1, 2]}, "sql", {}, "empty name"),
+        ({"x": [1, 2]}, "sql", {"probability": "maybe"}, "one of the model's classes"),
+        ({"x": [1, 2]}, "sql", {"dialect": "other"}, "dialect must be"),
+        ({"x": [1, 2]}, "c", {"name": "a;b"}, "name must be"),
+        ({"x": [1, 2]}, "java", {"package": "a.class"}, "cannot be 'class'"),
+        ({"x": [1, 2]}, "python", {"max_depth": 1}, "has no option 'max_depth'"),
+    ],
+)
+def test_refusals_give_the_reason(X, format, options, reason):
+    if format == "onnx":
+        pytest.importorskip("onnx")
+    with pytest.raises(ValueError, match=reason):
+        dtcore.TreeClassifier().fit(X, [0, 1]).export(format, **options)
+
+
+def test_sql_works_up_to_its_limit_and_refuses_past_it(tmp_path):
+    X = np.random.default_rng(0).random((30, 2))
+    model = dtcore.ForestClassifier(n_estimators=400, max_depth=1, random_state=0).fit(X, np.arange(30) % 3)
+    check("sql in sqlite", {"limit": (model, [{"x0": a, "x1": b} for a, b in X.tolist()])}, tmp_path)
+    with pytest.raises(ValueError, match="401 trees"):
+        model.set_params(n_estimators=401).fit(X, np.arange(30) % 3).export("sql")
+    with pytest.raises(ValueError, match="cannot tell the columns"):
+        dtcore.TreeClassifier().fit({"a": [0, 0, 1, 1], "A": [0, 1, 0, 1]}, [0, 1, 1, 0]).export("sql")
