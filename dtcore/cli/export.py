@@ -8,12 +8,27 @@ from typing import Any
 import dtcore
 from dtcore.cli.command import Command
 from dtcore.cli.output import check_destination
+from dtcore.export.formats import FORMATS
+
+_OPTIONS = ("max_depth", "max_leaves", "max_rules", "tree", "name", "package", "dialect", "spread", "missing_text")
+_SUFFIXES = {"py": "python", "js": "javascript", "cjs": "javascript", "gv": "dot", "htm": "html"}
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a saved model")
-    parser.add_argument("--format", default="text", help="default: text")
+    parser.add_argument("--format", choices=FORMATS, help="default: by the suffix of FILE, or else text")
     parser.add_argument("--max-depth", metavar="N", type=int, help="show only the top levels")
+    parser.add_argument("--max-leaves", metavar="N", type=int, help="pictures: show only the heaviest branches")
+    parser.add_argument("--max-rules", metavar="N", type=int, help="rules: show only this many")
+    parser.add_argument("--tree", metavar="N", type=int, help="pictures: which tree of an ensemble, from 0")
+    parser.add_argument("--name", help="c, java, javascript: the name of the model in the code")
+    parser.add_argument("--package", help="java: the class's package")
+    parser.add_argument("--dialect", choices=("sqlite", "duckdb"), help="sql: needed for dates and sets")
+    parser.add_argument("--probability", metavar="CLASS", help="sql: give this class's probability")
+    parser.add_argument(
+        "--no-spread", dest="spread", action="store_const", const=False, help="sql: NULL for rows that would spread"
+    )
+    parser.add_argument("--missing-text", metavar="TEXT", help="onnx: the string that stands for a missing value")
     parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
 
 
@@ -22,11 +37,22 @@ def _export(args: Namespace) -> None:
     if to_file:
         check_destination(args.output, [args.model])
     model: Any = dtcore.load(args.model)
-    exported = model.export(args.format, **({} if args.max_depth is None else {"max_depth": args.max_depth}))
+    if not hasattr(model, "export"):
+        raise ValueError(f"{args.model} holds a {type(model).__name__}, which cannot be exported")
+    path = Path(args.output or "")
+    suffix = path.suffix[1:].lower()
+    format = args.format or (suffix if suffix in FORMATS else _SUFFIXES.get(suffix, "text"))
+    options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
+    if format == "java" and suffix == "java":
+        options.setdefault("name", path.stem)  # Java insists that they agree.
+    if args.probability is not None:
+        labels = {str(label): label for label in getattr(model, "classes_", ())}
+        options["probability"] = labels.get(args.probability, args.probability)
+    exported = model.export(format, **options)
     if isinstance(exported, str):
         exported = (exported.removesuffix("\n") + "\n").encode(errors="backslashreplace")
     elif not to_file and sys.stdout.isatty():
-        raise ValueError(f"{args.format} is a binary format; name a file with -o")
+        raise ValueError(f"{format} is a binary format; name a file with -o")
     if to_file:
         Path(args.output).write_bytes(exported)
     else:

@@ -42,6 +42,17 @@ def _best_of_sequence(tree: Tree, passing: NDArray[np.float64], ending: NDArray[
     return gone
 
 
+def heldout_objectives(tree: Tree, heldout: Judges, splits: NDArray[np.intp]) -> NDArray[np.float64]:
+    """The mean loss that pruning goes by: at the bare root, then after each of the nodes `splits` is split in turn."""
+    rows = arrivals(tree, heldout)
+    passing, ending = _losses(tree, rows)
+    changes = ending + np.bincount(tree.parent[1:], passing[1:], tree.node_count) - passing
+    losses = np.maximum(np.cumsum(np.append(passing[0], changes[splits])), 0)
+    if not tree.n_classes and passing[0]:  # Squared errors come scaled.
+        return np.asarray(losses / passing[0] * np.average((rows.targets - tree.means[0]) ** 2, weights=rows.weights))
+    return np.asarray(losses / rows.weights.sum())
+
+
 def _losses(tree: Tree, rows: Arrivals) -> NDArray[np.float64]:
     """For each node, the loss under its own answer of all the rows that reach it, and of those that end there."""
     sums = np.zeros((2, tree.node_count))

@@ -1,0 +1,1 @@
+"""A model as a picture. `diagram.py` decides what is shown; the other modules draw it."""

@@ -1,0 +1,61 @@
+"""Charts of importances, and of the objective against a tree's size."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.schema import Schema
+from dtcore.export.pictures.diagram import COLOURS, lines
+from dtcore.export.pictures.plot import LITERAL
+from dtcore.tree.heldout import Judges
+from dtcore.tree.prune import heldout_objectives
+from dtcore.tree.query import show_name
+from dtcore.tree.trace import trace
+from dtcore.tree.tree import Tree
+
+_OBJECTIVES = {"gini": "Gini index", "error": "error rate", "squared_error": "mean squared error"}
+
+
+def _axes(ax: Any, height: float) -> Any:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=(5.5, height), layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def plot_importances(schema: Schema, importances: NDArray[np.float64], max_columns: int, ax: Any) -> Any:
+    if not isinstance(max_columns, int | np.integer) or max_columns < 1:
+        raise ValueError(f"max_columns must be a whole number of at least 1, not {max_columns!r}")
+    order = np.argsort(-importances, kind="stable")[:max_columns].tolist()
+    ax = _axes(ax, 0.8 + 0.24 * len(order))
+    ax.barh(range(len(order)), importances[order], color=COLOURS[0])
+    ax.set_yticks(range(len(order)), [lines(show_name(schema.label(j)), 32, 1) for j in order], **LITERAL)
+    ax.set(xlabel="share of the fall in the objective", ylim=(len(order) - 0.4, -0.6))
+    return ax
+
+
+def plot_objective(tree: Tree, heldout: Judges | None, ax: Any) -> Any:
+    from matplotlib.ticker import MaxNLocator
+
+    steps = trace(tree)
+    splits = np.array([step.node for step in steps[1:]], np.intp)
+    leaves = np.cumsum(np.append(1, tree.arrays.n_children[splits] - 1))
+    curves: dict[str, Any] = {"training": [step.objective for step in steps]}
+    if heldout is not None:
+        curves["held-out"] = heldout_objectives(tree, heldout, splits)
+    ax = _axes(ax, 3.4)
+    for (label, curve), colour in zip(curves.items(), COLOURS, strict=False):
+        ax.plot(leaves, curve, label=label, color=colour, marker="." if len(leaves) <= 40 else None)
+    if heldout is not None:
+        best = int(np.argmin(curve))
+        ax.plot(leaves[best], curve[best], "o", color=COLOURS[5], label=f"least, at {leaves[best]:,} leaves")
+    if leaves[-1] > 100:
+        ax.set_xscale("log")
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="leaves", ylabel=_OBJECTIVES.get(tree.criterion, "entropy (bits a row)"))
+    ax.legend(frameon=False)
+    return ax
