@@ -9,6 +9,7 @@ import numpy as np
 from random_trees import CODES, MIXED, VALUES, random_tree
 
 import dtcore
+from dtcore.data.schema import Schema
 from dtcore.tree.rules import RuleList
 
 HOSTILE = [
@@ -99,10 +100,6 @@ def table(n=240, sets=False):
     return X, y, np.array(["low", "mid", "high"])[np.digitize(y, np.quantile(y, [0.3, 0.7]))]
 
 
-def rule_learners():
-    return {"list": dtcore.DecisionListClassifier(), "conjunctions": dtcore.DecisionListClassifier(max_conditions=3)}
-
-
 @cache
 def zoo():
     """{name: (model, rows)}. A name that starts with "sets" has set columns, and may have instants."""
@@ -111,12 +108,15 @@ def zoo():
     classifiers = {
         "tree": dtcore.TreeClassifier(),
         "multiway": dtcore.TreeClassifier(categorical_split="multiway", min_samples_level=3),
-        "fractional": dtcore.TreeClassifier(missing="fractional", categorical_split="multiway", **small),
+        "fractional": dtcore.TreeClassifier(missing="fractional", categorical_split="multiway", max_depth=2),
         "smoothed": dtcore.TreeClassifier(smoothing="em", random_state=0),
         "forest": dtcore.ForestClassifier(n_estimators=6, random_state=0, **small),
         "fractional forest": dtcore.ForestClassifier(n_estimators=3, missing="fractional", max_depth=3, random_state=0),
         "boosted": dtcore.BoostedClassifier(n_estimators=4, **small),
-        **rule_learners(),
+        "c45": dtcore.C45Classifier(min_weight_leaf=6),
+        "rule set": dtcore.RuleSetClassifier(),
+        "list": dtcore.DecisionListClassifier(),
+        "conjunctions": dtcore.DecisionListClassifier(max_conditions=3, pruning="heldout", random_state=0),
     }
     regressors = {
         "regression": dtcore.TreeRegressor(missing="fractional", **small),
@@ -137,7 +137,12 @@ def zoo():
     add("root", dtcore.TreeClassifier(min_impurity=2.0), X, np.arange(len(y)) % 2 - 5)
     with_sets, _, by_sets = table(sets=True)
     add("sets", dtcore.TreeClassifier(), with_sets, by_sets)
-    add("sets list", dtcore.DecisionListClassifier(max_conditions=2), with_sets, by_sets)
+    add(
+        "sets list",
+        dtcore.DecisionListClassifier(max_conditions=2, pruning="heldout", random_state=0),
+        with_sets,
+        by_sets,
+    )
     extremes = [
         -math.inf,
         -1.7e308,
@@ -159,8 +164,8 @@ def zoo():
     rng = np.random.default_rng(2)
     hostile = {name: rng.choice([*HOSTILE, ""], 400).tolist() for name in HOSTILE}
     add("hostile", dtcore.TreeClassifier(), hostile, rng.choice(HOSTILE, 400))
-    add("hostile forest", dtcore.ForestClassifier(n_estimators=2, max_depth=3), hostile, rng.choice(HOSTILE[:3], 400))
-    found["hostile forest"][0].set_params(random_state=0).fit(hostile, rng.choice(HOSTILE[:3], 400))
+    forest = dtcore.ForestClassifier(n_estimators=2, max_depth=3, random_state=0)
+    add("hostile forest", forest, hostile, rng.choice(HOSTILE[:3], 400))
     for seed, n_classes in enumerate((3, 0)):
         cells = [[*VALUES, math.inf], VALUES, "abcdeyzq", [*CODES[3], -1], [[], ["car"], ["cat", "dog", "eel"]]]
         rows = [
@@ -171,12 +176,12 @@ def zoo():
             for _ in range(400)
         ]
         found[f"sets and every query {seed}"] = (
-            wrap(random_tree(np.random.default_rng(seed), n_classes=n_classes)),
+            wrap(random_tree(np.random.default_rng(seed), n_classes=n_classes, depth=4)),
             rows,
         )
-        kinds = (1, 2, 3, 4, 5)
+        kinds, plain = (1, 2, 3, 4, 5), Schema(MIXED.columns[:4], MIXED.names[:4])
         found[f"every query {seed}"] = (
-            wrap(random_tree(np.random.default_rng(seed), MIXED, n_classes, kinds, depth=4)),
+            wrap(random_tree(np.random.default_rng(seed), plain, n_classes, kinds, depth=3)),
             rows,
         )
     return found

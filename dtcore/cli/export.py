@@ -18,7 +18,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a saved model")
     parser.add_argument("--format", choices=FORMATS, help="default: by the suffix of FILE, or else text")
     parser.add_argument("--max-depth", metavar="N", type=int, help="show only the top levels")
-    parser.add_argument("--max-leaves", metavar="N", type=int, help="pictures: show only the heaviest branches")
+    parser.add_argument("--max-leaves", metavar="N", type=int, help="pictures: cut the tree down to this size")
     parser.add_argument("--max-rules", metavar="N", type=int, help="rules: show only this many")
     parser.add_argument("--tree", metavar="N", type=int, help="pictures: which tree of an ensemble, from 0")
     parser.add_argument("--name", help="c, java, javascript: the name of the model in the code")

@@ -90,11 +90,11 @@ def to_onnx(program: Program, missing_text: str = "") -> bytes:
     else:
         results = [("prediction", g.flat(out), DOUBLE, ["rows"])]
     outputs = []
-    for name, value, kind, shape in results:
+    for name, value, element, shape in results:
         while any(name == each.name for each in inputs):
             name += "_"
         g.nodes.append(helper.make_node("Identity", [value], [name]))
-        outputs.append(helper.make_tensor_value_info(name, kind, shape))
+        outputs.append(helper.make_tensor_value_info(name, element, shape))
     opsets = [helper.make_opsetid("", 18), helper.make_opsetid("ai.onnx.ml", 4)]
     graph = helper.make_graph(g.nodes, "dtcore", inputs, outputs, g.constants)
     return bytes(

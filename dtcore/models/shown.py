@@ -45,7 +45,7 @@ class Shown:
     def plot(self, *, max_depth: int | None = None, max_leaves: int | None = 16, tree: int = 0, ax: Any = None) -> Any:
         """Draw the model with matplotlib, and return the Axes. A new figure is sized to fit.
 
-        A tree is cut down to its `max_leaves` heaviest branches, and a list to that many rules. Of an ensemble, the
+        A tree is cut down to `max_leaves` leaves, best splits first, and a list to that many rules. Of an ensemble, the
         tree with the position `tree` is drawn.
         """
         from dtcore.export.pictures.plot import plot

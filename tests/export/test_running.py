@@ -86,7 +86,11 @@ def adult(shared):
     X, y = dtcore.read_table(shared / "data/tables/adult.train.csv.gz", target="income")
     X, y = X[np.arange(3000)], y[:3000]
     columns = {name: [None if cell != cell else cell for cell in np.asarray(X[name]).tolist()] for name in X.columns}
-    learners = [dtcore.TreeClassifier(), dtcore.BoostedClassifier(n_estimators=3, max_depth=5)]
+    learners = [
+        dtcore.TreeClassifier(),
+        dtcore.RuleSetClassifier(),
+        dtcore.BoostedClassifier(n_estimators=3, max_depth=5),
+    ]
     return {repr(model): (model.fit(columns, y), probes(model, columns, 300)) for model in learners}
 
 

@@ -58,11 +58,12 @@ class Diagram(NamedTuple):
 
 def lines(text: str, width: int, most: int) -> str:
     """Wrapped, and cut short after `most` lines."""
-    return text if len(text) <= width else "\n".join(textwrap.wrap(text, width, max_lines=most, placeholder=" \u2026"))
+    wrapped = [text] if len(text) <= width else textwrap.wrap(text, width, break_on_hyphens=False)
+    return "\n".join(wrapped[:most]) + "\u2026" * (len(wrapped) > most)
 
 
 def diagram(subject: Subject, max_depth: int | None, max_leaves: int | None, tree: int = 0) -> Diagram:
-    """A list's first rules, or the heaviest branches of one of the trees."""
+    """A list's first rules, or the best splits of one of the trees."""
     for name, limit, least in (("max_depth", max_depth, 0), ("max_leaves", max_leaves, 1), ("tree", tree, 0)):
         if limit is not None and not (isinstance(limit, int | np.integer) and limit >= least):
             raise ValueError(f"{name} must be a whole number of at least {least}, not {limit!r}")
@@ -102,7 +103,7 @@ class _Palette:
 
 
 def _shown(tree: Tree, max_depth: int | None, max_leaves: int | None) -> dict[int, list[int]]:
-    """For each node that is opened, heaviest first, the branches that there is room for."""
+    """For each node that is opened, in best-first order, the branches that there is room for."""
     a, opened = tree.arrays, {}
     room = math.inf if max_leaves is None else max_leaves - 1
     heap = [(0.0, 0)]
@@ -116,7 +117,7 @@ def _shown(tree: Tree, max_depth: int | None, max_leaves: int | None) -> dict[in
         room -= len(branches) - (len(branches) == a.n_children[node])
         opened[node] = branches
         for branch in branches:
-            heapq.heappush(heap, (-float(a.weight[first + branch]), first + branch))
+            heapq.heappush(heap, (-float(a.gain[first + branch]), first + branch))
     return opened
 
 
@@ -192,7 +193,9 @@ def _wording(tree: Tree, node: int) -> tuple[str, list[str]]:
             more = f" +{len(levels) - MAX_NAMES:,} more" * (len(levels) > MAX_NAMES)
             labels.append(", ".join(show_name(str(level)) for level in levels[:MAX_NAMES]) + more)
         if asks == Asks.SUBSET and a.unseen[node] == 0:
-            labels[0] = "any other"
+            known, listed = schema.columns[column], a.levels[a.level_start[node] : a.level_start[node + 1]]
+            pair = len(known.levels) == 2 and len(listed) == 1 and not known.rare
+            labels[0] = show_name(str(known.levels[1 - listed[0]])) if pair else "any other"
     if a.met_missing[node] and asks != Asks.MISSING and a.missing[node] >= 0:
         labels[a.missing[node]] += " or missing"
     return question, labels
@@ -225,5 +228,5 @@ def _list_diagram(subject: Subject, model: RuleList, n_shown: int) -> Diagram:
 
 def box_text(box: Box) -> tuple[str, str]:
     """The heading of a drawn box, and the small print."""
-    heading = lines(box.question, 26, 4) if box.question else lines(box.answer, 24, 7)
+    heading = lines(box.question, 26, 4) if box.question else lines(box.answer, 26, 9)
     return heading, "\n".join(filter(None, (box.size, box.note)))

@@ -67,7 +67,7 @@ def to_html(subject: Subject, max_depth: int | None = None, max_leaves: int | No
 
 
 def notebook_html(subject: Subject) -> str:
-    """The heaviest branches, of an ensemble's first tree, as nested <details>."""
+    """The best splits, of an ensemble's first tree, as nested <details>."""
     drawn = diagram(subject, None, NOTEBOOK_LEAVES)
     out = [f'<div class="tex2jax_ignore mathjax_ignore" style="font:13px/1.7 sans-serif"><b>{_title(subject)}</b>']
     out.append(f"<div>{_legend(drawn)}</div>")
