@@ -2,13 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from dtcore.data.files.read import read_table
 from dtcore.data.table import Table
-from dtcore.models.boosted import BoostedClassifier
-from dtcore.models.c45 import C45Classifier, RuleSetClassifier
-from dtcore.models.decision_list import DecisionListClassifier
-from dtcore.models.forests import ForestClassifier, ForestRegressor
-from dtcore.models.model_tree import ModelTreeRegressor
 from dtcore.models.ranking import rank_columns
 from dtcore.models.saved import load
 from dtcore.models.trees import TreeClassifier, TreeRegressor
@@ -37,12 +31,34 @@ __all__ = [
     "read_table",
 ]
 
-if not TYPE_CHECKING:  # Type checkers would take any misspelt name for one of these.
+if TYPE_CHECKING:
+    from dtcore.data.files.read import read_table
+    from dtcore.models.boosted import BoostedClassifier
+    from dtcore.models.c45 import C45Classifier, RuleSetClassifier
+    from dtcore.models.decision_list import DecisionListClassifier
+    from dtcore.models.forests import ForestClassifier, ForestRegressor
+    from dtcore.models.model_tree import ModelTreeRegressor
+else:
+    # These are imported on first use, which keeps `import dtcore` well under twice the cost of NumPy alone.
+    _LATER = {
+        "BoostedClassifier": "dtcore.models.boosted",
+        "C45Classifier": "dtcore.models.c45",
+        "DecisionListClassifier": "dtcore.models.decision_list",
+        "ForestClassifier": "dtcore.models.forests",
+        "ForestRegressor": "dtcore.models.forests",
+        "ModelTreeRegressor": "dtcore.models.model_tree",
+        "RuleSetClassifier": "dtcore.models.c45",
+        "read_table": "dtcore.data.files.read",
+    }
 
     def __getattr__(name: str) -> object:
-        """`dtcore.dask` and `dtcore.nlp` are imported on first use."""
-        if name not in ("dask", "nlp"):
-            raise AttributeError(f"module 'dtcore' has no attribute {name!r}")
         from importlib import import_module
 
-        return import_module(f"dtcore.{name}")
+        if name in ("dask", "nlp"):
+            return import_module(f"dtcore.{name}")
+        if name not in _LATER:
+            raise AttributeError(f"module 'dtcore' has no attribute {name!r}")
+        return getattr(import_module(_LATER[name]), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
