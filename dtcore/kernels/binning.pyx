@@ -127,7 +127,25 @@ cdef void find_bins(
     while step > 1:
         step >>= 1
         for i in range(n):
-            found[i] += step & -<Py_ssize_t>(values[i] >= lower[found[i] + step])
+            code = found[i]
+            found[i] = <int32_t>(code + (step & -<Py_ssize_t>(values[i] >= lower[code + step])))
+
+
+cdef bint write_bins(
+    const double* lower, const double* values, const int32_t* found, Py_ssize_t n, uint8_t* out, Py_ssize_t width
+) noexcept nogil:
+    """False only if no value is missing and, unless `lower` is NULL, each is its bin's least."""
+    cdef uint64_t bits, expected, odd = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        out[i * width] = <uint8_t>found[i]
+        memcpy(&bits, values + i, 8)
+        if lower == NULL:
+            odd |= ((bits << 1 >> 53) + 1) >> 11  # All exponent bits are set.
+        else:
+            memcpy(&expected, lower + found[i], 8)
+            odd |= bits ^ expected
+    return odd != 0
 
 
 cdef inline bint match_two(
@@ -241,15 +259,7 @@ cdef class Binner:
                         continue
                     load(&self.sources[j], start, n, values)
                     find_bins(&self.sources[j], lower, values, n, found)
-                    odd = False
-                    if self.whole_view[j]:
-                        for i in range(n):
-                            out[i * width] = <uint8_t>found[i]
-                            odd |= values[i] != lower[found[i]]
-                    else:
-                        for i in range(n):
-                            out[i * width] = <uint8_t>found[i]
-                            odd |= values[i] != values[i]
+                    odd = write_bins(lower if self.whole_view[j] else NULL, values, found, n, out, width)
                     for i in range(n if odd else 0):
                         if values[i] != values[i]:
                             out[i * width] = missing

@@ -1,6 +1,5 @@
-from .structs cimport Column, Search, Table
+from .structs cimport Search, Table
 
 
 cdef int score_column(Search* s, const Table* table) except -1 nogil
-cdef bint count_few(Search* s, const Column* column) except -1 nogil
 cdef int choose_column(Search* s) except -1 nogil

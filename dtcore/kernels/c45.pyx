@@ -1,20 +1,16 @@
 """C4.5's choice of a query: score every column, then take the best ratio among those of at least average gain."""
 
-from libc.stdint cimport int32_t, uint8_t
-from libc.string cimport memset
+from libc.stdint cimport int32_t
 
 from .impurity cimport clear, cost_of, deposit, joined, logarithm, parted, take, xlogx
-from .levels cimport begin_levels, next_level
 from .memory cimport reserve
 from .structs cimport (
-    ASKS_CONTAINS, ASKS_GREATER, ASKS_MULTIWAY, ENTROPY, MEMBERS, NUMBERS, SPREAD, Asks, Branch, Cell, Column, Level,
-    Rows, Search, Side, Table,
+    ASKS_CONTAINS, ASKS_GREATER, ASKS_MULTIWAY, ENTROPY, MEMBERS, NUMBERS, SPREAD, Asks, Branch, Cell, Level,
+    Search, Side, Table,
 )
 
 cdef double FUZZ = 1e-6  # J48 takes closer numbers as equal.
 
-cdef enum:
-    FEW_CELLS = 256
 
 cdef struct Candidate:
     Asks asks
@@ -25,49 +21,6 @@ cdef struct Candidate:
     double gain  # in bits a unit of the node's weight
     double terms  # the sum of w log2 w over the branches
     double unknown
-
-
-cdef bint count_few(Search* s, const Column* column) except -1 nogil:
-    """Count an unmixed byte column into s.scratch in one pass, unless it has many codes x classes. True if it did.
-
-    C4.5's nodes keep presorted lists in place of a histogram, so this is how their other columns are counted.
-    """
-    cdef const Rows* rows = &s.node.rows
-    cdef const uint8_t* codes = rows.codes + column.byte
-    cdef Py_ssize_t n_classes = s.rules.n_classes, n_codes = column.n_codes + 1, width = s.layout.width, i, code
-    cdef double weights[FEW_CELLS]
-    cdef int32_t counts[FEW_CELLS]
-    cdef Level* level
-    cdef Cell cell
-    if n_codes * n_classes > FEW_CELLS:
-        return False
-    memset(weights, 0, n_codes * n_classes * sizeof(double))
-    memset(counts, 0, n_codes * n_classes * sizeof(int32_t))
-    if rows.weight == NULL:
-        for i in range(rows.n):
-            counts[codes[i * width] * n_classes + rows.label[i]] += 1
-    else:
-        for i in range(rows.n):
-            code = codes[i * width] * n_classes + rows.label[i]
-            counts[code] += 1
-            weights[code] += rows.weight[i]
-    begin_levels(&s.scratch, s.node, n_codes, n_codes * n_classes)
-    for code in range(n_codes):
-        level = NULL
-        for i in range(code * n_classes, (code + 1) * n_classes):
-            if counts[i] == 0:
-                continue
-            if level == NULL:
-                level = next_level(&s.scratch, <int32_t>code, 0)
-                if column.holds == NUMBERS and code < column.n_codes:
-                    level.value = column.lower[code]
-            cell = Cell(<int32_t>(i - code * n_classes), counts[i] if rows.weight == NULL else weights[i])
-            (<Cell*>s.scratch.cells.data)[s.scratch.n_cells] = cell
-            s.scratch.n_cells += 1
-            level.n_cells += 1
-            level.rows += counts[i]
-            level.weight += cell.weight
-    return True
 
 
 cdef int score_column(Search* s, const Table* table) except -1 nogil:

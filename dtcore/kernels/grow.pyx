@@ -5,11 +5,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
+from .choice cimport search_node
 from .journal cimport Journal
 from .layout cimport Columns
 from .memory cimport allocate_zeros, release, reserve
 from .nodes cimport describe, detach, free_node, keep_node
-from .search cimport search_node
 from .split cimport Stack, may_split, push, split_node, worth_splitting
 from .structs cimport Buffer, Cell, Node, Rules, Search
 

@@ -7,6 +7,9 @@ from .memory cimport reserve
 from .sorting cimport sort_pairs
 from .structs cimport MAX_BINS, NUMBERS, Cell, Column, Level, Levels, Node, Pair, Rows, Search, Table
 
+cdef enum:
+    FEW_CELLS = 256
+
 
 cdef int begin_levels(Levels* levels, const Node* node, size_t n_levels, size_t n_cells) except -1 nogil:
     """Empty the table, center it on the node, and make room."""
@@ -25,6 +28,7 @@ cdef void append_rows(
     cdef Level* level = next_level(levels, code, value)
     cdef Cell* cells = <Cell*>levels.cells.data + level.start
     cdef double* counts = s.left
+    cdef int32_t* wholes = s.by_class
     cdef double weight = 1, total = 0, deviation = 0
     cdef int32_t i, label, n_cells = 0
     if rows.label == NULL:
@@ -33,10 +37,22 @@ cdef void append_rows(
                 weight = rows.weight[indices[i]]
             total += weight
             deviation += weight * (rows.target[indices[i]] - levels.center)
+    elif n == 1:
+        total, n_cells = 1 if rows.weight == NULL else rows.weight[indices[0]], 1
+        cells[0] = Cell(rows.label[indices[0]], total)
+    elif rows.weight == NULL:
+        total = n
+        for i in range(n):
+            label = rows.label[indices[i]]
+            cells[n_cells].label = label
+            n_cells += wholes[label] == 0
+            wholes[label] += 1
+        for i in range(n_cells):
+            cells[i].weight = wholes[cells[i].label]
+            wholes[cells[i].label] = 0
     else:
         for i in range(n):
-            if rows.weight != NULL:
-                weight = rows.weight[indices[i]]
+            weight = rows.weight[indices[i]]
             label = rows.label[indices[i]]
             cells[n_cells].label = label
             n_cells += counts[label] <= 0
@@ -75,6 +91,46 @@ cdef Table column_table(const Levels* levels, const Node* node, const Column* co
     return table
 
 
+cdef bint count_few(Search* s, const Column* column) except -1 nogil:
+    """Count the column in one pass, unless it has many codes x classes. True if it did."""
+    cdef const Rows* rows = &s.node.rows
+    cdef const uint8_t* codes = rows.codes + column.byte
+    cdef Py_ssize_t n_classes = s.rules.n_classes, n_codes = column.n_codes + 1, width = s.layout.width, i, code
+    cdef double weights[FEW_CELLS]
+    cdef int32_t counts[FEW_CELLS]
+    cdef Level* level
+    cdef Cell cell
+    if not 0 < n_codes * n_classes <= min(<Py_ssize_t>FEW_CELLS, 4 * <Py_ssize_t>rows.n + 16):
+        return False
+    memset(weights, 0, n_codes * n_classes * sizeof(double))
+    memset(counts, 0, n_codes * n_classes * sizeof(int32_t))
+    if rows.weight == NULL:
+        for i in range(rows.n):
+            counts[codes[i * width] * n_classes + rows.label[i]] += 1
+    else:
+        for i in range(rows.n):
+            code = codes[i * width] * n_classes + rows.label[i]
+            counts[code] += 1
+            weights[code] += rows.weight[i]
+    begin_levels(&s.scratch, s.node, n_codes, n_codes * n_classes)
+    for code in range(n_codes):
+        level = NULL
+        for i in range(code * n_classes, (code + 1) * n_classes):
+            if counts[i] == 0:
+                continue
+            if level == NULL:
+                level = next_level(&s.scratch, <int32_t>code, 0)
+                if column.holds == NUMBERS and code < column.n_codes:
+                    level.value = column.lower[code]
+            cell = Cell(<int32_t>(i - code * n_classes), counts[i] if rows.weight == NULL else weights[i])
+            (<Cell*>s.scratch.cells.data)[s.scratch.n_cells] = cell
+            s.scratch.n_cells += 1
+            level.n_cells += 1
+            level.rows += counts[i]
+            level.weight += cell.weight
+    return True
+
+
 cdef int count_bytes(Search* s, const Column* column) except -1 nogil:
     """Count a byte column, whose codes are all unmixed, into s.scratch. O(rows + codes)."""
     cdef const Rows* rows = &s.node.rows
@@ -83,6 +139,8 @@ cdef int count_bytes(Search* s, const Column* column) except -1 nogil:
     cdef int32_t* indices = <int32_t*>reserve(&s.indices, rows.n * sizeof(int32_t))
     cdef int32_t ends[MAX_BINS + 1]
     cdef int32_t code, count, start = 0
+    if count_few(s, column):
+        return 0
     memset(ends, 0, (column.n_codes + 1) * sizeof(int32_t))
     for i in range(rows.n):
         ends[codes[i * width]] += 1

@@ -3,13 +3,14 @@
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
+from .choice cimport search_node
 from .histogram cimport histogram_levels
 from .impurity cimport begin_node
 from .levels cimport begin_levels, column_table, next_level
 from .memory cimport reserve
 from .nodes cimport describe_classes
 from .rounds cimport Entry, Summary
-from .search cimport search_node, search_table
+from .search cimport search_table
 from .structs cimport ASKS_GREATER, NUMBERS, Branch, Cell, Column, Level, Node, Search, Table
 
 

@@ -78,7 +78,7 @@ def arrivals(tree: Tree, heldout: Judges, n_threads: int = 1) -> Arrivals:
 
 def count_scale(weight: float, n_rows: int) -> float:
     """What turns weights into counts of evidence: they are counts already, unless they average less than 1."""
-    return max(1.0, n_rows / weight)
+    return min(max(1.0, n_rows / weight), 1e300)
 
 
 def node_counts(tree: Tree) -> NDArray[np.float64]:

@@ -156,3 +156,18 @@ def test_a_closed_pipe_is_silent(trained, tmp_path):
 def test_text_never_becomes_a_formula():
     cells = ["=1", " +a", "-1+1", "@a", "\tb", "a;=1", 'say "x"', "-1.5", "-", -2, None]
     assert csv_line(cells) == '\'=1,\' +a,\'-1+1,\'@a,"\'\tb","a;=1","say ""x""",-1.5,-,-2,\n'
+
+
+@pytest.mark.parametrize(
+    ("flags", "kind"),
+    [
+        ("--pruning heldout --smoothing em --validation-fraction 0.3", dtcore.TreeClassifier),
+        ("--pruning pessimistic --ccp-alpha 0.01", dtcore.TreeClassifier),
+        ("--model c45 --confidence 0.1", dtcore.C45Classifier),
+        ("--model rules", dtcore.RuleSetClassifier),
+    ],
+)
+def test_pruned_models_train_and_predict(run, flags, kind):
+    run(f"train t.csv --target tree --drop id,height -o m {flags}")
+    assert type(dtcore.load("m")) is kind
+    assert run("predict m -", "plot\n007\n").out == "prediction\noak\n"
