@@ -88,6 +88,7 @@ cdef struct Rules:
     double min_weight_leaf
     double min_gain
     double min_impurity
+    double level_cost
     double quantum          # every weight is a multiple of this
     bint fractional
     bint stop_unseen

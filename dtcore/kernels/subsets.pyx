@@ -67,14 +67,16 @@ cdef int offer(Search* s, const Table* table, const uint8_t* flags, double gain,
     cdef double spread = binary_spread(s, flagged.weight), other = s.whole.weight - flagged.weight
     cdef uint8_t yes = flags[0] if flagged.weight == other else flagged.weight < other
     cdef int32_t i, n = 0, missing_side_rows
+    cdef double score = gain - s.rules.level_cost * table.n
     cdef Branch* listed
     if not (
-        beats(s, gain, spread)
+        beats(s, score, spread)
         and admits(s.rules, flagged.rows, flagged.weight)
         and admits(s.rules, s.whole.rows - flagged.rows, other)
     ):
         return 0
-    take(s, ASKS_SUBSET, gain, spread)
+    take(s, ASKS_SUBSET, score, spread)
+    s.best.gain = gain
     if table.missing != NULL:
         s.best.met_missing = True
         s.best.missing = flags[table.n] == yes

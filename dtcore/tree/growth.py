@@ -132,6 +132,7 @@ def make_rules(
         "c45_weight": math.ldexp(c45.min_weight, -units.weight) if c45 else 0,
         "c45_levels": c45.many_levels if c45 else 0,
         "c45_classes": c45.n_declared if c45 else 0,
+        "level_cost": growth.level_cost,
         "ask_missing": training.pool is None,
     }
 

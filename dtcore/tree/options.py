@@ -42,3 +42,5 @@ class Growth:
     """How often the exchange may visit each level."""
     c45: C45Choice | None = None
     """Choose queries as C4.5 does. It needs the criterion "gain_ratio" and fractional missing values."""
+    level_cost: float = 0.0
+    """Taken off a subset query's gain, for each level at the node, when columns are compared. It stops no split."""

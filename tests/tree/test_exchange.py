@@ -60,3 +60,12 @@ def test_the_random_start_follows_the_seed_and_sweeps_are_limited():
     first, again, other = (stump(x, y, random_start=True, max_sweeps=1, seed=seed) for seed in (1, 1, 2))
     assert first.level_branch.tolist() == again.level_branch.tolist() != other.level_branch.tolist()
     assert stump(x, y, random_start=True, seed=1).gain[0] > first.gain[0]
+
+
+@pytest.mark.parametrize(("level_cost", "column"), [(0, 0), (2, 1), (1e6, 1)])
+def test_a_price_on_levels_turns_from_a_column_that_gains_by_chance(level_cost, column):
+    x, y = sample(0, 3)
+    frame = Frame(len(x), {0: np.arange(len(x), dtype=np.int32), 1: x})
+    schema = Schema(tuple(ColumnSchema("categorical", tuple(range(n))) for n in (len(x), 3)))
+    tree = grow(prepare(frame, schema), y, None, Growth(max_depth=1, level_cost=level_cost), n_classes=7)
+    assert tree.arrays.column[0] == column
