@@ -8,13 +8,14 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from dtcore.cli import export, saved, tagging, train
+from dtcore.cli import export, language_models, saved, tagging, train
 from dtcore.cli.command import Command
 from dtcore.cli.output import note
 
 COMMANDS: tuple[Command, ...] = (
     train.TRAIN,
     tagging.TRAIN_TAGGER,
+    language_models.TRAIN_LM,
     saved.PREDICT,
     saved.EVALUATE,
     export.EXPORT,

@@ -6,13 +6,14 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import dtcore
-from dtcore.cli import reading, tables, tagging
+from dtcore.cli import language_models, reading, tables, tagging
 from dtcore.cli.command import Command, Family
 from dtcore.cli.output import figure
 
 FAMILIES: tuple[Family, ...] = (
     tables.TABLES,
     tagging.TAGGERS,
+    language_models.LANGUAGE_MODELS,
 )
 """The first that includes a model serves it."""
 

@@ -22,6 +22,7 @@ KINDS = {
     "Expander": "dtcore.nlp.expander",
     "SenseClassifier": "dtcore.nlp.senses",
     "Tagger": "dtcore.nlp.tagging.tagger",
+    "LanguageModel": "dtcore.nlp.lm.model",
     "TreeClassifier": "dtcore.models.trees",
     "TreeRegressor": "dtcore.models.trees",
 }

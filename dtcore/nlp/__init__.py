@@ -4,6 +4,7 @@ from dtcore.nlp.corpus import NEW_DOCUMENT
 from dtcore.nlp.expander import Expander
 from dtcore.nlp.files.read import read_tagged, read_text
 from dtcore.nlp.files.senseval import read_senses
+from dtcore.nlp.lm.model import LanguageModel
 from dtcore.nlp.senses import SenseClassifier
 from dtcore.nlp.tagging.tagger import Tagger
 from dtcore.nlp.templates import (
@@ -30,6 +31,7 @@ __all__ = [
     "Expander",
     "Field",
     "Frequency",
+    "LanguageModel",
     "Lexicon",
     "Lower",
     "Prefix",

@@ -1,0 +1,317 @@
+import pickle
+from collections import Counter, defaultdict
+from functools import cache
+
+import numpy as np
+import pytest
+
+import dtcore
+from dtcore import Query
+from dtcore.kernels.gating import gate_factors, gate_gradient
+from dtcore.nlp import (
+    NEW_DOCUMENT,
+    Entropy,
+    Frequency,
+    LanguageModel,
+    Sentence,
+    Suffix,
+    Tag,
+    Window,
+    Word,
+    WordList,
+    read_text,
+)
+from dtcore.nlp.lm import mixture, trees
+from dtcore.storage import read_model, write_model
+
+
+def sentences(n, seed):
+    """Words come in six classes, and a word's class follows from the classes of the two before it."""
+    rng, text = np.random.default_rng(seed), []
+    for _ in range(n):
+        kinds = [0, 0]
+        for _ in range(rng.integers(1, 12)):
+            kinds.append((kinds[-1] + 1 + kinds[-2] % 2) % 6 if rng.random() < 0.9 else rng.integers(6))
+        text.append([f"{min(rng.zipf(1.3), 60 + rng.integers(60))}{'abcdef'[kind]}" for kind in kinds[2:]])
+    return text
+
+
+TRAIN, HELDOUT, TEST = sentences(900, 0), sentences(400, 1), sentences(200, 2)
+SETTINGS = {
+    "default": {},
+    "unigrams": {"order": 1, "n_trees": 0},
+    "ngrams": {"order": 4, "n_trees": 0},
+    "alone": {"backoff": None},
+    "forest": {"order": 5, "n_trees": 3, "min_count": 2},
+    "cache": {"cache": 30},
+    "pruned": {"pruning": "heldout"},
+    "templates": {
+        "templates": [Word(-1), Suffix(1, -1) & Suffix(1, -2), Frequency(-1), Entropy(2), Window(-8, -1)],
+        "cache": 5,
+    },
+    "pool": {
+        "templates": [Suffix(1, -1), Frequency(-2)],
+        "queries": [Query.each("suffix1[-1]"), Query.intervals("frequency[-2]", [0.001, 0.9, 0.95])],
+    },
+}
+HISTORIES = [[], TRAIN[0][:1], TRAIN[3][:3], ["new"], ["1a", "new"], ["new", "1b"], [*TEST[0], "</s>", *TEST[0][:2]]]
+
+
+@cache
+def fitted(name):
+    return LanguageModel(**SETTINGS[name]).fit(TRAIN, HELDOUT)
+
+
+@pytest.fixture(params=SETTINGS)
+def lm(request):
+    return fitted(request.param)
+
+
+def test_every_way_of_asking_agrees(lm):
+    for history in HISTORIES:
+        found = lm.distribution(history)
+        assert found.sum() == pytest.approx(1, abs=1e-12) and found.min() > 0
+        for code in (0, 1, 2, 9, found.argmax(), len(found) - 1):
+            assert lm.prob(lm.vocabulary[code], history) == pytest.approx(found[code], rel=1e-9)
+        assert lm.prob("never met", history) == pytest.approx(found[1], rel=1e-9)
+        best = np.argsort(-found, kind="stable")[:5]
+        assert lm.top_k(history, 5) == [(lm.vocabulary[code], found[code]) for code in best]
+        explained = lm.explain(lm.vocabulary[2], history)
+        assert explained.probability == pytest.approx(found[2])
+        assert sum(part.weight for part in explained.parts.values()) == pytest.approx(1)
+
+
+def test_scores_of_a_text_use_only_the_words_before(lm, monkeypatch):
+    """Scoring has the whole text at hand, but `distribution` is given nothing after the history."""
+    monkeypatch.setattr(mixture, "CHUNK_ROWS", 7)
+    text = [*TEST[:3], TEST[1], ["new", "1a", "new"], []]
+    stream = [word for sentence in text for word in (*sentence, "</s>")]
+    codes = [lm.vocabulary.index(word) if word in lm.vocabulary else 1 for word in stream]
+    logs = np.log10([lm.distribution(stream[:i])[code] for i, code in enumerate(codes)])
+    assert lm.perplexity(text) == pytest.approx(10 ** -logs.mean())
+    assert lm.perplexity(text, skip_unknown=True) == pytest.approx(10 ** -logs[np.array(codes) != 1].mean())
+    assert lm.log10_prob(text[0]) == pytest.approx(logs[: len(text[0]) + 1].sum())
+    assert lm.log10_probs(text).sum() == pytest.approx(logs.sum())
+    assert (lm.evaluate(text).events, lm.evaluate(text).unknown) == (len(stream), codes.count(1))
+    assert lm.log10_probs([text[0], NEW_DOCUMENT, text[0]]) == pytest.approx([lm.log10_prob(text[0])] * 2)
+
+
+@pytest.mark.parametrize(
+    "template", [Word(0), Suffix(2), Window(-5, 0), Sentence(), Word(-1) & Word(1), WordList("x", ["a b"], -1), Tag(-1)]
+)
+def test_no_template_may_see_the_predicted_word(template):
+    with pytest.raises(ValueError, match="a language model"):
+        LanguageModel(templates=[Word(-1), template]).fit(TRAIN)
+
+
+def test_nothing_predicts_random_words():
+    rng = np.random.default_rng(0)
+    train, test = ([list(map(str, rng.integers(20, size=2000)))] for _ in range(2))
+    lm = LanguageModel(templates=[Word(-1), Window(-3, -1), Entropy(3)], cache=50).fit(train, [train[0][::-1]])
+    assert lm.perplexity(test) > 19.5
+
+
+def slow_kneser_ney(text, order, n_words):
+    counts = [Counter() for _ in range(order + 1)]
+    for sentence in text:
+        words = ("<s>", *sentence, "</s>")
+        for i in range(1, len(words)):
+            gram = words[max(0, i + 1 - order) : i + 1]
+            counts[len(gram)][gram] += 1
+    for n in range(order, 1, -1):
+        counts[n - 1].update(gram[1:] for gram in counts[n])
+
+    def prob(word, history):
+        p, history = 1 / n_words, ("<s>", *history)
+        for n in range(1, min(order, len(history) + 1) + 1):
+            having = Counter(counts[n].values())
+            y = having[1] / (having[1] + 2 * having[2])
+            discounts = [0, *(k - (k + 1) * y * having[k + 1] / having[k] for k in (1, 2, 3))]
+            discounts = discounts if min(discounts[1:]) > 0 else [0, 0.5, 1, 1.5]
+            after = defaultdict(
+                int, {g[-1]: c for g, c in counts[n].items() if g[:-1] == history[len(history) + 1 - n :]}
+            )
+            if total := sum(after.values()):
+                freed = sum(discounts[min(count, 3)] for count in after.values())
+                p = (after[word] - discounts[min(after[word], 3)] + freed * p) / total
+        return p
+
+    return prob
+
+
+@pytest.mark.parametrize("order", [2, 3, 4])
+def test_kneser_ney_is_the_textbook_one(order):
+    lm = LanguageModel(order=order, n_trees=0).fit(TRAIN)
+    expected = slow_kneser_ney(TRAIN, order, len(lm.vocabulary))
+    for sentence in (*TRAIN[:2], *TEST[:2], ["1b", "new", "1c"]):
+        for i, word in enumerate([*sentence, "</s>"]):
+            assert lm.prob(word, sentence[:i]) == pytest.approx(expected(word, sentence[:i]))
+
+
+def test_the_report_gives_each_part_its_own_figure():
+    lm = fitted("default")
+    report = lm.evaluate(TEST, skip_unknown=True)
+    assert report.ngram_perplexity == pytest.approx(LanguageModel(n_trees=0).fit(TRAIN).perplexity(TEST, True))
+    assert report.perplexity < 0.95 * report.ngram_perplexity
+    paths = [lm.explain(word, TRAIN[1][:i]).paths[0] for i, word in enumerate([*TRAIN[1], "</s>"])]
+    by_paths = np.exp(-np.log([path[-1].probability for path in paths]).mean())
+    assert lm.evaluate(TRAIN[1:2]).trees_perplexity == pytest.approx(by_paths)
+    assert f"trees alone {report.trees_perplexity:.2f}, n-gram alone" in str(report)
+    assert fitted("alone").evaluate(TEST).ngram_perplexity is None
+    assert "word[-1] in {" in str(lm.explain("1b", ["1a"])) and "] in {" in lm.export(max_depth=1)
+
+
+def test_pruning_shrinks_and_a_forest_varies():
+    assert fitted("pruned").trees_[0].n_leaves < fitted("default").trees_[0].n_leaves / 2
+    assert len({tree.arrays.level_branch.tobytes() for tree in fitted("forest").trees_}) == 3
+
+
+def test_long_range_queries_and_the_cache_find_the_topic():
+    rng = np.random.default_rng(0)
+    train, heldout, test = (
+        [[topic, *map(str, rng.integers(3, size=4)), topic] for topic in rng.choice(list("abcdefgh"), n)]
+        for n in (1000, 2000, 100)
+    )
+    plain = LanguageModel().fit(train, heldout).perplexity(test)
+    assert LanguageModel(templates=[Word(-1), Window(-5, -5)]).fit(train, heldout).perplexity(test) < 0.8 * plain
+    assert LanguageModel(cache=5).fit(train, heldout).perplexity(test) < 0.97 * plain
+
+
+def test_leaves_count_every_event_and_ancestors_count_less(monkeypatch):
+    monkeypatch.setattr(trees, "DISCOUNT", 0.0)
+    lm = LanguageModel().fit(TRAIN, HELDOUT)
+    tree, counts = lm.trees_[0], Counter(word for sentence in TRAIN for word in (*sentence, "</s>"))
+    dense = np.zeros((tree.node_count, tree.n_classes))
+    arrays = tree.arrays
+    dense[np.repeat(np.arange(tree.node_count), np.diff(arrays.class_start)), arrays.classes] = arrays.class_weight
+    assert dense[tree.leaves].sum(0).tolist() == [counts[word] for word in lm.vocabulary]
+    for node in map(tree.node, np.flatnonzero(arrays.n_children)[:50]):
+        handed = [dense[child.id] ** (child.rows / node.rows) ** trees.CARRY for child in node.children]
+        assert dense[node.id] == pytest.approx(sum(handed))
+
+
+def test_the_gradient_of_the_gate():
+    rng = np.random.default_rng(0)
+    inputs, mass, share, weights = rng.normal(size=(9, 3)), *rng.random((2, 9, 4)), rng.normal(size=26)
+
+    def parts(flat):
+        return flat[:6].reshape(3, 2), flat[6:].reshape(5, 4)
+
+    def loss(flat):
+        factors = gate_factors(inputs, *parts(flat))
+        return -np.log((factors * share).sum(1) / (factors * mass).sum(1)).sum()
+
+    slopes = [(loss(weights + step) - loss(weights - step)) / 2e-6 for step in np.eye(26) * 1e-6]
+    singles = (array.astype(np.float32) for array in (inputs, mass, share, *parts(weights)))
+    assert gate_gradient(*singles) == pytest.approx(slopes, abs=1e-4)
+    hidden, output = parts(weights)
+    layer = np.hstack([inputs, np.maximum(inputs @ hidden, 0)])
+    assert gate_factors(inputs, hidden, output) == pytest.approx(np.exp(layer @ output))
+
+
+@pytest.mark.parametrize("name", ["default", "alone", "ngrams", "forest", "templates", "pruned"])
+@pytest.mark.parametrize(
+    "text",
+    [[["a", "b"]] * 10, [["a"]], [[], ["a"]], [["a"], []], [["<unk>"]] * 2, [list("the cat sat on the mat")] * 40],
+)
+def test_tiny_and_character_corpora(text, name):
+    lm = LanguageModel(**SETTINGS[name]).fit(iter(text))
+    assert lm.distribution(["a"]).sum() == pytest.approx(1) == lm.distribution(["new", "new"]).sum()
+    assert 1 <= lm.perplexity(text) < lm.perplexity([["new", "words"]]) * 2 < np.inf
+
+
+def test_a_small_alphabet_is_learned_from_the_weights():
+    rng = np.random.default_rng(0)
+    steps = rng.choice(3, (60, 200), p=[0.1, 0.8, 0.1])
+    text = [["abc"[code % 3] for code in np.cumsum(row)] for row in steps]
+    assert LanguageModel(order=2).fit(text[:50]).evaluate(text[50:]).trees_perplexity < 2.1
+
+
+def test_sampling_follows_the_distribution():
+    lm = LanguageModel().fit([["a", "b"]] * 150 + [["c"]] * 50, [["a", "b"]] * 3 + [["c"], ["new"]])
+    rng = np.random.default_rng(0)
+    first = Counter(tuple(lm.generate(1, rng)) for _ in range(200))
+    assert first["a",] / 200 == pytest.approx(lm.prob("a") / (1 - lm.prob("new")), abs=0.1)
+    assert ("<unk>",) not in first
+    assert lm.generate(9, history=["a"]) == ["b"] and lm.generate(0) == []
+    assert fitted("cache").generate(9, 1) == fitted("cache").generate(9, 1) != fitted("cache").generate(9, 2)
+
+
+def test_vocabulary_and_sentence_marks():
+    text = [["b", "a", "a"], ["a", "b", "c"]]
+    lm = LanguageModel(min_count=2).fit(text)
+    assert lm.vocabulary == ("</s>", "<unk>", "a", "b")
+    padded = LanguageModel(min_count=2).fit([["<s>", "<s>", *words, "</s>"] for words in text])
+    assert padded.prob("a", ["<s>", "b"]) == lm.prob("a", ["b"])
+    assert lm.evaluate([["<unk>", "c", "d"]]).unknown == 2
+    assert len(lm.top_k([], 99)) == 4
+
+
+@pytest.mark.parametrize("name", ["default", "forest"])
+def test_threads_change_nothing(name):
+    one, three = (LanguageModel(**SETTINGS[name], n_jobs=n).fit(TRAIN).log10_probs(TEST) for n in (1, 3))
+    assert one.tolist() == three.tolist()
+
+
+def test_save_and_pickle(lm, tmp_path):
+    lm.save(tmp_path / "lm")
+    for copy in (dtcore.load(tmp_path / "lm"), pickle.loads(pickle.dumps(lm))):
+        assert copy.get_params() == lm.get_params()
+        assert copy.log10_probs(TEST).tolist() == lm.log10_probs(TEST).tolist()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda state: state["vocabulary"].pop(),
+        lambda state: state.update(vocabulary=state["vocabulary"][:-1], counts=state["counts"][:-1]),
+        lambda state: state["ngram"][1].__setitem__(1, state["ngram"][1][1][::-1]),
+        lambda state: state["ngram"].pop(),
+        lambda state: state["gate"].update(output=state["gate"]["output"] * np.nan),
+        lambda state: state["gate"].update(hidden=np.array(1.0)),
+        lambda state: state["expansion"]["templates"].reverse(),
+        lambda state: state.update(trees=[]),
+        lambda state: state.update(gate=None),
+        lambda state: state.update(cache=-1),
+    ],
+)
+def test_a_damaged_file_is_refused(damage, tmp_path):
+    fitted("default").save(tmp_path / "lm")
+    kind, state = read_model(tmp_path / "lm")
+    damage(state)
+    write_model(tmp_path / "lm", kind, state)
+    with pytest.raises(ValueError, match="not a sound LanguageModel"):
+        dtcore.load(tmp_path / "lm")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: LanguageModel().prob("a"), "not fitted"),
+        (lambda: LanguageModel().fit([[]]), "training text has no words"),
+        (lambda: LanguageModel().fit(TRAIN, []), "held-out text has no words"),
+        (lambda: LanguageModel().fit(["a b"]), "split it first"),
+        (lambda: LanguageModel(order=0).fit(TRAIN), "order must be"),
+        (lambda: LanguageModel(order=1).fit(TRAIN), "nothing to ask"),
+        (lambda: LanguageModel(n_trees=0, backoff=None).fit(TRAIN), "leaves no model"),
+        (lambda: fitted("default").prob("a", "b c"), "split it first"),
+        (lambda: fitted("default").prob(["a"], []), "a word is a string"),
+        (lambda: fitted("default").prob("<s>"), "never predicted"),
+        (lambda: fitted("default").top_k([], 0), "k must be"),
+        (lambda: fitted("default").perplexity([]), "no sentences"),
+        (lambda: fitted("default").export("sql"), "format must be 'text'"),
+    ],
+)
+def test_mistakes_are_named(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call()
+
+
+@pytest.mark.parametrize(
+    ("options", "least", "most"),
+    [({"n_trees": 0}, 147.98, 148.58), ({"n_trees": 0, "order": 5}, 140.89, 141.49), ({}, 0, 135)],
+)
+def test_penn_treebank(shared, options, least, most):
+    train, valid, test = (read_text(shared / f"data/lm/ptb/ptb.{part}.txt.gz") for part in ("train", "valid", "test"))
+    report = LanguageModel(**options).fit(train, valid).evaluate(test)
+    assert least < report.perplexity < most and report.events == 82_430
