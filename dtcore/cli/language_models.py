@@ -60,12 +60,12 @@ def _predict(model: Any, args: Namespace) -> None:
     """A line out for each line in, so that `paste` can join them. Lines without a sentence stay blank."""
     from dtcore.nlp.corpus import NEW_DOCUMENT
     from dtcore.nlp.files.layouts import Text
-    from dtcore.nlp.files.read import CorpusFile
+    from dtcore.nlp.files.read import Lines
 
     blanks = array("q", [0])
 
     def sentences() -> Iterator[Any]:
-        for passage in CorpusFile(args.data, args.encoding, lambda _: Text(args.data)).open()[1]:
+        for passage in Text(args.data).passages(Lines(args.data, args.encoding)):
             blanks[-1] += len(passage.lines) - bool(passage.tokens)
             if passage.opens:
                 yield NEW_DOCUMENT

@@ -1,6 +1,8 @@
 import pickle
+import runpy
 from collections import Counter, defaultdict
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -315,3 +317,10 @@ def test_penn_treebank(shared, options, least, most):
     train, valid, test = (read_text(shared / f"data/lm/ptb/ptb.{part}.txt.gz") for part in ("train", "valid", "test"))
     report = LanguageModel(**options).fit(train, valid).evaluate(test)
     assert least < report.perplexity < most and report.events == 82_430
+
+
+def test_the_example_beats_kneser_ney_on_real_text():
+    found = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "language_model.py"))
+    report = found["lm"].evaluate(found["test"], skip_unknown=True)
+    assert report.perplexity < report.ngram_perplexity
+    assert found["lm"].top_k(["an", "exception", "is"], 1)[0][0] == "raised"
