@@ -125,7 +125,9 @@ def open_table(X: Any) -> Any:
     if any(suffix(file) in _PARQUET for file in files):
         import dask.dataframe
 
-        return dask.dataframe.read_parquet(str(path))
+        # Dask would otherwise turn lists, dates and booleans with gaps into text.
+        with dask.config.set({"dataframe.convert-string": False}):
+            return dask.dataframe.read_parquet(str(path))
     if texts := [file for file in files if suffix(file) in (".csv", ".tsv")]:
         return texts
     raise ValueError(f"{os.fspath(X)!r} holds no Parquet, CSV or TSV file")

@@ -53,10 +53,14 @@ def test_a_partition_may_have_no_weight_and_categories_of_its_own():
 
 
 def test_a_parquet_folder(tmp_path):
-    dd.from_pandas(TABLE, npartitions=3).to_parquet(tmp_path / "table", write_index=False)
-    model = dtcore.dask.fit(small(), tmp_path / "table", "label")
-    assert_same_tree(model.tree_, small().fit(TABLE.drop(columns="label"), LABELS).tree_)
-    assert dtcore.dask.predict(model, tmp_path / "table").compute().tolist() == model.predict(TABLE).tolist()
+    table = mixed_table(300, 0).drop(columns="amount")
+    table["words"] = table["words"].map(sorted, na_action="ignore")
+    table["open"] = table["open"].astype(object).mask(table["count"] == 0, None)
+    for k in range(3):
+        table[100 * k : 100 * k + 100].to_parquet(tmp_path / f"part-{k}.parquet", index=False)
+    model = dtcore.dask.fit(small(), tmp_path, "label")
+    assert_same_tree(model.tree_, small().fit(table.drop(columns="label"), table["label"]).tree_)
+    assert dtcore.dask.predict(model, tmp_path).compute().tolist() == model.predict(table).tolist()
 
 
 def test_a_csv_folder_is_read_as_one_file_would_be(tmp_path):
