@@ -7,8 +7,8 @@ from functools import cache, partial
 import numpy as np
 
 import dtcore
-from dtcore import Query, TreeClassifier, TreeRegressor
-from dtcore.models.learner import FORMATS
+from dtcore import Query, TreeClassifier, TreeRegressor, nlp
+from dtcore.export.formats import FORMATS
 
 
 @cache
@@ -68,6 +68,66 @@ def learner(kind, weighted=False, **options):
     return Specimen(fit, predict_table, tour_table)
 
 
+@cache
+def corpus(n_tokens):
+    """Sentences of (word, extra, tag), whose tags follow from the words and their neighbours."""
+    sentences = []
+    for codes in np.random.default_rng(0).zipf(1.5, (n_tokens // 5, 5)).tolist():
+        words = [f"{'aB'[code % 2]}{code % 60}" for code in codes]
+        tags = ["O" if code % 2 else "I-X" if at and not codes[at - 1] % 2 else "B-X" for at, code in enumerate(codes)]
+        sentences.append([(word, word[0], tag) for word, tag in zip(words, tags, strict=True)])
+    return sentences
+
+
+def untagged(n_tokens):
+    return [[token[:2] for token in sentence] for sentence in corpus(n_tokens)]
+
+
+def plain(n_tokens):
+    return [[token[0] for token in sentence] for sentence in corpus(n_tokens)]
+
+
+def tagger(**options):
+    def tour(model):
+        yield partial(model.tag_sents, untagged(80))
+        yield partial(model.nbest, untagged(80)[0], 3)
+        yield partial(model.explain, untagged(80)[0], 1)
+        yield partial(model.evaluate, corpus(80))
+        yield model.export
+
+    def fit(n_tokens, n_jobs=1):
+        return nlp.Tagger(n_jobs=n_jobs, **options).fit(corpus(n_tokens))
+
+    return Specimen(fit, lambda model: model.tag_sents(untagged(80)), tour)
+
+
+def senses():
+    def instances(n_tokens):
+        return [(words, 2) for words in plain(n_tokens)]
+
+    def fit(n_tokens, n_jobs=1):
+        return nlp.SenseClassifier(n_jobs=n_jobs).fit(instances(n_tokens), [each[1][2] for each in corpus(n_tokens)])
+
+    def predict(model):
+        return model.predict_proba(instances(80)).tolist()
+
+    return Specimen(fit, predict, lambda model: [partial(predict, model), model.rules, model.export])
+
+
+def expander():
+    templates = [nlp.Word(-1) & nlp.Tag(-1), nlp.Suffix(1), nlp.Ambiguity(0), nlp.Window(-3, 3), nlp.Frequency(-1)]
+    templates += [nlp.Entropy(order=2), nlp.WordList("few", ["a2"], 0), nlp.Field(1, 0), nlp.Sentence()]
+
+    def predict(model):
+        X = model.transform(corpus(80))
+        return [str(X[name].tolist()) for name in X.columns]
+
+    def fit(n_tokens, n_jobs=1):
+        return nlp.Expander(templates).fit(corpus(n_tokens))
+
+    return Specimen(fit, predict, lambda model: [partial(predict, model)])
+
+
 POOL = [Query.intervals("size", [-1, 0, 1]), Query.each("tree"), Query.contains("words", "w1"), Query.missing("size")]
 SPECIMENS = {
     "tree": learner(TreeClassifier),
@@ -82,4 +142,8 @@ SPECIMENS = {
     "list": learner(dtcore.DecisionListClassifier, max_conditions=2),
     "c45": learner(dtcore.C45Classifier),
     "rules": learner(dtcore.RuleSetClassifier),
+    "tagger": tagger(),
+    "forest tagger": tagger(n_trees=2, beam=3),
+    "senses": senses(),
+    "expander": expander(),
 }

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import Cells
 from dtcore.kernels.distribution import Distributions
-from dtcore.kernels.scorer import Scorer
 from dtcore.kernels.route import Router
+from dtcore.kernels.scorer import Scorer
 
 class Voters:
     def __init__(

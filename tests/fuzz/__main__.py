@@ -16,9 +16,7 @@ MODULES = {"model_bytes": "model_files", "model_contents": "model_files", "fit":
 
 
 def main(name, *arguments):
-    with atheris.instrument_imports(include=["dtcore"]):
-        targets = import_module(f"fuzz.{MODULES.get(name, 'data_files')}")
-        import_module("dtcore.storage.archive")
+    targets = import_module(f"fuzz.{MODULES.get(name, 'data_files')}")
     warnings.simplefilter("ignore")
     unraisable = []
     sys.unraisablehook = unraisable.append  # This is how a bounds check fails in a kernel that cannot raise.
@@ -40,4 +38,5 @@ def main(name, *arguments):
     atheris.Fuzz()
 
 
-main(*sys.argv[1:])
+with atheris.instrument_imports(include=["dtcore"]):  # Some modules are imported only on first use.
+    main(*sys.argv[1:])

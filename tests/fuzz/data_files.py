@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import dtcore
-from dtcore.nlp import read_tagged, read_text
+from dtcore.nlp import read_senses, read_tagged, read_text
 
 
 @contextmanager
@@ -64,6 +64,12 @@ def tagged(data):
         list(read_tagged(path, tag=-1, extras=[1], word=0))
 
 
+def senses(data):
+    with written("xml", data) as path:
+        for pos in (False, True):
+            assert all(0 <= position < len(tokens) for (tokens, position), _ in read_senses(path, pos=pos))
+
+
 def text(data):
     with written("txt", data) as path:
         assert all(sentence and all(sentence) for sentence in read_text(path))
@@ -85,6 +91,10 @@ ARFF = """% Trees
 C45 = "a, b. | y\nsize: continuous.\ntree: oak, el\\,m.\nid: ignore.\nok: discrete 2.\n\f1,oak,7,y,a\n?,?,8,n,b.\n"
 CONLLU = "# newdoc\n1-2\tdu" + "\t_" * 8 + "\n1\tde\tde\tADP" + "\t_" * 6 + "\n2\t10 000\t_\tNUM" + "\t_" * 6 + "\n\n"
 COLUMNS = "-DOCSTART- -X- O\n\nEU NNP B-ORG\n# # O\n\nhe PRP O\n"
+SENSEVAL = """<lexelt item="bank-n"><instance id="1"><answer senseid="money"/>
+<context> <wf pos="NNP">AT&T</wf> <head><wf pos="NN">bank</wf></head> <wf pos="CC">&amp;</wf> </context></instance>
+<instance id="2"><context> we <head>run</head> &#233; </context></instance></lexelt>
+"""
 
 
 def encodings(text):
@@ -107,5 +117,6 @@ def seeds():
         c45: [C45.encode()],
         parquet: [parquet_file()],
         tagged: [CONLLU.encode(), COLUMNS.encode(), COLUMNS.replace(" ", "\t").encode(), b"1/2/CD //SYM a/DT\n"],
+        senses: [SENSEVAL.encode(), SENSEVAL.replace("233", "9" * 5000).encode()],
         text: encodings("a b\n\né\tc\r\n"),
     }

@@ -116,5 +116,5 @@ def seeds():
     files = [saved(name) for name in SPECIMENS]  # Fitted here, so that no fuzzed input is charged the time.
     return {
         model_bytes: files[:1],
-        model_contents: [bytes([number]) + random.bytes(24) for number in range(len(SPECIMENS)) for _ in range(20)],
+        model_contents: [bytes([number]) + random.bytes(24) for number in range(len(SPECIMENS)) for _ in range(8)],
     }

@@ -8,6 +8,8 @@ from threading import Barrier
 import pytest
 from specimens import SPECIMENS
 
+from dtcore.models.saved import KINDS
+
 N_THREADS = 8
 
 
@@ -43,3 +45,7 @@ def test_one_model_predicts_from_many_threads(specimen):
 @pytest.mark.parametrize("specimen", SPECIMENS.values(), ids=SPECIMENS)
 def test_many_threads_fit_from_the_same_data(specimen):
     assert together(lambda: specimen.predict(specimen.fit(500))) == [specimen.predict(specimen.fit(500))] * N_THREADS
+
+
+def test_every_kind_of_model_has_a_specimen():
+    assert {type(specimen.fit(40)).__name__ for specimen in SPECIMENS.values()} == set(KINDS)

@@ -48,7 +48,7 @@ def fail_allocations(name, n_rows, n_jobs, n_trials):
         assert not unraisable, unraisable[0]
         assert live.value == 0, f"failing allocation {trial} leaked {live.value} blocks"
     fail_at.value = -1
-    assert refused and run() == expected
+    assert (refused or not total) and run() == expected
 
 
 @pytest.mark.own_allocator

@@ -73,6 +73,9 @@ class _Sample:
         if position is None or position == len(tokens):
             raise FileError(f"{where}: this <instance> has no <context> with a <head> word")
         # Without its semicolon, the "&not" of "this&not" is no character reference.
-        tokens = [(unescape(word) if ";" in word else word, pos) for word, pos in tokens]
+        try:
+            tokens = [(unescape(word) if ";" in word else word, pos) for word, pos in tokens]
+        except ValueError:
+            raise FileError(f"{where}: a character reference has thousands of digits") from None
         sense = _SENSE.search(answers)
         return (tokens if self._pos else [word for word, _ in tokens], position), sense[2] if sense else None
