@@ -101,6 +101,21 @@ def tagger(**options):
     return Specimen(fit, lambda model: model.tag_sents(untagged(80)), tour)
 
 
+def language_model(**options):
+    def tour(model):
+        yield partial(model.perplexity, plain(80))
+        yield partial(model.distribution, ["B1", "a2"])
+        yield partial(model.top_k, ["B1"], 2)
+        yield partial(model.explain, "B1", ["a2"])
+        yield partial(model.generate, 5)
+        yield model.export
+
+    def fit(n_tokens, n_jobs=1):
+        return nlp.LanguageModel(n_jobs=n_jobs, **options).fit(plain(n_tokens))
+
+    return Specimen(fit, lambda model: model.log10_probs(plain(80)).tolist(), tour)
+
+
 def senses():
     def instances(n_tokens):
         return [(words, 2) for words in plain(n_tokens)]
@@ -146,4 +161,6 @@ SPECIMENS = {
     "forest tagger": tagger(n_trees=2, beam=3),
     "senses": senses(),
     "expander": expander(),
+    "language": language_model(),
+    "forest language": language_model(n_trees=2, cache=20, backoff=None),
 }

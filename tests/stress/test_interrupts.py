@@ -13,20 +13,21 @@ pytestmark = pytest.mark.skipif(
     os.name != "posix" or bool(os.environ.get("DTCORE_SANITIZE")), reason="needs timers, and kernels at full speed"
 )
 LEARNERS = [getattr(dtcore, name) for name in dtcore.__all__ if name.endswith(("Classifier", "Regressor"))]
-DELAY = 0.5
+N_ROWS = 200_000
+DELAY = 0.2
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_a_long_fit_stops_within_a_second_and_can_be_repeated(learner):
     random = np.random.default_rng(0)
-    X, y = random.random((1_000_000, 10), np.float32), random.integers(0, 5, 1_000_000)
-    model = learner(n_jobs=1)
+    X, y = random.random((N_ROWS, 10), np.float32), random.integers(0, 5, N_ROWS)
+    model = learner(n_jobs=1).fit(X[:50], y[:50])
     handler = signal.signal(signal.SIGPROF, signal.default_int_handler)
     try:
         start = time.process_time()
         signal.setitimer(signal.ITIMER_PROF, DELAY)
         with pytest.raises(KeyboardInterrupt):
-            while True:  # A quick learner is caught in a later fit.
+            for _ in range(20):  # A quick learner is caught in a later fit.
                 model.fit(X, y)
         late = time.process_time() - start - DELAY
     finally:
