@@ -8,6 +8,7 @@ from copy import copy
 
 import dask
 import dask.array as da
+import dask.bag as db
 import distributed
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from clusters import assert_same_tree, cut, mixed_table
 import dtcore.dask
 from dtcore import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
 from dtcore.dask.growth import Rounds
+from dtcore.nlp import Tagger
 
 
 @pytest.fixture(scope="module")
@@ -146,3 +148,15 @@ def test_predictions_come_from_the_cluster(client):
     model = TreeClassifier().fit(table[["size", "colour"]], table["label"])
     found = dask.compute(dtcore.dask.predict(model, cut(table, 3)), scheduler=client)[0]
     np.testing.assert_array_equal(found, model.predict(table))
+
+
+def test_a_bag_of_sentences_is_tagged(client):
+    text = ["the/D can/N rusts/V", "we/P can/A fish/V", "the/D fish/N can/A swim/V", "we/P swim/V"]
+    tagger = Tagger().fit([[tuple(token.split("/")) for token in line.split()] for line in text] * 10)
+    sentences = [["we", "can", "swim"], [], ["the", "can", "rusts"], ["dropped"]]
+    bag = db.from_sequence(sentences, npartitions=4).filter(lambda words: words != ["dropped"])
+    tagged = dtcore.dask.predict(tagger, bag).compute(scheduler=client)
+    assert tagged == tagger.tag_sents(sentences[:3])
+    assert (tagged[0][1], tagged[2][1]) == (("can", "A"), ("can", "N"))
+    with pytest.raises(TypeError, match="bag of sentences, not list"):
+        dtcore.dask.predict(tagger, sentences)
