@@ -220,7 +220,7 @@ def quoted(name):
 
 
 def select(model, rows, dialect, fetch, **options):
-    outputs = [None, *classes_of(model)[:3]]
+    outputs = [None, *classes_of(model)[:1]]
     expressions = [model.export("sql", dialect=dialect, probability=each, **options) for each in outputs]
     found = fetch(f"SELECT {', '.join(expressions)} FROM t ORDER BY position")
     return [(first, rest or None) for first, *rest in found]

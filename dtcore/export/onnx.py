@@ -67,7 +67,11 @@ def to_onnx(program: Program, missing_text: str = "") -> bytes:
     if (len(tables["START"]) - 1) * width > MAX_CELLS:
         raise ExportError(f"ONNX needs a table of leaves x classes, and this one would pass {MAX_CELLS:,} cells")
     if program.classes:
-        table = [program.probabilities(i) for i, step in enumerate(program.steps) if isinstance(step, Distribution)]
+        table = [
+            program.probabilities(i, range(width))
+            for i, step in enumerate(program.steps)
+            if isinstance(step, Distribution)
+        ]
         values = g("Gather", table, answers)
     else:
         values = g.column(_formulas(g, program, g("Gather", x, rows) if tables["LINEAR"] else None, answers))

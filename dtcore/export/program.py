@@ -1,5 +1,6 @@
 """The one form to which every model is lowered before it becomes code: a graph of tests over a row of numbers."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -124,16 +125,16 @@ class Program:
     def forks(self) -> bool:
         return any(isinstance(step, Fork) for step in self.steps)
 
-    def probabilities(self, step: int) -> list[float]:
-        """A Distribution in full, added up as the model does."""
-        out, left = [0.0] * len(self.classes), 1.0
+    def probabilities(self, step: int, classes: range) -> list[float]:
+        """What a Distribution gives to these classes, added up as the model does."""
+        out, left = [0.0] * len(classes), 1.0
         while step >= 0 and left > LEAST_LEFT:
             answer = self.steps[step]
             assert isinstance(answer, Distribution)
-            for label, frequency in zip(answer.classes, answer.frequencies, strict=True):
-                out[label] += left * answer.trust * frequency
+            for k in range(bisect_left(answer.classes, classes.start), bisect_left(answer.classes, classes.stop)):
+                out[answer.classes[k] - classes.start] += left * answer.trust * answer.frequencies[k]
             left, step = left * (1 - answer.trust), answer.parent
-        return [part + left / len(out) for part in out] if left else out
+        return [part + left / len(self.classes) for part in out] if left else out
 
 
 LEAST_LEFT = 1e-20

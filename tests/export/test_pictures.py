@@ -49,7 +49,7 @@ def test_large_models_are_cut_down(pyplot):
     texts = [text.get_text() for text in wrap(chain(3000)).plot(max_leaves=4).texts]
     assert texts.count("x0") == 3 and any(text.endswith("2,998 leaves") for text in texts)
     X = {"c": [f"level{i}" for i in range(500)] * 2}
-    assert "+246 more" in dtcore.TreeClassifier().fit(X, np.arange(1000) % 2).export("dot").replace("<br/>", " ")
+    assert "+246\xa0more" in dtcore.TreeClassifier().fit(X, np.arange(1000) % 2).export("dot")
     wide = dtcore.TreeClassifier(categorical_split="multiway").fit(X, np.arange(1000) % 2)
     assert "485 branches" in wide.export("dot", max_leaves=16)
     with pytest.raises(ValueError, match="lower max_leaves"):
@@ -124,7 +124,8 @@ def test_the_page_in_a_browser(tmp_path):
     (tmp_path / "page.html").write_text(page + USE_THE_PAGE, "ascii")
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--no-proxy-server"]
     flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}/profile"]
-    dom = call(tmp_path, browser, *flags, "--dump-dom", (tmp_path / "page.html").as_uri())
+    # Chromium makes a socket under TMPDIR, whose path must be short.
+    dom = call(tmp_path, "env", "-u", "TMPDIR", browser, *flags, "--dump-dom", (tmp_path / "page.html").as_uri())
     closed, opened, n_rows, n_drawn, found = json.loads(html.unescape(re.search("<title>(.*)</title>", dom)[1]))
     assert (closed, opened, n_rows) == (1, 3, model.tree_.node_count)
     assert n_drawn < 200 and "</script><!--" in found

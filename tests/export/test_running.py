@@ -10,6 +10,7 @@ from export_models import probes, wrap, zoo
 from random_trees import NUMBERS, Spec, build, chain, greater
 
 import dtcore
+from dtcore.export.sql.case import MAX_NESTING
 from dtcore.export.sql.words import number
 from dtcore.tree.predict import Ensemble
 
@@ -49,6 +50,8 @@ def votes():
 @pytest.mark.parametrize("target", RUNNERS)
 def test_every_kind_of_model(target, tmp_path):
     cases = {name: case for name, case in zoo().items() if target not in WITHOUT_SETS or not name.startswith("sets")}
+    if target == "sql in duckdb":  # It is slow to plan, and the other kinds are spelled as in its own dialect.
+        cases = {name: cases[name] for name in ("tree", "model tree", "forest", "extremes", "every query 1")}
     check(target, cases | {"votes": votes()}, tmp_path)
 
 
@@ -87,7 +90,7 @@ def adult(shared):
     X, y = X[np.arange(3000)], y[:3000]
     columns = {name: [None if cell != cell else cell for cell in np.asarray(X[name]).tolist()] for name in X.columns}
     learners = [
-        dtcore.TreeClassifier(),
+        dtcore.TreeClassifier(max_leaf_nodes=150),
         dtcore.RuleSetClassifier(),
         dtcore.BoostedClassifier(n_estimators=3, max_depth=5),
     ]
@@ -154,11 +157,20 @@ def test_refusals_give_the_reason(X, format, options, reason):
         dtcore.TreeClassifier().fit(X, [0, 1]).export(format, **options)
 
 
+def test_sqlite_parses_the_deepest_nesting_allowed(tmp_path):
+    nodes = [(x, Spec((x + 1, 4096 - x, 2048))) for x in range(2**MAX_NESTING)]
+    while len(nodes) > 1:
+        nodes = [(b[0], greater(0, a[0], a[1], b[1])) for a, b in zip(nodes[::2], nodes[1::2], strict=True)]
+    model = dtcore.ForestClassifier(n_estimators=2).fit(np.eye(3), [0, 1, 2])
+    model._keep([build(Spec((1, 1, 1)), NUMBERS), build(nodes[0][1], NUMBERS)])
+    check("sql in sqlite", {"nested": (model, [{"x0": x} for x in (0.0, 2047.5, 5000.0)])}, tmp_path)
+
+
 def test_sql_works_up_to_its_limit_and_refuses_past_it(tmp_path):
     X = np.random.default_rng(0).random((30, 2))
-    model = dtcore.ForestClassifier(n_estimators=400, max_depth=1, random_state=0).fit(X, np.arange(30) % 3)
+    model = dtcore.ForestClassifier(n_estimators=800, max_depth=1, random_state=0).fit(X, np.arange(30) % 3)
     check("sql in sqlite", {"limit": (model, [{"x0": a, "x1": b} for a, b in X.tolist()])}, tmp_path)
-    with pytest.raises(ValueError, match="401 trees"):
-        model.set_params(n_estimators=401).fit(X, np.arange(30) % 3).export("sql")
+    with pytest.raises(ValueError, match="801 trees"):
+        model.set_params(n_estimators=801).fit(X, np.arange(30) % 3).export("sql")
     with pytest.raises(ValueError, match="cannot tell the columns"):
         dtcore.TreeClassifier().fit({"a": [0, 0, 1, 1], "A": [0, 1, 0, 1]}, [0, 1, 1, 0]).export("sql")

@@ -190,7 +190,7 @@ def _wording(tree: Tree, node: int) -> tuple[str, list[str]]:
     else:
         labels = []
         for levels in branch_levels(a, schema, node):
-            more = f" +{len(levels) - MAX_NAMES:,} more" * (len(levels) > MAX_NAMES)
+            more = f" +{len(levels) - MAX_NAMES:,}\xa0more" * (len(levels) > MAX_NAMES)
             labels.append(", ".join(show_name(str(level)) for level in levels[:MAX_NAMES]) + more)
         if asks == Asks.SUBSET and a.unseen[node] == 0:
             known, listed = schema.columns[column], a.levels[a.level_start[node] : a.level_start[node + 1]]

@@ -9,8 +9,9 @@ from dtcore.export.program import Answer, Distribution, ExportError, Fork, Formu
 from dtcore.export.sql.case import Cases
 from dtcore.export.sql.words import DIALECTS, Words, number
 
-MAX_TERMS = 400
-"""Databases count each + in a row as a level of depth, allow 1,000, and count twice within a subquery."""
+MAX_TERMS = 800
+"""Databases count each + in a row as a level of depth, and allow 1,000."""
+MAX_FACTORS = 80
 MAX_CLASSES = 400
 """SQLite joins at most 500 SELECTs."""
 MAX_CHARACTERS = 50_000_000
@@ -34,7 +35,6 @@ class _Writer:
     def __init__(self, program: Program, words: Words, spreads: bool) -> None:
         self.program, self.words, self.spreads = program, words, spreads
         self.cases = Cases(program, words)
-        self.probabilities = cache(program.probabilities)
         self.paths = cache(self._paths)
         self.size = 0
 
@@ -62,7 +62,7 @@ class _Writer:
         rows = "\nUNION ALL ".join(
             f"SELECT {code} AS {k}, {labels[code]} AS {label}, {each} AS {p}" for code, each in enumerate(sums)
         )
-        # Only under spread=False can a sum be NULL, and then the first is.
+        # A sum is NULL only under spread=False, and then all are.
         chosen = f"CASE WHEN {p} IS NOT NULL THEN {label} END"
         return f"(SELECT {chosen} FROM (\n{rows}\n) AS {table} ORDER BY {p} DESC, {k} LIMIT 1)"
 
@@ -103,8 +103,8 @@ class _Writer:
             if isinstance(step, Distribution | Formula):
                 found.append((factors, index, step))
                 continue
-            if len(factors) >= MAX_TERMS // 5:
-                raise ExportError(f"SQL can spread a row over a tree {MAX_TERMS // 5} deep at most{_NO_SPREAD}")
+            if len(factors) >= MAX_FACTORS:
+                raise ExportError(f"SQL can spread a row over a tree {MAX_FACTORS} deep at most{_NO_SPREAD}")
             conditions = dict(self.cases.conditions[index])
             branches = []
             for target in list(conditions):
@@ -120,7 +120,7 @@ class _Writer:
 
     def _value(self, index: int, answer: Answer, code: int, scale: float) -> str:
         if isinstance(answer, Distribution):
-            return number(scale * self.probabilities(index)[code])
+            return number(scale * self.program.probabilities(index, range(code, code + 1))[0])
         if not answer.terms:
             return number(scale * min(max(answer.constant, answer.low), answer.high))
         if len(answer.terms) > MAX_TERMS:
