@@ -102,7 +102,7 @@ def main() -> None:
         model = LanguageModel(**SETTINGS[name], n_jobs=1).fit(train, heldout)
         fitted = time.process_time()
         report = model.evaluate(test, skip_unknown=True)
-        speed = report.events / (time.process_time() - fitted)
+        speed = report.n_events / (time.process_time() - fitted)
         ratio = f" (NLTK {peer:.1f} s, {peer / (fitted - start):.1f}x)" if peer else ""
         print(f"{name}: {report}")
         print(f"    fit {fitted - start:.1f} s{ratio}; {speed:,.0f} events/s; file {file_size(model) / 1e6:.0f} MB")

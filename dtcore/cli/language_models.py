@@ -86,7 +86,7 @@ def _evaluate(model: Any, args: Namespace) -> Scores:
     from dtcore.nlp import read_text
 
     report = model.evaluate(read_text(args.data, encoding=args.encoding), args.skip_unknown)
-    return {name: value for name, value in asdict(report).items() if value is not None}
+    return {name.removeprefix("n_"): value for name, value in asdict(report).items() if value is not None}
 
 
 TRAIN_LM = Command("train-lm", "Fit a language model to plain text.", _add_arguments, _train)

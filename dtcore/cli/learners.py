@@ -1,6 +1,6 @@
 """The choices of `train --model`, and the flags that set their options."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -25,7 +25,7 @@ def describe_tree(model: Any, depth: int) -> str:
 
 
 def describe_rules(model: Any, depth: int) -> str:
-    size = f"List: {counted(len(model.rule_list_) - 1, 'rule')} and a default"
+    size = f"List: {counted(len(model._rule_list_) - 1, 'rule')} and a default"
     return f"{size}\n\n{model.export('text', max_rules=4 * depth).rstrip()}\n" if depth else size
 
 
@@ -94,6 +94,11 @@ FLAGS = (
     Flag("--validation-fraction", float, "the share of the rows held out for pruning or smoothing"),
     Flag("--confidence", float, "c45, rules: lower values prune more"),
     Flag("--min-weight-leaf", float, "c45, rules: the weight that two branches must have"),
+    Flag("--pruned", bool, "c45, linear: prune the tree; on by default"),
+    Flag("--subtree-raising", bool, "c45: pruning may put a child in its parent's place; on by default"),
+    Flag("--smoothed", bool, "linear: blend the functions along each path; on by default"),
+    Flag("--bootstrap", bool, "forest: draw rows with replacement; on by default"),
+    Flag("--oob-score", bool, "forest: score each row by the trees that did not draw it"),
     Flag("--n-estimators", int, "forest, boosted: the number of trees"),
     Flag("--max-samples", _count_or_share, "forest: rows drawn for a tree, as a count or a share"),
     Flag("--learning-rate", float, "boosted: scales each tree's vote"),
@@ -107,8 +112,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("the learner")
     group.add_argument("--model", choices=list(LEARNERS), default="tree", help="default: tree")
     for flag in FLAGS:
-        metavar = "N" if flag.parse is int else "VALUE"
-        group.add_argument(flag.name, dest=f"option_{flag.key}", type=flag.parse, metavar=metavar, help=flag.help)
+        taking: dict[str, Any] = {"type": flag.parse, "metavar": "N" if flag.parse is int else "VALUE"}
+        if flag.parse is bool:
+            taking = {"action": BooleanOptionalAction}
+        group.add_argument(flag.name, dest=f"option_{flag.key}", help=flag.help, **taking)
     group.add_argument("--random-state", metavar="N", type=int, default=0, help="the seed; default: 0")
     group.add_argument("-v", "--verbose", action="store_true", help="show progress")
 

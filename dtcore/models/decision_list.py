@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.warn import warn
-from dtcore.models.holding import encode_heldout, split_off
+from dtcore.models.holding import check_heldout, encode_heldout, split_off
 from dtcore.models.listed import ListClassifier
 from dtcore.models.options import MAPPING, NONE, Valid, check_value, draw_seed, is_whole, number, one_of, option
 from dtcore.progress import progress_bar
@@ -56,15 +56,14 @@ class DecisionListClassifier(ListClassifier):
 
         The `_val` rows are held out for `pruning="heldout"`. Without them, it splits some off X.
         """
-        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
-            raise ValueError("held-out rows need both X_val and y_val")
+        check_heldout(X_val, y_val, sample_weight_val)
         with self._draft() as draft:
             examples, heldout = draft._learn_examples(X, y, sample_weight), None
             if self.pruning and X_val is None:
                 seed = draw_seed(self.random_state)
                 examples, heldout = split_off(examples, float(self.validation_fraction), seed, by_class=True)
             with progress_bar(self.verbose, "Ranking") as progress:
-                draft.rule_list_ = learn_list(
+                draft._rule_list_ = learn_list(
                     examples.frame,
                     draft.schema_,
                     examples.y,
@@ -76,7 +75,7 @@ class DecisionListClassifier(ListClassifier):
                 )
             if self.pruning:
                 heldout = heldout or encode_heldout(draft, X_val, y_val, sample_weight_val)
-                draft.rule_list_ = prune_list(draft.rule_list_, heldout)
+                draft._rule_list_ = prune_list(draft._rule_list_, heldout)
             elif X_val is not None:
                 warn("X_val is ignored: only pruning='heldout' uses it")
         return self
@@ -84,14 +83,14 @@ class DecisionListClassifier(ListClassifier):
     def prune(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A new fitted model without the rules that do harm on these held-out rows."""
         heldout, model = encode_heldout(self, X, y, sample_weight), copy(self)
-        model.rule_list_ = prune_list(self.rule_list_, heldout)
+        model._rule_list_ = prune_list(self._rule_list_, heldout)
         return model
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
         """Each column's share of the conditions, a rule counting as its support times its confidence above chance."""
         self._require_fitted()
-        rules = self.rule_list_
+        rules = self._rule_list_
         lengths = np.diff(rules.arrays.condition_start)
         chance = rules.blend(np.full(len(rules), len(rules) - 1)).probability_of(rules.majorities.astype(np.int32))
         worth = rules.support * np.maximum(rules.confidence - chance, 0) / np.maximum(lengths, 1)

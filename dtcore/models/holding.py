@@ -8,6 +8,12 @@ from dtcore.models.learner import Examples, Learner
 from dtcore.tree.heldout import HeldOut
 
 
+def check_heldout(X: Any, y: Any, sample_weight: Any) -> None:
+    """Held-out rows are given whole or not at all."""
+    if (X is None) != (y is None) or (X is None and sample_weight is not None):
+        raise ValueError("held-out rows need both X_val and y_val")
+
+
 def encode_heldout(model: Learner, X: Any, y: Any, sample_weight: Any) -> HeldOut:
     """The user's rows, with the model's class weights, so that they are judged by the objective it was grown for."""
     model._require_fitted()

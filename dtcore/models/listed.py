@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.models.options import check_value, whole
 from dtcore.models.saved import take
 from dtcore.models.tasks import Classifier
 from dtcore.tree.rules import Rule, RuleArrays, RuleList
@@ -14,68 +13,66 @@ from dtcore.tree.validate_rules import validate_rules
 
 
 class ListClassifier(Classifier):
-    """A classifier whose model is `rule_list_`, however that was learned."""
+    """A classifier whose model is `_rule_list_`, however that was learned."""
 
-    rule_list_: RuleList
+    _rule_list_: RuleList
 
     def rules(self) -> list[Rule]:
         """The rules in the order they are tried. The last has no conditions: it is the default."""
         self._require_fitted()
-        return self.rule_list_.rules(self.classes_, self.target_name_)
+        return self._rule_list_.rules(self.classes_, self.target_name_)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """For each row, the position in `rules()` of the first rule that it meets."""
         frame, n_threads = self._encode(X)
-        return self.rule_list_.match(frame, n_threads).astype(np.intp)
+        return self._rule_list_.match(frame, n_threads).astype(np.intp)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of the first rule that each row meets."""
         matched = self.apply(X)
-        return self.classes_.take(self.rule_list_.majorities.take(matched))
+        return self.classes_.take(self._rule_list_.majorities.take(matched))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Probabilities, rows x classes."""
         matched = self.apply(X)
         out = np.zeros((len(matched), self.n_classes_))
-        self.rule_list_.blend(matched).add_to(out)
+        self._rule_list_.blend(matched).add_to(out)
         return out
 
     def predict_top_k(self, X: Any, k: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
         """The `k` likeliest classes of each row, best first, and their probabilities; never builds rows x classes."""
-        check_value("k", k, whole(1))
-        if k > self.n_classes_:
-            raise ValueError(f"k is {k}, but the model has only {self.n_classes_} classes")
+        self._check_k(k)
         rules, which = np.unique(self.apply(X), return_inverse=True)
         codes, probabilities = np.empty((len(rules), k), np.intp), np.empty((len(rules), k))
-        self.rule_list_.blend(rules).top_k(codes, probabilities)
+        self._rule_list_.blend(rules).top_k(codes, probabilities)
         return self.classes_.take(codes[which]), probabilities[which]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows that are predicted right."""
         (frame, codes, weights), n_threads = self._encode_examples(X, y, sample_weight)
-        predicted = self.rule_list_.majorities[self.rule_list_.match(frame, n_threads)]
+        predicted = self._rule_list_.majorities[self._rule_list_.match(frame, n_threads)]
         return float(np.average(predicted == codes, weights=weights))
 
     def cross_entropy(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Mean bits a row; infinite if a row's class has probability 0. Never builds rows x classes."""
         (frame, codes, weights), n_threads = self._encode_examples(X, y, sample_weight)
-        chances = self.rule_list_.blend(self.rule_list_.match(frame, n_threads)).probability_of(codes)
+        chances = self._rule_list_.blend(self._rule_list_.match(frame, n_threads)).probability_of(codes)
         if weights is not None:
             chances, weights = chances[weights > 0], weights[weights > 0]
         with np.errstate(divide="ignore"):
             return 0.0 - float(np.average(np.log2(chances), weights=weights))
 
     def _exported(self) -> RuleList:
-        return self.rule_list_
+        return self._rule_list_
 
     def _used_columns(self) -> NDArray[np.int32]:
-        return self.rule_list_.used_columns
+        return self._rule_list_.used_columns
 
     def _state(self) -> dict[str, Any]:
-        return {**super()._state(), "rules": vars(self.rule_list_.arrays), "rule_alpha": float(self.rule_list_.alpha)}
+        return {**super()._state(), "rules": vars(self._rule_list_.arrays), "rule_alpha": float(self._rule_list_.alpha)}
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         super()._restore(state)
         parts = RuleArrays(**take(state, "rules", dict)), self.schema_, len(self.classes_), state["rule_alpha"]
         validate_rules(*parts)
-        self.rule_list_ = RuleList(*parts)
+        self._rule_list_ = RuleList(*parts)

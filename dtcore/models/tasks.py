@@ -43,9 +43,7 @@ class Classifier(Learner):
 
     def predict_top_k(self, X: Any, k: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
         """The `k` likeliest classes of each row, best first, and their probabilities; never builds rows x classes."""
-        check_value("k", k, whole(1))
-        if k > self.n_classes_:
-            raise ValueError(f"k is {k}, but the model has only {self.n_classes_} classes")
+        self._check_k(k)
         frame, n_threads = self._encode(X)
         codes, probabilities = predict.predict_top_k(self._trees(), frame, int(k), n_threads)
         return self.classes_.take(codes), probabilities
@@ -59,6 +57,11 @@ class Classifier(Learner):
         """Mean bits a row; infinite if a row's class has probability 0. Never builds rows x classes."""
         examples, n_threads = self._encode_examples(X, y, sample_weight)
         return predict.cross_entropy(self._trees(), *examples, n_threads)
+
+    def _check_k(self, k: int) -> None:
+        check_value("k", k, whole(1))
+        if k > self.n_classes_:
+            raise ValueError(f"k is {k}, but the model has only {self.n_classes_} classes")
 
     def _learn_targets(self, y: Any, n_rows: int) -> NDArray[Any]:
         self.classes_, codes = learn_classes(y, n_rows)

@@ -1,6 +1,5 @@
 """The single trees."""
 
-import warnings
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
@@ -9,8 +8,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.data.warn import warn
 from dtcore.models.growing import CLASS_CRITERIA, Grower
-from dtcore.models.holding import encode_heldout, split_off
+from dtcore.models.holding import check_heldout, encode_heldout, split_off
 from dtcore.models.learner import Examples, Learner
 from dtcore.models.options import MAPPING, NONE, draw_seed, number, one_of, option
 from dtcore.models.saved import take
@@ -127,13 +127,12 @@ class GrownTree(OneTree, Grower):
 
         The `_val` rows are held out for `pruning="heldout"` and `smoothing`. Without them, these split some off X.
         """
-        if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
-            raise ValueError("held-out rows need both X_val and y_val")
+        check_heldout(X_val, y_val, sample_weight_val)
         with self._draft() as draft:
             examples, heldout = draft._learn_examples(X, y, sample_weight), None
             if self.pruning != "heldout" and not self._smooths():
                 if X_val is not None:
-                    warnings.warn("X_val is ignored: only pruning='heldout' and smoothing use it", stacklevel=2)
+                    warn("X_val is ignored: only pruning='heldout' and smoothing use it")
             elif X_val is not None:
                 heldout = encode_heldout(draft, X_val, y_val, sample_weight_val)
             else:

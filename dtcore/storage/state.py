@@ -50,7 +50,7 @@ class Encoder:
         if isinstance(value, np.ndarray):
             return self._array(value)
         if isinstance(value, Query):
-            return {"$": "query", "query": self.encode(value.to_json())}
+            return {"$": "query", "query": self.encode({**vars(value), "values": list(value.values)})}
         if isinstance(value, Schema):
             return {"$": "schema", "number": self._schema(value)}
         if isinstance(value, Tree):
@@ -115,7 +115,7 @@ class Decoder:
             case "objects":
                 return np.fromiter(self.decode(value["items"]), object).reshape(value["shape"])
             case "query":
-                return Query.from_json(self.decode(value["query"]))
+                return Query(**self.decode(value["query"]))
             case "schema":
                 return self._schemas[value["number"]]
             case "tree":

@@ -94,18 +94,6 @@ class Query:
         """Which interval is the number in? An edge belongs to the interval below it."""
         return cls(column, "intervals", edges)  # type: ignore[arg-type]
 
-    def to_json(self) -> dict[str, Any]:
-        """The query as plain values, for `from_json`."""
-        return {"column": self.column, "kind": self.kind, "values": list(self.values), "instants": self.instants}
-
-    @classmethod
-    def from_json(cls, state: Any) -> "Query":
-        """The query that `to_json` described. Raises ValueError for anything else."""
-        try:
-            return cls(**state)
-        except TypeError as error:
-            raise ValueError(f"not a query: {error}") from error
-
     def __str__(self) -> str:
         name = show_name(self.column) if isinstance(self.column, str) else f"x{self.column}"
         if self.kind in ("greater", "intervals"):

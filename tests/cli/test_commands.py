@@ -44,6 +44,13 @@ def test_train_reports(trained):
     assert dtcore.load("m").target_name_ == "tree"
 
 
+def test_switches_set_boolean_options(run):
+    run("train t.csv --target tree --drop id --model c45 --no-pruned -o m")
+    assert dtcore.load("m").pruned is False and dtcore.load("m").subtree_raising is True
+    assert "Out-of-bag score: 1.0" in run("train t.csv --target tree --drop id --model forest --oob-score").out
+    assert "does not apply" in run("train t.csv --target tree --no-bootstrap", status=2).err
+
+
 def test_predict_reads_as_the_model_does(run, trained):
     assert run("predict m -", "plot\n007\n").out == "prediction\noak\n"
     rows = list(csv.reader(io.StringIO(run("predict m t.csv --proba --keep id").out)))

@@ -1,8 +1,6 @@
 import gzip
-import os
 import pickle
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,8 +11,6 @@ from sklearn.utils.estimator_checks import check_estimator
 import dtcore
 from dtcore import C45Classifier, RuleSetClassifier
 
-SHARED = Path(os.environ.get("DTCORE_SHARED", ""))
-needs_shared = pytest.mark.skipif("DTCORE_SHARED" not in os.environ, reason="DTCORE_SHARED is not set")
 BOTH = [C45Classifier, RuleSetClassifier]
 
 
@@ -44,14 +40,13 @@ def our_lines(model):
             yield line
 
 
-@needs_shared
 @pytest.mark.parametrize("state", ["pruned", "unpruned"])
 @pytest.mark.parametrize("name", ["credit-g", "hypothyroid", "letter", "mushroom", "soybean", "vote"])
-def test_trees_and_probabilities_equal_those_of_j48(name, state):
-    path = SHARED / "data/tables/arff" / f"{name}.arff.gz"
+def test_trees_and_probabilities_equal_those_of_j48(name, state, shared):
+    path = shared / "data/tables/arff" / f"{name}.arff.gz"
     X, y = dtcore.read_table(path, target=dtcore.read_table(path).columns[-1])
     model = C45Classifier(pruned=state == "pruned").fit(X, y)
-    (file,) = (SHARED / "reference/j48").glob(f"{name}.{state}.txt*")
+    (file,) = (shared / "reference/j48").glob(f"{name}.{state}.txt*")
     text = gzip.decompress(file.read_bytes()).decode() if file.suffix == ".gz" else file.read_text()
     for ours, theirs in zip(our_lines(model), j48_lines(text), strict=True):
         assert ours == theirs
@@ -60,10 +55,9 @@ def test_trees_and_probabilities_equal_those_of_j48(name, state):
         np.testing.assert_allclose(model.predict_proba(X), np.loadtxt(file, delimiter=",")[:, order], atol=1e-5)
 
 
-@needs_shared
-def test_rules_on_adult_are_few_and_accurate():
+def test_rules_on_adult_are_few_and_accurate(shared):
     train, test = (
-        dtcore.read_table(SHARED / f"data/tables/adult.{part}.csv.gz", target="income") for part in ("train", "test")
+        dtcore.read_table(shared / f"data/tables/adult.{part}.csv.gz", target="income") for part in ("train", "test")
     )
     model = RuleSetClassifier().fit(*train)
     assert len(model.rules()) <= 150

@@ -94,7 +94,7 @@ def test_scores_of_a_text_use_only_the_words_before(lm, monkeypatch):
     assert lm.perplexity(text, skip_unknown=True) == pytest.approx(10 ** -logs[np.array(codes) != 1].mean())
     assert lm.log10_prob(text[0]) == pytest.approx(logs[: len(text[0]) + 1].sum())
     assert lm.log10_probs(text).sum() == pytest.approx(logs.sum())
-    assert (lm.evaluate(text).events, lm.evaluate(text).unknown) == (len(stream), codes.count(1))
+    assert (lm.evaluate(text).n_events, lm.evaluate(text).n_unknown) == (len(stream), codes.count(1))
     assert lm.log10_probs([text[0], NEW_DOCUMENT, text[0]]) == pytest.approx([lm.log10_prob(text[0])] * 2)
 
 
@@ -245,7 +245,7 @@ def test_vocabulary_and_sentence_marks():
     assert lm.vocabulary == ("</s>", "<unk>", "a", "b")
     padded = LanguageModel(min_count=2).fit([["<s>", "<s>", *words, "</s>"] for words in text])
     assert padded.prob("a", ["<s>", "b"]) == lm.prob("a", ["b"])
-    assert lm.evaluate([["<unk>", "c", "d"]]).unknown == 2
+    assert lm.evaluate([["<unk>", "c", "d"]]).n_unknown == 2
     assert len(lm.top_k([], 99)) == 4
 
 
@@ -316,7 +316,7 @@ def test_mistakes_are_named(call, message):
 def test_penn_treebank(shared, options, least, most):
     train, valid, test = (read_text(shared / f"data/lm/ptb/ptb.{part}.txt.gz") for part in ("train", "valid", "test"))
     report = LanguageModel(**options).fit(train, valid).evaluate(test)
-    assert least < report.perplexity < most and report.events == 82_430
+    assert least < report.perplexity < most and report.n_events == 82_430
 
 
 def test_the_example_beats_kneser_ney_on_real_text():

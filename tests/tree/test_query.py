@@ -24,7 +24,7 @@ from dtcore.tree.query import Query
 )
 def test_text_and_round_trips(query, text):
     assert str(query) == text
-    copies = Query.from_json(json.loads(json.dumps(query.to_json()))), pickle.loads(pickle.dumps(query))
+    copies = Query(**json.loads(json.dumps(vars(query)))), pickle.loads(pickle.dumps(query))
     assert {query, *copies, eval(repr(query))} == {query}
     assert [str(copy) for copy in copies] == [text, text]
 
@@ -48,7 +48,6 @@ def test_instants_are_equal_in_any_unit_or_zone():
         (Query.intervals, ("x", [2, 2]), ValueError, "must rise"),
         (Query.each, (-1,), ValueError, "negative"),
         (Query.each, (1.5,), TypeError, "name or a position"),
-        (Query.from_json, ([],), ValueError, "not a query"),
     ],
 )
 def test_bad_queries_are_refused(make, arguments, error, cause):

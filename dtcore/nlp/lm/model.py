@@ -60,7 +60,7 @@ class LanguageModel(TemplateModel):
         with self._draft() as draft:
             plan, n_threads = self._plan(), count_threads(self.n_jobs)
             corpora = encode_corpus(text), None if heldout is None else encode_corpus(heldout)
-            with progress_bar(self.verbose, "training") as progress:
+            with progress_bar(self.verbose, "Training") as progress:
                 draft._learn(*train(*corpora, plan, int(self.order), int(self.cache), n_threads, progress))
         return self
 

@@ -23,15 +23,16 @@ class Report:
     """Of the path-smoothed trees alone."""
     ngram_perplexity: float | None
     """Of modified Kneser-Ney alone."""
-    events: int
+    n_events: int
     """The words and sentence ends that were scored."""
-    unknown: int
+    n_unknown: int
     """The words outside the vocabulary, whether or not they were scored."""
 
     def __str__(self) -> str:
         parts = ("trees", self.trees_perplexity), ("n-gram", self.ngram_perplexity)
         alone = ", ".join(f"{name} alone {value:.2f}" for name, value in parts if value is not None)
-        return f"perplexity {self.perplexity:.2f} ({alone}); {self.events:,} events, {self.unknown:,} unknown words"
+        counts = f"{self.n_events:,} events, {self.n_unknown:,} unknown words"
+        return f"perplexity {self.perplexity:.2f} ({alone}); {counts}"
 
 
 class Part(NamedTuple):
