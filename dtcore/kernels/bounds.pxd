@@ -8,11 +8,11 @@ cdef enum:
 
 cdef struct Outlook:
     double most             # no cut of the column scores more
-    unsigned int runs       # the runs whose bins have bounds of their own
+    double* bounds          # by bin, in the caller's memory; NaN at the start of a run that was ruled out whole
     bint varies
 
 
 cdef int bound_column(
     Search* s, const Histogram* histogram, const Column* column, double* floor, Outlook* outlook
 ) except -1 nogil
-cdef void open_bins(Search* s, const Column* column, const Outlook* outlook, double floor, uint8_t* open) noexcept nogil
+cdef void open_bins(const Column* column, const Outlook* outlook, double floor, uint8_t* open) noexcept nogil

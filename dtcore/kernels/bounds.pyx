@@ -5,14 +5,14 @@ between the counts at its two edges, so the box's corners bound every cut there.
 them is a floor under the winner, and a stretch whose bound is below the floor is never opened.
 """
 
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
 from .histogram cimport add_bins
 from .impurity cimport admits, spread_of, xlogx
 from .memory cimport reserve
-from .structs cimport ERROR, GAIN_RATIO, GINI, MAX_BINS, VARIANCE, Column, Criterion, Histogram, Search
+from .structs cimport ERROR, GAIN_RATIO, GINI, VARIANCE, Column, Criterion, Histogram, Search
 
 # An edge is `size` doubles: the lower side as a bin of doubles (k numbers and the rows), these three, then k terms.
 cdef enum:
@@ -193,13 +193,12 @@ cdef inline double bound(const Scan* scan, const double* a, const double* b) noe
 cdef void bound_run(const Scan* scan, int32_t run, const double* a, double* spare, Outlook* outlook) noexcept nogil:
     """Bound each bin of a run that begins at edge a, overwriting two edges of `spare`."""
     cdef const Column* column = scan.column
-    cdef double* bounds = <double*>scan.s.bounds.data + column.first_bin
+    cdef double* bounds = outlook.bounds
     cdef double* b = spare
     cdef double most
     cdef int32_t code, stop = min((run + 1) * RUN, column.n_codes)
     cdef Py_ssize_t k = scan.k
-    if not outlook.runs >> run & 1:
-        outlook.runs |= 1u << run
+    if isnan(bounds[run * RUN]):
         for code in range(run * RUN, stop):
             bounds[code] = -INFINITY
     for code in range(run * RUN, stop):
@@ -220,23 +219,23 @@ cdef void bound_run(const Scan* scan, int32_t run, const double* a, double* spar
 cdef int bound_column(
     Search* s, const Histogram* histogram, const Column* column, double* floor, Outlook* outlook
 ) except -1 nogil:
-    """Raise `floor` by the column's edges, and write its outlook and its part of s.bounds. O(bins x classes)."""
+    """Raise `floor` by the column's edges, and fill in its outlook and bounds. O(bins x classes)."""
     cdef Py_ssize_t k = histogram.width + histogram.whole - 1, size = 2 * k + TERMS, c
     cdef int32_t n_runs = (column.n_codes + RUN - 1) // RUN, run
-    cdef double* edges = <double*>reserve(&s.edges, (MAX_BINS // RUN + 5) * size * sizeof(double))
+    cdef double* edges = <double*>reserve(&s.edges, (n_runs + 5) * size * sizeof(double))
     cdef double* totals = edges + (n_runs + 1) * size
     cdef double* missing = totals + size
     cdef Scan scan = Scan(s, histogram, column, s.rules.criterion, k, size, totals, 0, 4 * s.tolerance, floor)
     cdef int missing_below
-    reserve(&s.bounds, s.layout.n_bins * sizeof(double))
     memset(edges, 0, (k + 1) * sizeof(double))
     add_bins(histogram, column.first_bin + column.n_codes, 1, edges, missing)
     for run in range(n_runs):
+        outlook.bounds[run * RUN] = NAN
         add_bins(
             histogram, column.first_bin + run * RUN, min(<int32_t>RUN, column.n_codes - run * RUN),
             edges + run * size, edges + (run + 1) * size,
         )
-    outlook[0] = Outlook(-INFINITY, 0, missing[k + ROWS] < s.node.rows.n)
+    outlook.most, outlook.varies = -INFINITY, missing[k + ROWS] < s.node.rows.n
     if not outlook.varies:
         return 0
 
@@ -266,14 +265,12 @@ cdef int bound_column(
     return 0
 
 
-cdef void open_bins(
-    Search* s, const Column* column, const Outlook* outlook, double floor, uint8_t* open
-) noexcept nogil:
+cdef void open_bins(const Column* column, const Outlook* outlook, double floor, uint8_t* open) noexcept nogil:
     """Mark the bins that hold, or border on, a cut that can reach `floor`."""
-    cdef const double* bounds = <double*>s.bounds.data + column.first_bin
+    cdef const double* bounds = outlook.bounds
     cdef int32_t run, code
     memset(open, 0, column.n_codes)
-    for run in range(MAX_BINS // RUN):
-        if outlook.runs >> run & 1:
+    for run in range((column.n_codes + RUN - 1) // RUN):
+        if not isnan(bounds[run * RUN]):
             for code in range(run * RUN, min((run + 1) * RUN, column.n_codes)):
                 open[code] = bounds[code] >= floor and bounds[code] > -INFINITY

@@ -12,5 +12,5 @@ cdef void subtract_histogram(
 ) noexcept nogil
 cdef void add_bins(const Histogram* histogram, int32_t first, int32_t n, const double* base, double* out) noexcept nogil
 cdef int histogram_levels(
-    Search* s, const Histogram* histogram, const Column* column, const uint8_t* open
+    Search* s, const Histogram* histogram, const Column* column, const uint8_t* open, int32_t n_sorted
 ) except -1 nogil

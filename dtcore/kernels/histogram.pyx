@@ -3,10 +3,9 @@
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
-from .levels cimport append_values, begin_levels, next_level, raw_value
+from .levels cimport append_values, begin_levels, next_level
 from .memory cimport allocate, reserve
-from .sorting cimport sort_pairs
-from .structs cimport MAX_BINS, NUMBERS, Cell, Column, Histogram, Level, Node, Pair, Rows, Search
+from .structs cimport NUMBERS, Cell, Column, Histogram, Level, Node, Pair, Rows, Search
 
 cdef enum:
     BLOCK = 512  # rows whose codes stay in the first-level cache while four columns at a time are counted
@@ -243,46 +242,14 @@ cdef int32_t append_bins(
     return level.rows
 
 
-cdef int32_t sort_open_rows(Search* s, const Column* column, const uint8_t* open) except -1 nogil:
-    """Leave in s.pairs the node's rows in open, mixed bins, sorted by value, and return how many they are."""
-    cdef const Rows* rows = &s.node.rows
-    cdef const uint8_t* codes = rows.codes + column.byte
-    cdef Py_ssize_t stride = s.layout.width, start = 0, i
-    cdef uint8_t wanted[MAX_BINS + 1]
-    cdef uint8_t any_wanted = 0
-    cdef int32_t* indices = NULL
-    cdef Pair* pairs
-    cdef int32_t n = 0
-    for i in range(column.n_codes):
-        wanted[i] = column.mixed[i] & open[i]
-        any_wanted |= wanted[i]
-    if not any_wanted:
-        return 0
-    wanted[column.n_codes] = 0
-    while start < rows.n:
-        indices = <int32_t*>reserve(&s.indices, (<size_t>n + 4096) * sizeof(int32_t))
-        for i in range(start, min(start + 4096, rows.n)):
-            indices[n] = <int32_t>i
-            n += wanted[codes[i * stride]]
-        start += 4096
-    pairs = <Pair*>reserve(&s.pairs, 2 * sizeof(Pair) * n)
-    for i in range(n):
-        pairs[i].value = raw_value(column, rows.row[indices[i]])
-        pairs[i].index = indices[i]
-    sort_pairs(pairs, n)
-    s.n_opened += n
-    return n
-
-
 cdef int histogram_levels(
-    Search* s, const Histogram* histogram, const Column* column, const uint8_t* open
+    Search* s, const Histogram* histogram, const Column* column, const uint8_t* open, int32_t n_sorted
 ) except -1 nogil:
     """Write one column's levels to s.scratch.
 
     With `open` NULL, each bin is a level. Otherwise each run of bins that are not open is one level, and an open bin
-    that mixes values is taken apart into a level for each, which costs a pass over the node's rows.
+    that mixes values is taken apart into a level for each: its rows are among the n_sorted of s.pairs.
     """
-    cdef int32_t n_sorted = 0 if open == NULL or column.mixed == NULL else sort_open_rows(s, column, open)
     cdef const Pair* pairs = <Pair*>s.pairs.data
     cdef int32_t size = histogram.width + histogram.whole, code = 0, n
     cdef double* sums = <double*>reserve(&s.edges, 2 * size * sizeof(double))

@@ -88,7 +88,7 @@ cdef int branch_rows(Search* s, Counts counts, int32_t* rows) except -1 nogil:
     cdef int64_t first = 0
     cdef int32_t i, k = 0
     if s.node.histogram != NULL and column.byte >= 0:
-        histogram_levels(s, s.node.histogram, column, NULL)
+        histogram_levels(s, s.node.histogram, column, NULL, 0)
     else:
         while counts.entries[first].column != s.best.column:
             first += 1

@@ -12,6 +12,7 @@ from .impurity cimport beats, cost_of, deposit, is_settled, parted
 from .items cimport complete_sparse, count_items
 from .levels cimport column_table, count_bytes, count_values
 from .memory cimport allocate_zeros, reserve
+from .opening cimport open_table
 from .presorted cimport build_lists, is_listed, list_levels
 from .scans cimport scan_lists
 from .structs cimport (
@@ -87,6 +88,8 @@ cdef int search_histogram(Search* s, const int32_t* columns, int32_t n_columns) 
     """Search the byte columns by the node's histogram, opening only the bins that can hold the winner."""
     cdef Outlook* outlooks = <Outlook*>reserve(&s.outlooks, n_columns * sizeof(Outlook))
     cdef const Column* column
+    cdef double* bounds = <double*>reserve(&s.bounds, s.layout.n_bins * sizeof(double))
+    cdef Table table
     cdef uint8_t open[MAX_BINS]
     cdef double floor = -INFINITY
     cdef int32_t j, k, first = 0
@@ -98,15 +101,16 @@ cdef int search_histogram(Search* s, const int32_t* columns, int32_t n_columns) 
             continue
         if s.rules.c45_weight:  # It counts every cut, so no bin stays closed.
             memset(open, 1, MAX_BINS)
-            histogram_levels(s, s.node.histogram, column, open)
-            search_scratch(s)
+            open_table(s, column, open, NULL, &table)
+            search_table(s, table)
         elif is_bounded(column):
             floor = max(floor, s.best.least) if s.gains == NULL else -INFINITY
+            outlooks[j].bounds = bounds + column.first_bin
             bound_column(s, s.node.histogram, column, &floor, &outlooks[j])
             s.constant[s.column] = not outlooks[j].varies
             first = j if outlooks[j].most > outlooks[first].most else first
         else:
-            histogram_levels(s, s.node.histogram, column, NULL)
+            histogram_levels(s, s.node.histogram, column, NULL, 0)
             search_scratch(s)
     for k in range(n_columns):
         j = first if k == 0 else 0 if k == first else k  # The likeliest column first: its best cut closes others.
@@ -114,9 +118,10 @@ cdef int search_histogram(Search* s, const int32_t* columns, int32_t n_columns) 
         if outlooks[j].most >= floor and outlooks[j].most > -INFINITY:
             s.column = columns[j]
             column = &s.layout.columns[s.column]
-            open_bins(s, column, &outlooks[j], floor, open)
-            histogram_levels(s, s.node.histogram, column, open)
-            search_scratch(s)
+            open_bins(column, &outlooks[j], floor, open)
+            open_table(s, column, open, &floor, &table)
+            if table.n > 1 or table.missing != NULL:  # One level may be all the bins, closed.
+                search_table(s, table)
     return 0
 
 

@@ -208,6 +208,18 @@ def test_values_that_a_sample_of_the_rows_misjudges(criterion, shape):
     check_large(fit(task, X := as_matrix(task)), X, task)
 
 
+@every_criterion
+@pytest.mark.parametrize(("n_classes", "weights", "missing"), [(2, "none", 0), (4, "fractional", 0.05)])
+def test_noise_that_leaves_most_bins_open(criterion, n_classes, weights, missing):
+    rng = np.random.default_rng(5)
+    task = problem(
+        rng, 30_000, numbers(0, 2000, missing=missing), n_classes=n_classes, weights=weights, criterion=criterion
+    )
+    task.y = rng.permutation(task.y).tolist()
+    task.options["max_depth"] = 3
+    check_large(fit(task, X := as_matrix(task)), X, task)
+
+
 def test_large_feature_dicts():
     columns = [("categorical", 300, 0.7), ("numeric", 0, 0.8), ("categorical", 3, 0.5), ("numeric", 2, 0.9)]
     task = problem(np.random.default_rng(2), 5000, columns, criterion="entropy")

@@ -1,0 +1,159 @@
+"""Take apart the bins of a numeric column that its bounds left open.
+
+In a large node with little to gain, most stay open. Their rows are then counted into finer bins and bounded again,
+which costs a fraction of sorting them.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint8_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+from .bounds cimport RUN, Outlook, bound_column, open_bins
+from .histogram cimport histogram_levels
+from .levels cimport column_table, raw_value
+from .memory cimport allocate, reserve
+from .sorting cimport sort_pairs
+from .structs cimport MAX_BINS, Column, Histogram, Pair, Rows, Search, Table
+
+cdef enum:
+    FINE_BINS = MAX_BINS * RUN
+    ROWS_PER_NUMBER = 512  # open rows for each number in a bin, from which finer bins pay
+
+
+# A column with RUN bins for each of the real one's. The histogram's counts follow it in memory.
+cdef struct Fine:
+    Column column
+    Histogram histogram
+    double lower[FINE_BINS]
+    double bounds[FINE_BINS]
+    uint8_t mixed[FINE_BINS]
+    uint8_t open[FINE_BINS]
+
+
+cdef int32_t gather(Search* s, const Column* column, const uint8_t* open) except -1 nogil:
+    """Leave in s.pairs the rows in open, mixed bins, with their bins as buckets, and return their number."""
+    cdef const Rows* rows = &s.node.rows
+    cdef const uint8_t* codes = rows.codes + column.byte
+    cdef Py_ssize_t stride = s.layout.width, start = 0, i
+    cdef uint8_t wanted[MAX_BINS + 1]
+    cdef uint8_t any_wanted = 0
+    cdef int32_t* indices = NULL
+    cdef Pair* pairs
+    cdef int32_t n = 0
+    for i in range(column.n_codes):
+        wanted[i] = column.mixed[i] & open[i]
+        any_wanted |= wanted[i]
+    if not any_wanted:
+        return 0
+    wanted[column.n_codes] = 0
+    while start < rows.n:
+        indices = <int32_t*>reserve(&s.indices, (<size_t>n + 4096) * sizeof(int32_t))
+        for i in range(start, min(start + 4096, rows.n)):
+            indices[n] = <int32_t>i
+            n += wanted[codes[i * stride]]
+        start += 4096
+    pairs = <Pair*>reserve(&s.pairs, 2 * sizeof(Pair) * n)
+    for i in range(n):
+        pairs[i].value = raw_value(column, rows.row[indices[i]])
+        pairs[i].index, pairs[i].bucket = indices[i], codes[indices[i] * stride]
+    s.n_opened += n
+    return n
+
+
+cdef void subdivide(Pair* pairs, int32_t n) noexcept nogil:
+    """Turn each pair's bin into one of RUN equal parts of the values that the bin holds here."""
+    cdef double low[MAX_BINS]
+    cdef double scale[MAX_BINS]
+    cdef int32_t i, code
+    for code in range(MAX_BINS):
+        low[code], scale[code] = INFINITY, -INFINITY
+    for i in range(n):
+        code = pairs[i].bucket
+        low[code], scale[code] = min(pairs[i].value, low[code]), max(pairs[i].value, scale[code])
+    for code in range(MAX_BINS):
+        scale[code] = (RUN - 0.01) / (scale[code] - low[code]) if low[code] < scale[code] else 0
+    for i in range(n):
+        code = pairs[i].bucket
+        pairs[i].bucket *= RUN
+        if 0 < scale[code] < INFINITY:
+            pairs[i].bucket += <int32_t>((pairs[i].value - low[code]) * scale[code])
+
+
+cdef void count_pairs(Search* s, Histogram* histogram, const Pair* pairs, int32_t n) noexcept nogil:
+    cdef const Rows* rows = &s.node.rows
+    cdef Py_ssize_t width = histogram.width, i
+    cdef double weight = 1, deviation
+    cdef double* bin
+    for i in range(histogram.n_classes):
+        s.by_class[histogram.classes[i]] = <int32_t>i
+    for i in range(n):
+        if histogram.whole:
+            (<int32_t*>histogram.counts)[pairs[i].bucket * width + s.by_class[rows.label[pairs[i].index]]] += 1
+            continue
+        bin = <double*>histogram.counts + pairs[i].bucket * width
+        if rows.weight != NULL:
+            weight = rows.weight[pairs[i].index]
+        bin[width - 1] += 1
+        if rows.label != NULL:
+            bin[s.by_class[rows.label[pairs[i].index]]] += weight
+        else:
+            deviation = rows.target[pairs[i].index] - histogram.center
+            bin[0] += weight
+            bin[1] += weight * deviation
+            bin[2] += weight * deviation * deviation
+    for i in range(histogram.n_classes):
+        s.by_class[histogram.classes[i]] = 0
+
+
+cdef int32_t narrow(
+    Search* s, const Column* column, const uint8_t* open, int32_t n, double* floor, Fine* fine, size_t size
+) except -1 nogil:
+    """Fill in `fine`, whose bins have `size` bytes; keep those of the n pairs that are in its open bins."""
+    cdef Pair* pairs = <Pair*>s.pairs.data
+    cdef const char* coarse = <char*>s.node.histogram.counts + column.first_bin * size
+    cdef char* counts = <char*>(fine + 1)
+    cdef Outlook outlook
+    cdef int32_t i, code, n_kept = 0
+    fine.column, fine.histogram = column[0], s.node.histogram[0]
+    fine.column.n_codes, fine.column.first_bin = column.n_codes * RUN, 0
+    fine.column.lower, fine.column.mixed, fine.histogram.counts = fine.lower, fine.mixed, counts
+    memset(counts, 0, fine.column.n_codes * size)
+    for code in range(column.n_codes + 1):
+        if code == column.n_codes or not (open[code] and column.mixed[code]):
+            memcpy(counts + code * RUN * size, coarse + code * size, size)
+    for i in range(fine.column.n_codes):
+        fine.lower[i], fine.mixed[i] = column.lower[i // RUN], column.mixed[i // RUN]
+    outlook.bounds = fine.bounds
+    subdivide(pairs, n)
+    count_pairs(s, &fine.histogram, pairs, n)
+    bound_column(s, &fine.histogram, &fine.column, floor, &outlook)
+    open_bins(&fine.column, &outlook, floor[0], fine.open)
+    for i in range(fine.column.n_codes):
+        fine.open[i] &= open[i // RUN]
+    for i in range(n):
+        pairs[n_kept] = pairs[i]
+        n_kept += fine.open[pairs[i].bucket]
+    return n_kept
+
+
+cdef int open_table(Search* s, const Column* column, const uint8_t* open, double* floor, Table* table) except -1 nogil:
+    """The column's table in s.scratch, with every cut that can reach `floor`, or all in open bins if that is NULL.
+
+    Costs a pass over the node's codes of the column, and O(1) for each row in an open, mixed bin.
+    """
+    cdef const Histogram* histogram = s.node.histogram
+    cdef size_t size = histogram.width * (sizeof(int32_t) if histogram.whole else sizeof(double))
+    cdef int32_t n = 0 if column.mixed == NULL else gather(s, column, open)
+    cdef Fine* fine = NULL
+    try:
+        if floor != NULL and n // ROWS_PER_NUMBER > histogram.width:
+            fine = <Fine*>allocate(sizeof(Fine) + (FINE_BINS + 1) * size)
+            n = narrow(s, column, open, n, floor, fine, size)
+            histogram, column, open = &fine.histogram, &fine.column, fine.open
+        sort_pairs(<Pair*>s.pairs.data, n)
+        histogram_levels(s, histogram, column, open, n)
+        table[0] = column_table(&s.scratch, s.node, column)
+    finally:
+        free(fine)
+    return 0
