@@ -157,7 +157,9 @@ class Shape(Spelling):
     offset: int = 0
 
     def of(self, words: Sequence[str]) -> Iterable[str]:
-        classes = [word.translate(_CLASSES) for word in words]
+        classes = "\n".join(words).translate(_CLASSES).split("\n")  # One call is several times faster than many.
+        if len(classes) != len(words):
+            classes = [word.translate(_CLASSES) for word in words]
         short = {each: _REPEATS.sub("", each)[:8] for each in set(classes)}
         return map(short.__getitem__, classes)
 

@@ -24,8 +24,6 @@ from dtcore.nlp.tagging.recipe import LEXICON, PRIOR, Context, is_view
 
 LEXICAL = ("lexicon", "spelling", "prior")
 """The pieces of evidence before those of contexts."""
-LEXICON_FLOOR = 5e-4
-SHORTLIST_FLOOR = 2e-3
 BY_WORDS, BY_ALL, FOR_TREE = range(3)
 _TOKENS_PER_CALL = 4096
 
@@ -60,6 +58,8 @@ class Evidence:
     tables: list[tuple[Keys, Codes]]
     """The entries and counts of each level and piece."""
     weights: NDArray[np.float32]
+    floors: tuple[float, float]
+    """Those of the Lexicon and the Scorer."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Evidence.restore, (self.state(), self.expansion, self.roles)
@@ -110,8 +110,8 @@ class Evidence:
         return Tokens(self.contexts, forms, words.codes, len(words.values), corpus.sentence, corpus.start)
 
     def scorer(self, tokens: Tokens, *, whole: bool = False) -> Scorer:
-        lexicon = Lexicon(tokens, self.n_guessing, len(self.levels), LEXICON_FLOOR)
-        return Scorer(lexicon, self.n_static, self.weights, self.roles, 0 if whole else SHORTLIST_FLOOR)
+        lexicon = Lexicon(tokens, self.n_guessing, len(self.levels), self.floors[0])
+        return Scorer(lexicon, self.n_static, self.weights, self.roles, 0 if whole else self.floors[1])
 
     def rows(self, tokens: Tokens, tags: Codes, chosen: slice, stage: int) -> Iterator[Rows]:
         scorer = self.scorer(tokens, whole=stage == BY_WORDS)
@@ -119,7 +119,7 @@ class Evidence:
             yield Rows(*scorer.rows(tags, first, min(first + _TOKENS_PER_CALL, chosen.stop), stage))
 
     def state(self) -> dict[str, Any]:
-        plain = ("tag_counts", "view_names", "views", "n_guessing", "tables", "weights")
+        plain = ("tag_counts", "view_names", "views", "n_guessing", "tables", "weights", "floors")
         contexts = {"levels": list(map(tuple, self.levels)), "pieces": list(map(tuple, self.pieces))}
         return {name: getattr(self, name) for name in plain} | contexts
 
@@ -137,6 +137,7 @@ class Evidence:
             [Context(*each) for each in take(state, "pieces", list)],
             take(state, "tables", list),
             take(state, "weights", np.ndarray),
+            take(state, "floors", tuple),
         )
         n_tags, contexts = len(roles) - 1, found.levels + found.pieces
         if not (
@@ -147,6 +148,7 @@ class Evidence:
             and len(found.tables) == len(contexts)
             and all(isinstance(form, str) for context in contexts for form, _ in context.atoms)
             and all(1e-3 <= context.alpha <= 1e6 for context in contexts)
+            and [0 < floor < 1 for floor in found.floors] == [True, True]
             and np.abs(found.weights).max() < 1e6
         ):
             raise ValueError("its evidence is damaged")

@@ -2,18 +2,25 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.data.frame import UNSEEN
 from dtcore.nlp import templates as t
 from dtcore.nlp.columns import Learned, Reading
 from dtcore.nlp.corpus import Codes
 from dtcore.nlp.statistics import scatter
 
-RUN_FORMS = ("run", "run.place", "run.first", "run.last", "run.before", "run.after")
-"""A run is a stretch of capitalised words. Its forms are all its words, the token's place in it, and so on."""
+RUN_FORMS = tuple(
+    kind + part for kind in ("run", "name") for part in (".place", "", ".first", ".last", ".before", ".after")
+)
+"""A run is a stretch of capitalised words, or any other word alone; a name may also hold short words such as "of the".
+
+Their forms are the token's place in them, all their words, their first and last, and the words before and after.
+"""
 
 
 @dataclass(frozen=True)
@@ -46,8 +53,11 @@ class Forms:
     def read(self, reading: Reading) -> NDArray[np.int32]:
         """tokens x `names`."""
         by_type = self._table.take(reading.known, axis=0, mode="clip")
-        for j, template in enumerate(self._spellings if reading.unknown_words else ()):
-            by_type[:, j] = reading.by_type(template)
+        if words := reading.unknown_words:
+            codes: list[int] = []
+            for template in self._spellings:
+                codes += map(reading.learned.lookup(template.form).get, template.of(words), repeat(UNSEEN))
+            by_type[reading.unknown_types, : len(self._spellings)] = np.array(codes).reshape(-1, len(words)).T
         forms: NDArray[np.int32] = by_type.take(reading.corpus.words.codes, axis=0)
         for j, template in enumerate(self._others, len(self._spellings)):
             forms[:, j] = reading.codes(template)
@@ -63,17 +73,25 @@ def at_zero(template: Any) -> Any:
 
 
 def _runs(reading: Reading) -> Codes:
-    """RUN_FORMS x tokens. A word in no run is a run by itself."""
-    corpus, lower = reading.corpus, reading.codes(t.Lower())
-    capital = np.fromiter((word[:1].isupper() for word in corpus.words.values), bool)[corpus.words.codes]
-    opens = ~(capital & reading.shifted(capital, -1, False, False))
-    first = np.flatnonzero(opens)
-    last, run = np.append(first[1:], len(opens)) - 1, np.cumsum(opens) - 1
-    place = np.arange(len(opens)) - first[run]
-    words = np.add.reduceat(scatter(lower) * scatter(place), first) >> np.uint64(33)
-    edges = (words, lower[first], lower[last], reading.codes(t.Lower(-1))[first], reading.codes(t.Lower(1))[last])
-    whole, *others = (each.astype(np.int32)[run] for each in edges)
-    return np.array(
-        [whole, 8 * np.minimum(place, 3) + 2 * np.minimum(last[run] - first[run] - place, 3) + capital, *others],
-        np.int32,
-    )
+    """RUN_FORMS x tokens."""
+    words = reading.corpus.words
+    capital = np.fromiter((word[:1].isupper() for word in words.values), bool)[words.codes]
+    short = np.fromiter((len(word) <= 3 and word.isalpha() for word in words.values), bool)[words.codes]
+
+    def near(flags: NDArray[Any], offset: int) -> NDArray[Any]:
+        return reading.shifted(flags, offset, False, False)
+
+    before, after = (near(capital, way) | near(short, way) & near(capital, 2 * way) for way in (-1, 1))
+    linking = short & (before & near(capital, 1) | near(capital, -1) & after)
+    lower = [reading.codes(t.Lower(offset)) for offset in (-1, 0, 1)]
+    found = []
+    for inside in (capital, capital | linking):
+        opens = ~(inside & near(inside, -1))
+        first = np.flatnonzero(opens)
+        last, run = np.append(first[1:], len(opens)) - 1, np.cumsum(opens) - 1
+        place = np.arange(len(opens)) - first[run]
+        found.append(8 * np.minimum(place, 3) + 2 * np.minimum(last[run] - first[run] - place, 3) + capital)
+        whole = np.add.reduceat(scatter(lower[1]) * scatter(place), first) >> np.uint64(33)
+        edges = (whole, lower[1][first], lower[1][last], lower[0][first], lower[2][last])
+        found += [each.astype(np.int32)[run] for each in edges]
+    return np.array(found, np.int32)

@@ -52,7 +52,21 @@ GUESSING = (
     *(_context(f"capital suffix{length}", 8) for length in range(1, 6)),
 )
 """The lexicon's levels for unknown words. All but the first are counted over rare words, which are most like them."""
-LEVELS = (*GUESSING, _context("lower", 1), _context("word", 1.5))
+FEW_TAGS = 60
+"""With up to this many tags and no entities, a beam and a long list of candidates gain next to nothing."""
+
+
+def choose_levels(entities: bool) -> list[Context]:
+    """The lexicon's levels. A word's other casings say much of its part of speech, and little of its being a name."""
+    return [*GUESSING, _context("lower", 3 if entities else 1), _context("word", 0.7 if entities else 1.5)]
+
+
+def choose_floors(n_tags: int, entities: bool, thorough: bool) -> tuple[float, float]:
+    """How likely a candidate must be, against the best: by the lexicon, and then by the words nearby."""
+    if entities:  # The tag before can overturn all that the words say.
+        return 1e-4, 2e-4
+    return (5e-4, 2e-3) if thorough or n_tags > FEW_TAGS else (5e-3, 2e-2)
+
 
 _WORDS = [
     ("lower@-1", 10),
@@ -133,6 +147,11 @@ _RUNS = [
     ("run.place run.last", 3, "run.place"),
     ("run.place run.before", 10, "run.place"),
     ("run.place run.after", 10, "run.place"),
+    ("name.place run.place", 10, "run.place"),
+    ("name name.place", 1, LEXICON),
+    ("name.place name.first", 3, "name.place run.place"),
+    ("name.place name.last", 3, "name.place run.place"),
+    ("name.place name.before", 10, "name.place run.place"),
     ("capital lower@-2 lower@-1", 5, "lower@-1"),
     ("capital lower@1 lower@2", 5, "lower@1"),
     ("tag@-1 shape@-1 shape shape@1", 5, "tag@-1"),

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from dtcore.data.warn import warn
+from dtcore.kernels.pairs import tagged_sentences
 from dtcore.models.options import (
     BOOLEAN,
     GENERATOR,
@@ -29,6 +30,7 @@ from dtcore.nlp.saved import TemplateModel, up_to
 from dtcore.nlp.tagging.entities import marks_spans
 from dtcore.nlp.tagging.explain import explain
 from dtcore.nlp.tagging.fitted import TOKENS_PER_JOB, Fitted
+from dtcore.nlp.tagging.recipe import FEW_TAGS
 from dtcore.nlp.tagging.report import Report, compare
 from dtcore.nlp.tagging.training import train
 from dtcore.progress import progress_bar
@@ -38,8 +40,6 @@ from dtcore.tree.tree import Tree
 
 MAX_BEAM, MAX_TREES = 1000, 10_000
 AUTO_BEAM = 4
-FEW_TAGS = 60
-"""With up to this many tags and no entities, looking ahead leaves a beam next to nothing to gain."""
 _BEAMS = up_to(MAX_BEAM), one_of("auto")
 Tagged: TypeAlias = list[tuple[str, str]]
 
@@ -171,9 +171,7 @@ class Tagger(TemplateModel):
         return tags
 
     def _pairs(self, corpus: Corpus, tags: Codes) -> list[Tagged]:
-        words = map(corpus.words.values.__getitem__, corpus.words.codes.tolist())
-        pairs = zip(words, map(self._model.tags.__getitem__, tags.tolist()), strict=True)
-        return [list(islice(pairs, length)) for length in (corpus.start[1:] - corpus.start[:-1]).tolist()]
+        return tagged_sentences(corpus.words.values, corpus.words.codes, self._model.tags, tags, corpus.start)
 
     def _state(self) -> dict[str, Any]:
         return {**super()._state(), "tagger": self._model.state(), "source": self.source_}

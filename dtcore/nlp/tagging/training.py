@@ -14,9 +14,10 @@ from dtcore.nlp.columns import Reading
 from dtcore.nlp.corpus import Codes, Corpus
 from dtcore.nlp.expansion import Expansion, learn_expansion
 from dtcore.nlp.tagging.counting import learn_evidence
-from dtcore.nlp.tagging.entities import learn_roles
-from dtcore.nlp.tagging.evidence import FOR_TREE, Rows, join_rows
+from dtcore.nlp.tagging.entities import learn_roles, marks_spans
+from dtcore.nlp.tagging.evidence import FOR_TREE, Evidence, Rows, join_rows
 from dtcore.nlp.tagging.fitted import Fitted, tagger_schema
+from dtcore.nlp.tagging.recipe import FEW_TAGS
 from dtcore.progress import Progress
 from dtcore.tree.forest import Bagging, grow_forest, part_of
 from dtcore.tree.growth import grow
@@ -31,10 +32,11 @@ MIN_TOKENS_TO_SPLIT = 2000
 """A smaller corpus cannot spare any sentences."""
 MAX_FIELDS = 4
 """The extra columns that Lexicon reads."""
-LEAF = {False: 100, True: 5}
-"""The fewest candidates in a leaf of a lone tree, and of a forest's."""
-FOREST_ROWS = 0.63
-GROWTH: dict[str, Any] = {}
+LEAF, FOREST_LEAF = 100, 5
+"""The fewest candidates in a leaf."""
+BAGGING = Bagging(bootstrap=False, max_samples=0.63)
+PARENT_ROWS = 0.5
+"""Without held-out rows to say, a node's parent counts for this many of its own rows."""
 
 
 def candidate_frame(expansion: Expansion, reading: Reading, rows: Rows) -> Frame:
@@ -58,77 +60,60 @@ def train(
     n_threads: int,
     progress: Progress,
 ) -> Fitted:
-    others = [template for template in templates if not isinstance(template, t.Lexicon)]
-    by_candidates, forest = len(others) < len(templates), n_trees > 1
-    expansion, reading = learn_expansion([*lexicon_templates(corpus), *others] if by_candidates else others, corpus)
     assert corpus.tags is not None
-    tags = sorted(corpus.tags.values)
+    tags, forest = sorted(corpus.tags.values), n_trees > 1
+    others = [template for template in templates if not isinstance(template, t.Lexicon)]
+    by_candidates = len(others) < len(templates)
+    if by_candidates and (forest or len(tags) > FEW_TAGS) and not marks_spans(tags):
+        others += [t.Ambiguity(0), t.Ambiguity(1), t.Ambiguity(0) & t.Tag(-1)]
+    expansion, reading = learn_expansion([*lexicon_templates(corpus), *others] if by_candidates else others, corpus)
     true = _tag_codes(corpus, tags)
     roles = learn_roles(tags, true, corpus.start)
 
-    evidence, held, tokens = None, None, np.arange(corpus.n_tokens)
+    evidence: Evidence | None = None
     if by_candidates:
-        evidence, rows = learn_evidence(
-            expansion, reading, others, tags, true, roles, forest, part_of(progress, 0, 2) or progress
-        )
-        progress = part_of(progress, 1, 2) or progress
+        counting, progress = (part_of(progress, half, 2) or progress for half in range(2))
+        evidence, rows = learn_evidence(expansion, reading, others, tags, true, roles, forest, counting)
         if not len(rows.tokens):  # No token was in doubt. A tree needs a row all the same.
             rows = Rows._make(np.zeros((1, *part.shape[1:]), part.dtype) for part in rows)
         frame, y, tokens = candidate_frame(expansion, reading, rows), rows.codes[:, 0] == true[rows.tokens], rows.tokens
+        growth = Growth(seed=seed, min_samples_leaf=FOREST_LEAF if forest else LEAF)
     else:
-        frame, y = expansion.frame_of(reading), true
+        frame, y, tokens = expansion.frame_of(reading), true, np.arange(corpus.n_tokens)
+        growth = Growth(seed=seed, categorical_split="equals")  # Subsets of thousands of words would memorise them.
 
-    weights = None
-    if forest and by_candidates:
-        pass  # The mean of many trees is smooth already.
-    elif heldout is not None:
-        other, codes = Reading(expansion.learned, heldout), _tag_codes(heldout, tags)
-        if evidence is None:
-            held = HeldOut(expansion.frame_of(other), codes)
-        else:
-            history = np.where(codes < 0, np.int32(len(tags)), codes)
-            rows = join_rows(evidence.rows(evidence.tokens(other), history, slice(0, len(codes)), FOR_TREE))
-            held = HeldOut(candidate_frame(expansion, other, rows), rows.codes[:, 0] == codes[rows.tokens])
-    elif corpus.n_tokens >= MIN_TOKENS_TO_SPLIT:
+    held, weights = None, None
+    needs_smoothing = not (forest and by_candidates)
+    if needs_smoothing and heldout is not None:
+        held = _heldout_rows(expansion, evidence, tags, heldout)
+    elif needs_smoothing and corpus.n_tokens >= MIN_TOKENS_TO_SPLIT:
         # The rows are jackknifed, so the sentences split off can still be counted in the lexicon.
         chosen = corpus.choose(HELDOUT_FRACTION, seed)[corpus.sentence[tokens]]
         if not chosen.all():
             held, weights = HeldOut(take(frame, chosen), y[chosen]), (~chosen).astype(np.float64)
 
-    schema = tagger_schema(expansion, evidence, tags)
-    training = prepare(frame, schema, queries=queries, n_threads=n_threads)
-    n_classes = 2 if by_candidates else len(tags)
-    growth = Growth(
-        seed=seed,
-        categorical_split="subset" if by_candidates else "equals",
-        min_samples_leaf=LEAF[forest] if by_candidates else 1,
-    )
+    training = prepare(frame, tagger_schema(expansion, evidence, tags), queries=queries, n_threads=n_threads)
+    shared: dict[str, Any] = {"n_classes": 2 if evidence else len(tags), "n_threads": n_threads, "progress": progress}
     if forest:
-        width = len(schema.columns) if training.pool is None else len(training.pool.runs)
-        growth, bagging = (
-            replace(growth, max_features=math.isqrt(width) + 1),
-            Bagging(bootstrap=False, max_samples=FOREST_ROWS),
-        )
-        growth = replace(growth, **GROWTH)
-        trees = grow_forest(
-            training,
-            y,
-            weights,
-            growth,
-            bagging,
-            range(n_trees),
-            n_classes=n_classes,
-            n_threads=n_threads,
-            progress=progress,
-        )
+        width = len(training.schema.columns if training.pool is None else training.pool.runs)
+        growth = replace(growth, max_features=math.isqrt(width) + 1)
+        trees = grow_forest(training, y, weights, growth, BAGGING, range(n_trees), **shared)
     else:
-        growth = replace(growth, **GROWTH)
-        trees = [grow(training, y, weights, growth, n_classes=n_classes, n_threads=n_threads, progress=progress)]
+        trees = [grow(training, y, weights, growth, **shared)]
     if held is not None and (held.targets >= 0).any():
         trees = [smooth(tree, held, n_threads) for tree in trees]
     else:
-        trees = [replace(tree, trust=tree.arrays.weight / (tree.arrays.weight + 0.5)) for tree in trees]
+        trees = [replace(tree, trust=tree.arrays.weight / (tree.arrays.weight + PARENT_ROWS)) for tree in trees]
     return Fitted(tags, roles, expansion, evidence, trees)
+
+
+def _heldout_rows(expansion: Expansion, evidence: Evidence | None, tags: Sequence[str], corpus: Corpus) -> HeldOut:
+    reading, true = Reading(expansion.learned, corpus), _tag_codes(corpus, tags)
+    if evidence is None:
+        return HeldOut(expansion.frame_of(reading), true)
+    history = np.where(true < 0, np.int32(len(tags)), true)
+    rows = join_rows(evidence.rows(evidence.tokens(reading), history, slice(0, len(true)), FOR_TREE))
+    return HeldOut(candidate_frame(expansion, reading, rows), rows.codes[:, 0] == true[rows.tokens])
 
 
 def _tag_codes(corpus: Corpus, tags: Sequence[str]) -> Codes:
