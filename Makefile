@@ -8,6 +8,7 @@ KERNELS = $(wildcard dtcore/kernels/*.pyx dtcore/kernels/*.pxd dtcore/kernels/*.
 demo: $(VENV)/built
 	$(BIN)/python examples/restaurant.py
 	$(BIN)/python examples/million_rows.py
+	$(BIN)/python examples/tagger.py
 	$(BIN)/python examples/language_model.py
 
 test: $(VENV)/built-dev

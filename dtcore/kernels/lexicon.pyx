@@ -59,18 +59,23 @@ cdef class Lexicon:
         cdef int32_t k, i, tag, guessing, n_touched = 0, n = 0
         cdef Entry entry
         cdef uint64_t[MAX_LEVELS] keys
+        cdef const Slot* slots[MAX_LEVELS]
         for k in range(self.n_levels):
             context = &self.tokens.model.contexts[k]
             keys[k] = key_of(self.tokens, context, at, NULL)
             prefetch(context.counts.slots + (keys[k] >> context.counts.shift))
+        for k in range(self.n_levels):
+            context = &self.tokens.model.contexts[k]
+            slot = slots[k] = find_slot(&context.counts, keys[k])
+            prefetch(context.counts.ticks + (slot.start if slot.n_ticks > 1 else 0))
         for k in range(self.n_levels - 1, -1, -1):
             if k == self.n_guessing - 1:
                 unexplained, left = left, 1
             guessing = k < self.n_guessing
-            if guessing and left < 0.1 * floor:
+            if guessing and (left < 0.1 * floor or unexplained * left < 0.05 * floor):
                 break
             context = &self.tokens.model.contexts[k]
-            slot = find_slot(&context.counts, keys[k])
+            slot = slots[k]
             if k == self.n_levels - 1:
                 out.seen = slot.total
             single = Tick(slot.start, slot.total)

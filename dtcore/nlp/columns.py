@@ -91,6 +91,7 @@ class Reading:
         """Jackknifed values for each token, by form or name, which stand in for the fitted ones."""
         self._words_at: dict[int, Codes] = {}
         self._by_type: dict[str, Codes] = {}
+        self._of_unknown: dict[str, list[int]] = {}
 
     @cached_property
     def known(self) -> Codes:
@@ -131,13 +132,21 @@ class Reading:
             self._words_at[offset] = self.shifted(words.codes, offset, len(words.values), len(words.values) + 1)
         return self._words_at[offset]
 
+    def of_unknown(self, template: t.Spelling) -> list[int]:
+        """The template's code for each of `unknown_words`."""
+        form = template.form
+        if form not in self._of_unknown:
+            values = template.of(self.unknown_words)
+            self._of_unknown[form] = list(map(self.learned.lookup(form).get, values, repeat(UNSEEN)))
+        return self._of_unknown[form]
+
     def by_type(self, template: t.Spelling) -> Codes:
         """The template's code for each of `known`."""
         form = template.form
         if form not in self._by_type:
             codes = self._by_type[form] = self.learned.spelled(template).take(self.known, mode="clip")
-            if words := self.unknown_words:
-                codes[self.unknown_types] = self.learned.codes(form, template.of(words), len(words))
+            if self.unknown_words:
+                codes[self.unknown_types] = self.of_unknown(template)
         return self._by_type[form]
 
     def source(self, template: t.Tag | t.Field) -> Coded:

@@ -157,9 +157,10 @@ class Shape(Spelling):
     offset: int = 0
 
     def of(self, words: Sequence[str]) -> Iterable[str]:
-        classes = "\n".join(words).translate(_CLASSES).split("\n")  # One call is several times faster than many.
-        if len(classes) != len(words):
-            classes = [word.translate(_CLASSES) for word in words]
+        # str.translate is many times faster on one long text, provided that it is all ASCII.
+        plain = [word if word.isascii() and "\n" not in word else "" for word in words]
+        found = "\n".join(plain).translate(_CLASSES).split("\n")
+        classes = [each or word.translate(_CLASSES) for each, word in zip(found, words, strict=False)]
         short = {each: _REPEATS.sub("", each)[:8] for each in set(classes)}
         return map(short.__getitem__, classes)
 

@@ -94,7 +94,8 @@ def test_plain_text_and_standard_input(monkeypatch):
         (CONLLU, 0, CONLLU.replace("\tNUM", "\tT").replace("\tSYM", "\tT").replace("\tNOUN", "\tT")),
         (COLUMNS, 1, "-DOCSTART- -X- O\n\n# SYM T\n#rain  NN  T\n\n-DOCSTART- -X- O\na\u2028b NN T\n"),
         (SLASHED, 0, "1/2/T  //T\n\na\u2028b/T\n"),
-        ("a b c\nd e f\n", 0, "a/T b/T c/T\nd/T e/T f/T\n"),
+        ("a b .\nd e .\n", 0, "a/T b/T ./T\nd/T e/T ./T\n"),
+        ("a O\n. .\n", 0, "a T\n. T\n"),
         ("a\nb\n\nc\n", 0, "a\tT\nb\tT\n\nc\tT\n"),
         ("a DT\nb NN\n", 1, "a DT T\nb NN T\n"),
         ("", 0, ""),
@@ -104,7 +105,7 @@ def test_writing_back_changes_only_the_tags(write, text, n_extras, expected):
     def tag_sents(sentences):
         return [[(token, "T") for token in sentence] for sentence in sentences]
 
-    assert "".join(annotate(write(text), tag_sents, ["O", "T"], n_extras)) == expected
+    assert "".join(annotate(write(text), tag_sents, ["O", "T", "."], n_extras)) == expected
 
 
 SENSEVAL = """<corpus><lexelt item="bank-n">

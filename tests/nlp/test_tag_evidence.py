@@ -62,7 +62,7 @@ def test_evidence_equals_smoothed_counts():
         lexicon = smoothed(lambda _: 0, token, tag, 1, 0)
         for level in model.evidence.levels[-2:]:
             lexicon = smoothed(lambda each: each[2][0], token, tag, level.alpha, lexicon)
-        assert rows.numbers[row, 0] == pytest.approx(np.log(lexicon), abs=1e-3)
+        assert rows.numbers[row, 0] == pytest.approx(np.log(lexicon), abs=3e-3)
         found = {"prior": prior, "lexicon": lexicon}
         for name, read, parent in [
             ("P(tag | tag[-1])", lambda each: each[1][1], "prior"),

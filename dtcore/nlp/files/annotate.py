@@ -29,10 +29,11 @@ def annotate(
     def choose(sample: list[str]) -> Layout:
         found = format or detect_format(path, sample)
         tabs, width, _ = column_shape(sample)
-        # A few lines of text can be of one length by chance, but then they hold no tags.
-        doubtful = found == "columns" and not format and not tabs and width != 1 + n_extras
-        if doubtful and {*tags, "_"}.isdisjoint(cell for line in sample for cell in line.split()[1:]):
-            found = "text"
+        if found == "columns" and not format and not tabs and width != 1 + n_extras:
+            # A few lines of text can be of one length by chance. They hold no tags, except for those like ".".
+            telling = {"_", *(name for name in tags if any(map(str.isalnum, name)))}
+            tagged = [not telling.isdisjoint(cells[1:]) for cells in map(str.split, sample) if cells]
+            found = "columns" if 2 * sum(tagged) >= len(tagged) else "text"
         if found in ("text", "slash"):
             if n_extras:
                 raise FileError(f"{place(path)}: the tagger needs extra columns beside the words, and this has none")

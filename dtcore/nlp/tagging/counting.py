@@ -61,7 +61,7 @@ def learn_evidence(
     names: Sequence[str],
     tags: Codes,
     roles: NDArray[np.int32],
-    thorough: bool,
+    effort: recipe.Effort,
     progress: Progress,
 ) -> tuple[Evidence, Rows]:
     """The evidence of the whole corpus, and the tree's training rows."""
@@ -69,12 +69,14 @@ def learn_evidence(
     view_names, views = learn_views(names, tag_counts)
     n_extras = sum(t.Field(index) in expansion.templates for index in range(1, len(corpus.extras) + 1))
     entities = marks_spans(names)
-    floors = recipe.choose_floors(len(names), entities, thorough)
-    pieces = recipe.choose_contexts(view_names, n_extras, entities, thorough, others)
+    floors = recipe.choose_floors(entities, effort)
+    pieces = recipe.choose_contexts(view_names, n_extras, entities, effort, others)
     weights = np.zeros((2, 3, len(LEXICAL) + len(pieces)), np.float32)
     weights[..., 0], weights[..., len(LEXICAL) :] = 1, FIRST_WEIGHT
     levels, n_guessing = recipe.choose_levels(entities), len(recipe.GUESSING)
-    evidence = Evidence(expansion, roles, tag_counts, view_names, views, levels, n_guessing, pieces, [], weights, floors)
+    evidence = Evidence(
+        expansion, roles, tag_counts, view_names, views, levels, n_guessing, pieces, [], weights, floors
+    )
     rare = (expansion.learned.counts <= RARE)[corpus.words.codes]
     jackknife = Jackknife(evidence, evidence.tokens(reading), tags, rare)
     for k in range(len(levels) + len(pieces)):

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.frame import UNSEEN
 from dtcore.nlp import templates as t
 from dtcore.nlp.columns import Learned, Reading
 from dtcore.nlp.corpus import Codes
@@ -53,11 +51,9 @@ class Forms:
     def read(self, reading: Reading) -> NDArray[np.int32]:
         """tokens x `names`."""
         by_type = self._table.take(reading.known, axis=0, mode="clip")
-        if words := reading.unknown_words:
-            codes: list[int] = []
-            for template in self._spellings:
-                codes += map(reading.learned.lookup(template.form).get, template.of(words), repeat(UNSEEN))
-            by_type[reading.unknown_types, : len(self._spellings)] = np.array(codes).reshape(-1, len(words)).T
+        if reading.unknown_words:
+            codes = np.array([reading.of_unknown(template) for template in self._spellings], np.int32)
+            by_type[reading.unknown_types, : len(self._spellings)] = codes.T
         forms: NDArray[np.int32] = by_type.take(reading.corpus.words.codes, axis=0)
         for j, template in enumerate(self._others, len(self._spellings)):
             forms[:, j] = reading.codes(template)

@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np

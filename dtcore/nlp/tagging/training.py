@@ -17,7 +17,7 @@ from dtcore.nlp.tagging.counting import learn_evidence
 from dtcore.nlp.tagging.entities import learn_roles, marks_spans
 from dtcore.nlp.tagging.evidence import FOR_TREE, Evidence, Rows, join_rows
 from dtcore.nlp.tagging.fitted import Fitted, tagger_schema
-from dtcore.nlp.tagging.recipe import FEW_TAGS
+from dtcore.nlp.tagging.recipe import FEW_TAGS, Effort
 from dtcore.progress import Progress
 from dtcore.tree.forest import Bagging, grow_forest, part_of
 from dtcore.tree.growth import grow
@@ -30,6 +30,7 @@ from dtcore.tree.training import prepare
 HELDOUT_FRACTION = 0.1
 MIN_TOKENS_TO_SPLIT = 2000
 """A smaller corpus cannot spare any sentences."""
+MIN_TOKENS_FOR_QUICK = 50_000
 MAX_FIELDS = 4
 """The extra columns that Lexicon reads."""
 LEAF, FOREST_LEAF = 100, 5
@@ -64,7 +65,9 @@ def train(
     tags, forest = sorted(corpus.tags.values), n_trees > 1
     others = [template for template in templates if not isinstance(template, t.Lexicon)]
     by_candidates = len(others) < len(templates)
-    if by_candidates and (forest or len(tags) > FEW_TAGS) and not marks_spans(tags):
+    quick = corpus.n_tokens >= MIN_TOKENS_FOR_QUICK and not (others or corpus.extras or marks_spans(tags))
+    effort = Effort.THOROUGH if forest or len(tags) > FEW_TAGS else Effort.QUICK if quick else Effort.NORMAL
+    if by_candidates and effort == Effort.THOROUGH and not marks_spans(tags):
         others += [t.Ambiguity(0), t.Ambiguity(1), t.Ambiguity(0) & t.Tag(-1)]
     expansion, reading = learn_expansion([*lexicon_templates(corpus), *others] if by_candidates else others, corpus)
     true = _tag_codes(corpus, tags)
@@ -73,7 +76,7 @@ def train(
     evidence: Evidence | None = None
     if by_candidates:
         counting, progress = (part_of(progress, half, 2) or progress for half in range(2))
-        evidence, rows = learn_evidence(expansion, reading, others, tags, true, roles, forest, counting)
+        evidence, rows = learn_evidence(expansion, reading, others, tags, true, roles, effort, counting)
         if not len(rows.tokens):  # No token was in doubt. A tree needs a row all the same.
             rows = Rows._make(np.zeros((1, *part.shape[1:]), part.dtype) for part in rows)
         frame, y, tokens = candidate_frame(expansion, reading, rows), rows.codes[:, 0] == true[rows.tokens], rows.tokens
