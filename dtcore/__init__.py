@@ -11,6 +11,7 @@ from dtcore.tree.rules import Rule
 from dtcore.tree.trace import Step
 from dtcore.tree.tree import Tree
 
+__version__ = "0.1.0"
 __all__ = [
     "BoostedClassifier",
     "C45Classifier",

@@ -44,6 +44,12 @@ def test_train_reports(trained):
     assert dtcore.load("m").target_name_ == "tree"
 
 
+def test_version(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert capsys.readouterr().out == f"dtcore {dtcore.__version__}\n"
+
+
 def test_switches_set_boolean_options(run):
     run("train t.csv --target tree --drop id --model c45 --no-pruned -o m")
     assert dtcore.load("m").pruned is False and dtcore.load("m").subtree_raising is True
