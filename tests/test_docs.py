@@ -42,7 +42,7 @@ def test_links_lead_to_headings(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"^\| \[.*?\]\((docs/.*?)\)", PAGES[0].read_text("utf-8"), re.MULTILINE)
+    listed = re.findall(r"\]\((docs/.*?)\)", PAGES[0].read_text("utf-8").partition("## Documentation")[2])
     assert sorted(listed) == sorted(map(name, PAGES[1:]))
 
 
