@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from distributed import as_completed
 
+from dtcore.dask.alignment import realigned
 from dtcore.dask.graph import run, start, task
 from dtcore.dask.partitions import Rows
 from dtcore.dask.survey import Encoder, Table
@@ -80,5 +81,9 @@ def grow_forest(client: Any, model: Forest, table: Table, progress: Progress | N
         model.oob_score_ = run(client, task(score_out_of_bag, model, growth)(rows, *parts))
     # A tree that was sent has a copy of the schema, and a model's trees must share its own.
     model._keep(
-        [Tree(t.arrays, model.schema_, t.n_classes, t.criterion) for part in client.gather(parts) for t in part]
+        [
+            Tree(realigned(tree.arrays), model.schema_, tree.n_classes, tree.criterion)
+            for part in client.gather(parts)
+            for tree in part
+        ]
     )

@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 from dask.delayed import delayed
 from distributed import Client, LocalCluster, get_client
 
+from dtcore.dask.alignment import realigned
+
 Lazy: TypeAlias = Any
 """A Delayed or a Future."""
 
@@ -35,9 +37,15 @@ def connected(client: Any) -> Iterator[Any]:
     yield client
 
 
+class _Aligning(partial[Any]):
+    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
+        function, arguments = realigned((self.func, (*self.args, *inputs)))
+        return function(*arguments, **named)
+
+
 def task(function: Callable[..., Any], *constants: Any) -> Callable[..., Lazy]:
     """The function, delayed, with its first arguments bound where Dask does not search or copy them."""
-    lazy: Callable[..., Lazy] = delayed(partial(function, *constants), pure=False)
+    lazy: Callable[..., Lazy] = delayed(_Aligning(function, *constants), pure=False)
     return lazy
 
 
@@ -61,4 +69,4 @@ def start(client: Any, result: Lazy, kept: Sequence[Lazy] = ()) -> tuple[Lazy, l
 
 
 def run(client: Any, result: Lazy) -> Any:
-    return start(client, result)[0].result()
+    return realigned(start(client, result)[0].result())

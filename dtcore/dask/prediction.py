@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from dask.delayed import delayed
 
+from dtcore.dask.alignment import realigned
 from dtcore.dask.graph import Lazy, task
 from dtcore.dask.partitions import Reading, is_array, open_table, read_file
 from dtcore.data.encode import encode
@@ -78,7 +79,7 @@ def _has_text(model: Any) -> bool:
 
 
 def predict_block(rows: Any, model: Any, method: str) -> Any:
-    return getattr(model, method)(rows)
+    return getattr(realigned(model), method)(rows)
 
 
 def predict_frame(rows: Any, model: Any, method: str) -> Any:
@@ -94,4 +95,4 @@ def predict_items(items: Any, model: Any, method: str) -> Any:
 
 
 def tag_sentences(sentences: Any, tagger: Any) -> Any:
-    return list(tagger.tag_sents(list(sentences)))
+    return list(realigned(tagger).tag_sents(list(sentences)))
