@@ -99,7 +99,7 @@ def test_warnings_reach_the_client():
         ({"max_features": "sqrt"}, "max_features is not available"),
         ({"pruning": "heldout"}, "validation_fraction is not available.*pruning='heldout' needs X_val"),
         ({"smoothing": "em"}, "smoothing needs X_val"),
-        ({"missing": "error"}, "in partition 0: .*column 'colour' is missing in row"),
+        ({"missing": "error"}, "in partition .: .*column 'colour' is missing in row"),
         ({"max_depth": 0}, "max_depth must be"),
         ({"class_weight": {"ant": 0, "bee": 0, "cat": 0}}, "zero in every row"),
     ],
