@@ -6,10 +6,12 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from .choice cimport search_node
+from .histogram cimport count_histogram, new_histogram
 from .journal cimport Journal
 from .layout cimport Columns
 from .memory cimport allocate_zeros, release, reserve
 from .nodes cimport describe, detach, free_node, keep_node
+from .search cimport wants_histogram
 from .split cimport Stack, may_split, push, split_node, worth_splitting
 from .structs cimport Buffer, Cell, Node, Rules, Search
 
@@ -155,6 +157,23 @@ cdef class Worker:
             push(&open.stack, keep_node(&root))
         self.commit(open)
         return open
+
+    def begin_histogram(self, Nodes root not None):
+        """Give the root a histogram for `count_part` to fill, if its search would count one. True if so."""
+        cdef Node* node = root.at(0)
+        if self.s.rules.max_features or not wants_histogram(&self.s, node, node.active, node.n_active):
+            return False
+        node.histogram = new_histogram(&self.s, node, NULL)
+        return True
+
+    def count_part(self, Nodes root not None, int32_t part, int32_t n_parts):
+        """Count one part of the root's columns, without the GIL. Threads may count different parts at once."""
+        cdef Node* node = root.at(0)
+        cdef int32_t size = 4 * ((node.n_active - 1) // (4 * n_parts) + 1)  # Columns are counted four at a time.
+        cdef int32_t start = part * size, stop = min(start + size, node.n_active)
+        with nogil:
+            if start < stop:
+                count_histogram(&self.s, node.histogram, &node.rows, node.active + start, stop - start, 1)
 
     def grow(self, Nodes nodes not None, int64_t budget):
         """Split the nodes and their descendants, depth first, until about `budget` cells have been read.

@@ -7,7 +7,12 @@ from libc.string cimport memcpy
 from .memory cimport prefetch, release, reserve
 from .structs cimport Branch, Buffer, Cell, Node, Split
 
+from functools import partial
+
 import numpy as np
+
+cdef enum:
+    NODES_PER_JOB = 32768
 
 
 cdef inline void* extend(Buffer* buffer, int64_t used, const void* source, int64_t n, size_t size) except NULL nogil:
@@ -17,7 +22,7 @@ cdef inline void* extend(Buffer* buffer, int64_t used, const void* source, int64
     return end
 
 
-cdef void restore_ties(double* weights, Py_ssize_t n, double error) noexcept:
+cdef void restore_ties(double* weights, Py_ssize_t n, double error) noexcept nogil:
     """Three rows of 2/3 weigh as much as one of 2, though their rounded weights do not."""
     cdef double most = 0
     cdef Py_ssize_t k
@@ -89,7 +94,7 @@ cdef class Journal:
         other.n_nodes = other.n_splits = other.n_classes = other.n_levels = 0
         return 0
 
-    cdef void fetch_ahead(self, const int32_t* ids, Py_ssize_t i, Py_ssize_t n) noexcept:
+    cdef void fetch_ahead(self, const int32_t* ids, Py_ssize_t i, Py_ssize_t n) noexcept nogil:
         """Records lie in depth-first order, so a breadth-first pass would miss the cache at every one."""
         cdef const NodeRecord* nodes = <NodeRecord*>self.nodes.data
         if i + 32 < n:
@@ -97,19 +102,25 @@ cdef class Journal:
             prefetch(<SplitRecord*>self.splits.data + max(nodes[ids[i + 16]].split, 0))
             prefetch(<Cell*>self.classes.data + nodes[ids[i + 16]].class_start)
 
-    cdef void order_nodes(self, int32_t[::1] ids) noexcept:
+    cdef void order_nodes(self, int32_t[::1] ids, int64_t* class_start, int64_t* level_start) noexcept:
+        """Write the ids breadth first and, unless NULL, where each node's classes and levels start."""
+        cdef const NodeRecord* node
         cdef const SplitRecord* split
-        cdef int32_t index, b
-        cdef Py_ssize_t i, n = 1
+        cdef int64_t n_classes = 0, n_levels = 0
+        cdef Py_ssize_t i, b, n = 1
         ids[0] = 0
         for i in range(self.n_nodes):
             self.fetch_ahead(&ids[0], i, n)
-            index = (<NodeRecord*>self.nodes.data)[ids[i]].split
-            if index >= 0:
-                split = <SplitRecord*>self.splits.data + index
+            node = <NodeRecord*>self.nodes.data + ids[i]
+            n_classes += node.n_classes
+            if node.split >= 0:
+                split = <SplitRecord*>self.splits.data + node.split
                 for b in range(split.n_children):
-                    ids[n + b] = split.first_child + b
+                    ids[n + b] = <int32_t>(split.first_child + b)
                 n += split.n_children
+                n_levels += split.n_levels
+            if class_start != NULL:
+                class_start[i + 1], level_start[i + 1] = n_classes, n_levels
 
     def outline(self):
         """The nodes' ids, numbers of children and gains, in breadth-first order. O(nodes)."""
@@ -117,7 +128,7 @@ cdef class Journal:
         cdef int32_t[::1] ids = arrays[0], n_children = arrays[1]
         cdef double[::1] gain = arrays[2]
         cdef Py_ssize_t i, index
-        self.order_nodes(ids)
+        self.order_nodes(ids, NULL, NULL)
         for i in range(self.n_nodes):
             index = (<NodeRecord*>self.nodes.data)[ids[i]].split
             if index >= 0:
@@ -125,12 +136,12 @@ cdef class Journal:
                 gain[i] = (<SplitRecord*>self.splits.data)[index].gain
         return arrays
 
-    def arrays(self, double rounding=0):
+    def arrays(self, double rounding=0, run=None):
         """The records as breadth-first arrays by name: one order for a tree, however its growth was scheduled.
 
-        `rounding` is the most by which a row's weight was rounded.
+        `rounding` is the most by which a row's weight was rounded. `run(work, jobs)` may use threads.
         """
-        cdef Py_ssize_t n = self.n_nodes, i, k
+        cdef Py_ssize_t n = self.n_nodes
         cdef int32_t[::1] ids = np.empty(n, np.int32)
         out = {
             name: np.zeros(size, dtype)
@@ -146,6 +157,13 @@ cdef class Journal:
             )
             for name in names
         }
+        cdef int64_t[::1] level_start = out["level_start"], class_start = out["class_start"]
+        self.order_nodes(ids, &class_start[0], &level_start[0])
+        fill = partial(self._fill, out, ids, rounding)
+        (run or _in_turn)(fill, range(0, n, NODES_PER_JOB))
+        return out
+
+    def _fill(self, dict out, const int32_t[::1] ids, double rounding, Py_ssize_t start):
         cdef uint8_t[::1] asks = out["asks"], met_missing = out["met_missing"]
         cdef int32_t[::1] column = out["column"], n_children = out["n_children"], missing = out["missing"]
         cdef int32_t[::1] levels = out["levels"], level_branch = out["level_branch"], classes = out["classes"]
@@ -156,25 +174,28 @@ cdef class Journal:
         cdef const SplitRecord* split
         cdef const Cell* cells
         cdef const Branch* listed
-        cdef int64_t n_classes = 0, n_levels = 0
-        self.order_nodes(ids)
-        for i in range(n):
-            self.fetch_ahead(&ids[0], i, n)
-            node = <NodeRecord*>self.nodes.data + ids[i]
-            rows[i], weight[i], impurity[i], mean[i], column[i] = node.rows, node.weight, node.impurity, node.mean, -1
-            cells = <Cell*>self.classes.data + node.class_start
-            for k in range(node.n_classes):
-                classes[n_classes + k], class_weight[n_classes + k] = cells[k].label, cells[k].weight
-            if rounding:
-                restore_ties(&class_weight[0] + n_classes, node.n_classes, node.rows * rounding)
-            n_classes += node.n_classes
-            if node.split >= 0:
+        cdef Py_ssize_t i, k, stop = min(start + NODES_PER_JOB, ids.shape[0])
+        with nogil:
+            for i in range(start, stop):
+                self.fetch_ahead(&ids[0], i, stop)
+                node = <NodeRecord*>self.nodes.data + ids[i]
+                rows[i], weight[i], impurity[i], mean[i] = node.rows, node.weight, node.impurity, node.mean
+                cells = <Cell*>self.classes.data + node.class_start
+                for k in range(node.n_classes):
+                    classes[class_start[i] + k], class_weight[class_start[i] + k] = cells[k].label, cells[k].weight
+                if rounding:
+                    restore_ties(&class_weight[0] + class_start[i], node.n_classes, node.rows * rounding)
+                column[i] = -1
+                if node.split < 0:
+                    continue
                 split = <SplitRecord*>self.splits.data + node.split
                 asks[i], column[i], n_children[i], gain[i] = split.asks, split.column, split.n_children, split.gain
                 missing[i], met_missing[i], low[i], high[i] = split.missing, split.met_missing, split.low, split.high
                 listed = <Branch*>self.levels.data + split.level_start
                 for k in range(split.n_levels):
-                    levels[n_levels + k], level_branch[n_levels + k] = listed[k].code, listed[k].branch
-                n_levels += split.n_levels
-            class_start[i + 1], level_start[i + 1] = n_classes, n_levels
-        return out
+                    levels[level_start[i] + k], level_branch[level_start[i] + k] = listed[k].code, listed[k].branch
+
+
+def _in_turn(work, jobs):
+    for job in jobs:
+        work(job)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from dtcore.kernels.grow import Nodes, Sapling, Worker
 from dtcore.kernels.journal import Journal
 from dtcore.kernels.order import best_first
+from dtcore.threads import run_all
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -25,6 +26,7 @@ Progress = Callable[[float], None]
 _CELLS_PER_CALL = 4_000_000
 """Some milliseconds: Python's share is small, while threads, Ctrl-C and the progress bar get their turn."""
 _ROWS_PER_BATCH = 4096
+_ROWS_PER_ROOT_PART = 50_000
 
 
 def best_first_nodes(journal: Journal, max_leaves: int, progress: Progress | None) -> NDArray[np.bool_]:
@@ -60,7 +62,7 @@ class Frontier:
 
     def grow_fully(self, seed: int, progress: Progress | None) -> None:
         """Without a leaf budget the order of the splits does not change the tree, so any will do."""
-        self._add(self._idle[0].plant(seed))
+        self._add(self._plant(seed))
         total = self._work_left()
         while self._waiting or self._running:
             self._add(self._next_done(_CELLS_PER_CALL))
@@ -72,7 +74,7 @@ class Frontier:
 
         When there is none, that tree is final. The journal may then hold more splits, which the caller cuts off.
         """
-        open_nodes = self._idle[0].plant(seed)
+        open_nodes = self._plant(seed)
         while True:
             in_tree = best_first_nodes(self._sapling.journal, max_leaves, progress)
             self._add(open_nodes.take(in_tree[open_nodes.ids()]))
@@ -80,6 +82,15 @@ class Frontier:
                 return
             while self._waiting or self._running:
                 open_nodes.extend(self._next_done(0))
+
+    def _plant(self, seed: int) -> Nodes:
+        """The open root. A large one has its columns counted on threads, which have nothing else to do yet."""
+        root = self._idle[0].plant(seed)
+        n_parts = min(self._n_threads, root.rows() // _ROWS_PER_ROOT_PART)
+        if n_parts > 1 and self._idle[0].begin_histogram(root):
+            self._idle += [Worker(self._sapling) for _ in range(n_parts - 1)]
+            run_all(lambda part: self._idle[part].count_part(root, part, n_parts), range(n_parts), n_parts)
+        return root
 
     def _add(self, nodes: Nodes) -> None:
         for batch in nodes.batches(_ROWS_PER_BATCH):

@@ -1,6 +1,7 @@
 """Grow one tree: every model's trees come from here."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from dtcore.kernels.grow import Sapling, Worker
 from dtcore.kernels.order import best_first
+from dtcore.threads import run_all
 from dtcore.tree.arrays import STOP, Asks, TreeArrays
 from dtcore.tree.frontier import Frontier, Progress
 from dtcore.tree.options import Growth
@@ -45,7 +47,7 @@ def grow(
             frontier.grow_fully(growth.seed, progress)
         else:
             frontier.grow_best_first(growth.seed, growth.max_leaf_nodes, progress)
-    records = sapling.journal.arrays(units.rounding if n_classes else 0)
+    records = sapling.journal.arrays(units.rounding if n_classes else 0, partial(run_all, n_threads=n_threads))
     del sapling, frontier
     return finish(records, training, growth, units, n_classes)
 

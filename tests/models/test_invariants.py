@@ -10,6 +10,8 @@ import pytest
 import scipy.sparse
 from oracle_tables import CRITERIA, as_columns, as_dicts, as_matrix, fit, problem, small_problem
 
+import dtcore
+
 pytestmark = pytest.mark.filterwarnings("ignore:.*identifier")
 MIXED = [("numeric", 0, 0.1), ("numeric", 30, 0.0), ("categorical", 12, 0.1), ("set", 10, 0.0), ("categorical", 300, 0)]
 
@@ -65,6 +67,17 @@ def test_any_number_of_threads_gives_the_same_bits(options):
         other = fit(task, X, n_jobs=n_jobs)
         assert_same(first, other)
         assert (first.predict(X) == other.predict(X)).all()
+
+
+@pytest.mark.parametrize("classes", [3, None])
+def test_threads_that_share_the_root_and_the_assembly_change_nothing(classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(160_000, 9)).astype(np.float32)
+    y = X[:, 0] * X[:, 8] + X[:, 4] + rng.normal(size=len(X))
+    y, model = (np.digitize(y, [-1, 1]), dtcore.TreeClassifier) if classes else (y, dtcore.TreeRegressor)
+    first = model(n_jobs=1).fit(X, y)
+    assert first.tree_.node_count > 40_000
+    assert_same(first, model(n_jobs=3).fit(X, y))
 
 
 @pytest.mark.parametrize("seed", range(5))
