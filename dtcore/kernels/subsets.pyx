@@ -174,8 +174,9 @@ cdef int try_ordered(Search* s, const Table* table, int32_t n, uint8_t* flags) e
         side.weight += ordered.levels[i].weight
         gain = s.cost - costs[i] - costs[n + i]
         spread = binary_spread(s, side.weight)
+        # Where no cut gains, taking the first would peel many levels off one by one, in quadratic time.
         if (
-            gain - s.tolerance > bar * spread
+            (gain - s.tolerance > bar * spread or (best_gain <= s.tolerance and MAX_EXHAUSTIVE // 2 <= i < n // 2))
             and admits(s.rules, side.rows, side.weight)
             and admits(s.rules, s.whole.rows - side.rows, s.whole.weight - side.weight)
         ):

@@ -176,3 +176,15 @@ except KeyboardInterrupt:
             assert child.communicate(timeout=30)[0] == "a b c d\n"
         finally:
             child.kill()
+
+
+def test_many_levels_that_tell_nothing_are_halved_not_peeled():
+    X, y = np.repeat(np.arange(4096), 4)[:, None], np.arange(4 * 4096) % 2
+    model = TreeClassifier(categorical_features=[0]).fit(X, y)
+    assert model.get_n_leaves() == 4096
+    assert model.get_depth() <= 17
+
+
+def test_classes_that_balancing_ties_go_to_the_first():
+    for labels in ("aaab", "abbb", "aaaaaaabbb"):
+        assert TreeClassifier(class_weight="balanced").fit([[0]] * len(labels), list(labels)).predict([[0]]) == ["a"]
