@@ -37,7 +37,7 @@ class C45:
 def write_arff(path: Path, X: Any, y: Any, model: Any) -> None:
     """The table with the model's levels and classes, each written as its position."""
     kinds, columns = [], []
-    for name, column in zip(X.columns, model.schema_.columns, strict=True):
+    for name, column in zip(X.columns, model._schema_.columns, strict=True):
         codes = {level: str(code) for code, level in enumerate(column.levels)}
         kinds.append(f"{{{','.join(codes.values())}}}" if codes else "numeric")
         columns.append([codes.get(cell, "?") if codes else repr(cell).replace("nan", "?") for cell in X[name].tolist()])

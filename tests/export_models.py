@@ -42,7 +42,7 @@ def wrap(tree):
     """An estimator around a tree built by hand."""
     model = dtcore.TreeClassifier() if tree.n_classes else dtcore.TreeRegressor()
     model.fit([[0], [1]], [0, 1])
-    model.tree_, model.schema_ = tree, tree.schema
+    model.tree_, model._schema_ = tree, tree.schema
     if tree.n_classes:
         model.classes_ = np.arange(tree.n_classes)
     return model
@@ -59,7 +59,7 @@ def thresholds(model):
 
 def probes(model, X, n_rows=150, seed=0):
     """Training rows; the same with gaps and new categories; and rows at, and an ulp either side of, thresholds."""
-    rng, schema = np.random.default_rng(seed), model.schema_
+    rng, schema = np.random.default_rng(seed), model._schema_
     names = list(X)
     base = [{name: X[name][i] for name in names} for i in rng.permutation(len(X[names[0]]))[:n_rows]]
     rows, cuts = [*base, dict.fromkeys(names)], list(thresholds(model))

@@ -31,7 +31,7 @@ def classes_of(model):
 
 
 def columns_of(model):
-    return [model.schema_.label(j) for j in range(model.n_features_in_)]
+    return [model._schema_.label(j) for j in range(model.n_features_in_)]
 
 
 def run_python(batch, folder):
@@ -266,7 +266,7 @@ def run_onnx(batch, folder):
         for each in session.get_inputs():
             if len(each.shape) == 2:
                 feed[each.name] = np.zeros((len(rows), each.shape[1]))
-                if model.schema_.names is None:
+                if model._schema_.names is None:
                     feed[each.name][:] = [[number(row.get(name)) for name in columns_of(model)] for row in rows]
             elif each.type == "tensor(string)":
                 cells = [row.get(each.name) for row in rows]

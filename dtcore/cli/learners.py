@@ -35,7 +35,7 @@ def describe_ensemble(model: Any, depth: int) -> str:
     if depth:
         shares = model.feature_importances_
         best = [j for j in (-shares).argsort(kind="stable")[:5].tolist() if shares[j]]
-        named = ", ".join(f"{show_name(model.schema_.label(j))} {shares[j]:.0%}" for j in best)
+        named = ", ".join(f"{show_name(model._schema_.label(j))} {shares[j]:.0%}" for j in best)
         lines.append(f"Most important columns: {named or 'none'}")
     if hasattr(model, "oob_score_"):
         lines.append(f"Out-of-bag score: {model.oob_score_:.4f}")

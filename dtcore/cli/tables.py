@@ -47,7 +47,7 @@ def as_labels(y: NDArray[Any]) -> NDArray[Any]:
 
 def _features(file: TableFile, model: Any, target: str | None) -> Table:
     """The file's columns that the model knows."""
-    names = model.schema_.names
+    names = model._schema_.names
     if names is None:
         return file.table(without=[target] if target in file.names else [])
     known = set(names)
@@ -131,7 +131,7 @@ def _predict(model: Any, args: Namespace) -> None:
 
 
 TABLES = Family(
-    includes=lambda model: hasattr(model, "schema_"),
+    includes=lambda model: hasattr(model, "_schema_"),
     predict=_predict,
     evaluate=_evaluate,
     add_predict_arguments=_add_predict_arguments,

@@ -27,7 +27,7 @@ def _add_columns(parser: ArgumentParser) -> None:
 def _reading(args: Namespace, model: Any = None) -> dict[str, Any]:
     """The reader's options: those given, else those that the model was trained with."""
     given = {name: getattr(args, name) for name in ("tag", "extras", "word")}
-    trained = getattr(model, "source_", {})
+    trained = getattr(model, "_source_", {})
     columns = {name: trained.get(name) if value is None else value for name, value in given.items()}
     return {**columns, "format": args.layout, "encoding": args.encoding}
 

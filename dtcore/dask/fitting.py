@@ -10,7 +10,7 @@ from dtcore.dask.partitions import is_lazy, open_table, partition
 from dtcore.dask.survey import survey_table
 from dtcore.data.warn import warn
 from dtcore.models.forests import Forest
-from dtcore.models.holding import encode_heldout
+from dtcore.models.holding import check_heldout, encode_heldout
 from dtcore.models.options import check_value, whole
 from dtcore.models.trees import GrownTree, TreeClassifier, TreeRegressor
 from dtcore.progress import progress_bar
@@ -50,8 +50,7 @@ def fit(
             f"the cluster fits a TreeClassifier, TreeRegressor, ForestClassifier or ForestRegressor, not {name}"
         )
     check_value("memory_budget", memory_budget, whole(1))
-    if (X_val is None) != (y_val is None) or (X_val is None and sample_weight_val is not None):
-        raise ValueError("held-out rows need both X_val and y_val")
+    check_heldout(X_val, y_val, sample_weight_val)
     with model._draft() as draft:
         judged = isinstance(draft, GrownTree) and (draft.pruning == "heldout" or draft._smooths())
         if isinstance(draft, Forest):

@@ -82,7 +82,7 @@ def grow_forest(client: Any, model: Forest, table: Table, progress: Progress | N
     # A tree that was sent has a copy of the schema, and a model's trees must share its own.
     model._keep(
         [
-            Tree(realigned(tree.arrays), model.schema_, tree.n_classes, tree.criterion)
+            Tree(realigned(tree.arrays), model._schema_, tree.n_classes, tree.criterion)
             for part in client.gather(parts)
             for tree in part
         ]

@@ -51,7 +51,7 @@ def _lazily(method: str, model: Any, X: Any) -> Any:
     X = open_table(X)
     nothing = getattr(model, method)(np.empty((0, model.n_features_in_), object))
     if is_array(X):
-        encode(np.empty((0, X.shape[1]), object), model.schema_, owner=type(model).__name__)  # Fails now, not later.
+        encode(np.empty((0, X.shape[1]), object), model._schema_, owner=type(model).__name__)  # Fails now, not later.
         if nothing.ndim == 1:
             return X.map_blocks(predict_block, shared, method, drop_axis=1, meta=nothing)
         return X.map_blocks(predict_block, shared, method, chunks=(X.chunks[0], nothing.shape[1:]), meta=nothing)
@@ -60,7 +60,7 @@ def _lazily(method: str, model: Any, X: Any) -> Any:
         import dask.dataframe
 
         return dask.dataframe.from_delayed([task(predict_file)(path, shared, method) for path in X], meta)
-    encode(X._meta, model.schema_, used=[], owner=type(model).__name__)
+    encode(X._meta, model._schema_, used=[], owner=type(model).__name__)
     return X.map_partitions(predict_frame, shared, method, meta=_labelled(nothing, model, X._meta.index))
 
 

@@ -106,7 +106,7 @@ class Encoder:
         return y, self.factors[y] if weights is None else self.factors[y] * weights
 
     def examples(self, rows: Rows) -> Examples:
-        frame = encode(rows.X, self.model.schema_)
+        frame = encode(rows.X, self.model._schema_)
         if self.model.missing == "error":
             self.model._refuse_missing(frame)
         return Examples(frame, *self.targets(rows, frame.n_rows))
@@ -172,8 +172,8 @@ def survey_table(client: Any, model: Grower, partitions: Partitions) -> Table:
     if in_files and model.categorical_features is not None:
         partitions = partitions.read_as(categorical=[key for key in model.categorical_features if isinstance(key, str)])
     survey = look([])
-    model.schema_, model.target_name_ = Schema((NUMERIC,) * len(survey.columns), survey.names), partitions.target_name
-    labels = list(map(model.schema_.label, range(len(survey.columns))))
+    model._schema_, model.target_name_ = Schema((NUMERIC,) * len(survey.columns), survey.names), partitions.target_name
+    labels = list(map(model._schema_.label, range(len(survey.columns))))
     mixed, numbers = _mixed_columns(survey, labels, in_files)
     if mixed or numbers:
         partitions = partitions.read_as(texts=mixed, numbers=numbers)
@@ -191,7 +191,7 @@ def survey_table(client: Any, model: Grower, partitions: Partitions) -> Table:
         column.describe(model.min_samples_level, f"column {label!r}")
         for column, label in zip(survey.columns, labels, strict=True)
     ]
-    model.schema_ = Schema(tuple(columns), survey.names)
+    model._schema_ = Schema(tuple(columns), survey.names)
     return Table(partitions, encoder, survey, *_weight_range(targets, factors))
 
 

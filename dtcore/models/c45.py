@@ -32,7 +32,7 @@ class C45Learner(Classifier):
         with progress_bar(self.verbose, "Growing") as progress:
             return grow_c45(
                 examples,
-                self.schema_,
+                self._schema_,
                 float(self.min_weight_leaf),
                 n_classes=len(self.classes_),
                 n_declared=max(len(declared), len(self.classes_)),

@@ -65,7 +65,7 @@ class DecisionListClassifier(ListClassifier):
             with progress_bar(self.verbose, "Ranking") as progress:
                 draft._rule_list_ = learn_list(
                     examples.frame,
-                    draft.schema_,
+                    draft._schema_,
                     examples.y,
                     examples.weights,
                     n_classes=draft._n_classes(),
@@ -99,9 +99,9 @@ class DecisionListClassifier(ListClassifier):
 
     def _alphas(self) -> NDArray[np.float64]:
         if not isinstance(self.alpha, Mapping):
-            return np.full(len(self.schema_.columns), float(self.alpha))
-        alphas = np.full(len(self.schema_.columns), ALPHA)
+            return np.full(len(self._schema_.columns), float(self.alpha))
+        alphas = np.full(len(self._schema_.columns), ALPHA)
         for column, alpha in self.alpha.items():
             check_value(f"alpha[{column!r}]", alpha, _ALPHAS)
-            alphas[self.schema_.index(column)] = alpha
+            alphas[self._schema_.index(column)] = alpha
         return alphas

@@ -27,7 +27,7 @@ class ManyTrees(Grower):
         self._require_fitted()
         kind = TreeClassifier if self._n_classes() else TreeRegressor
         options = {name: getattr(self, name) for name in kind().get_params().keys() & self.get_params().keys()}
-        learned = {name: part for name, part in vars(self).items() if name in ("schema_", "target_name_", "classes_")}
+        learned = {name: part for name, part in vars(self).items() if name in ("_schema_", "target_name_", "classes_")}
         members = [kind(**options) for _ in self.trees_]
         for member, tree in zip(members, self.trees_, strict=True):
             vars(member).update(learned, tree_=tree, _fitted=True)

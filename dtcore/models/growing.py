@@ -41,7 +41,7 @@ class Grower(Learner):
     def _prepare(self, examples: Examples, n_threads: int) -> Training:
         return prepare(
             examples.frame,
-            self.schema_,
+            self._schema_,
             weights=examples.weights,
             max_bins=_limit(self.max_bins),
             queries=self.queries,
@@ -51,7 +51,7 @@ class Grower(Learner):
     def _growth(self, n_rows: int) -> Growth:
         """The options as counts. The seed is drawn only if growth is random."""
         criterion: Any = self.criterion
-        max_features = _count_columns(self.max_features, len(self.schema_.columns))
+        max_features = _count_columns(self.max_features, len(self._schema_.columns))
         return Growth(
             criterion=criterion,
             categorical_split=self.categorical_split,

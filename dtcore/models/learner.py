@@ -55,15 +55,15 @@ class Learner(Estimator, Model, Shown):
     def n_features_in_(self) -> int:
         """The number of training columns."""
         self._require_fitted()
-        return len(self.schema_.columns)
+        return len(self._schema_.columns)
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
         """The names of the training columns, where they had any."""
         self._require_fitted()
-        if self.schema_.names is None:
+        if self._schema_.names is None:
             raise AttributeError(f"{type(self).__name__} has no feature_names_in_: its training columns had no names")
-        return np.array(self.schema_.names, dtype=object)
+        return np.array(self._schema_.names, dtype=object)
 
     def _trees(self) -> Trees:
         raise NotImplementedError
@@ -88,7 +88,7 @@ class Learner(Estimator, Model, Shown):
 
     def _check_loaded(self, tree: Tree) -> Tree:
         """The file's reader checks a tree against its own schema and classes; these must be the model's too."""
-        if tree.schema is not self.schema_ or tree.n_classes != self._n_classes():
+        if tree.schema is not self._schema_ or tree.n_classes != self._n_classes():
             raise ValueError("it has a tree for other columns or classes")
         return tree
 
@@ -97,7 +97,7 @@ class Learner(Estimator, Model, Shown):
         return weights
 
     def _learn_examples(self, X: Any, y: Any, sample_weight: Any) -> Examples:
-        """Encode the training rows, and set `schema_` and any `classes_`."""
+        """Encode the training rows, and set `_schema_` and any `classes_`."""
 
         def read(weights: NDArray[np.float64] | None) -> tuple[Schema, Frame]:
             return learn_schema(
@@ -112,7 +112,7 @@ class Learner(Estimator, Model, Shown):
         weights = self._reweigh(targets, row_weights(sample_weight, frame.n_rows))
         if weights is not None and not weights.all() and not schema.all_plain:
             schema, frame = read(weights)  # Rows without weight are absent, and so are levels that only they hold.
-        self.schema_ = schema
+        self._schema_ = schema
         self.target_name_: str | None = name if isinstance(name := getattr(y, "name", None), str) else None
         if getattr(self, "missing", None) == "error":
             self._refuse_missing(frame)
@@ -122,7 +122,7 @@ class Learner(Estimator, Model, Shown):
         """Rows to predict, and the number of threads to do it with."""
         self._require_fitted()
         strict = getattr(self, "missing", None) == "error"
-        frame = encode(X, self.schema_, used=None if strict else self._used_columns(), owner=type(self).__name__)
+        frame = encode(X, self._schema_, used=None if strict else self._used_columns(), owner=type(self).__name__)
         if strict:
             self._refuse_missing(frame)
         return frame, 1 if frame.n_rows <= FEW_ROWS else count_threads(self.n_jobs)
@@ -136,13 +136,13 @@ class Learner(Estimator, Model, Shown):
         return Examples(frame, targets, row_weights(sample_weight, frame.n_rows)), n_threads
 
     def _refuse_missing(self, frame: Frame) -> None:
-        if cell := first_missing(frame, len(self.schema_.columns)):
-            label = self.schema_.label(cell[1])
+        if cell := first_missing(frame, len(self._schema_.columns)):
+            label = self._schema_.label(cell[1])
             raise ValueError(f"Input X contains NaN: column {label!r} is missing in row {cell[0]}, and missing='error'")
 
     def _state(self) -> dict[str, Any]:
-        return {**super()._state(), "schema": self.schema_, "target_name": self.target_name_}
+        return {**super()._state(), "schema": self._schema_, "target_name": self.target_name_}
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         super()._restore(state)
-        self.schema_, self.target_name_ = take(state, "schema", Schema), take(state, "target_name", str | None)
+        self._schema_, self.target_name_ = take(state, "schema", Schema), take(state, "target_name", str | None)

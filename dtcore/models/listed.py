@@ -73,6 +73,6 @@ class ListClassifier(Classifier):
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         super()._restore(state)
-        parts = RuleArrays(**take(state, "rules", dict)), self.schema_, len(self.classes_), state["rule_alpha"]
+        parts = RuleArrays(**take(state, "rules", dict)), self._schema_, len(self.classes_), state["rule_alpha"]
         validate_rules(*parts)
         self._rule_list_ = RuleList(*parts)

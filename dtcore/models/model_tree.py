@@ -88,5 +88,5 @@ class ModelTreeRegressor(OneTree, Grower, Regressor):
         self._linear_ = LinearTree(self.tree_, **take(state, "functions", dict))
         self._linear_.validate()
         self._importances_ = take(state, "importances", np.ndarray)
-        if self._importances_.dtype != np.float64 or self._importances_.shape != (len(self.schema_.columns),):
+        if self._importances_.dtype != np.float64 or self._importances_.shape != (len(self._schema_.columns),):
             raise ValueError("it needs an importance for each column")

@@ -33,4 +33,4 @@ def rank_columns(
     gains = column_gains(training, examples.y, examples.weights, growth, n_classes=model._n_classes())
     # Rounding keeps equal gains tied when their sums were taken in different orders.
     order = np.argsort(-np.round(gains / (gains.max() or 1.0), 12), kind="stable")
-    return {model.schema_.key(column): float(gains[column]) for column in order.tolist()}
+    return {model._schema_.key(column): float(gains[column]) for column in order.tolist()}

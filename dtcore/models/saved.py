@@ -91,6 +91,12 @@ def take(state: Mapping[str, Any], name: str, kind: Any) -> Any:
     return state[name]
 
 
+def require(sound: bool, what: str) -> None:
+    """Refuse a loaded state unless this part of it is sound."""
+    if not sound:
+        raise ValueError(f"what it holds for the {what} is damaged")
+
+
 def load(path: str | os.PathLike[str]) -> Any:
     """Read any model that `save` wrote. Nothing in the file is run, and a damaged one gives a ValueError."""
     from dtcore.storage import read_model

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class Shown:
     """The part of a Learner that describes what `_exported` gives."""
 
-    schema_: Schema
+    _schema_: Schema
     target_name_: str | None
 
     if TYPE_CHECKING:
@@ -59,17 +59,17 @@ class Shown:
         self._require_fitted()
         if not hasattr(type(self), "feature_importances_"):
             raise ValueError(f"a {type(self).__name__} has no feature_importances_ to plot")
-        return plot_importances(self.schema_, self.feature_importances_, max_columns, ax)  # type: ignore[attr-defined]
+        return plot_importances(self._schema_, self.feature_importances_, max_columns, ax)  # type: ignore[attr-defined]
 
     def _repr_html_(self) -> str | None:
         """Notebooks call this. None, before fitting, leaves them the plain repr."""
         from dtcore.export.pictures.page import notebook_html
 
-        return notebook_html(self._subject()) if hasattr(self, "schema_") else None
+        return notebook_html(self._subject()) if hasattr(self, "_schema_") else None
 
     def _subject(self) -> "Subject":
         from dtcore.export.subject import Subject
 
         self._require_fitted()
         classes = self.classes_.tolist() if hasattr(self, "classes_") else []
-        return Subject(self._exported(), self.schema_, classes, self.target_name_, type(self).__name__)
+        return Subject(self._exported(), self._schema_, classes, self.target_name_, type(self).__name__)

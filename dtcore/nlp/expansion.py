@@ -9,7 +9,7 @@ import numpy as np
 
 from dtcore.data.frame import Frame
 from dtcore.data.schema import NUMERIC, ColumnSchema, Schema
-from dtcore.models.saved import take
+from dtcore.models.saved import require, take
 from dtcore.nlp import templates as t
 from dtcore.nlp.columns import AFTER, BEFORE, Learned, Reading
 from dtcore.nlp.corpus import Corpus, Offsets
@@ -57,33 +57,28 @@ class Expansion:
         )
         expansion = cls(distinct_templates(map(t.from_stored, take(state, "templates", list))), learned)
         n_words = len(learned.vocabulary)
-        _require(n_words > 0 and set(map(type, learned.vocabulary)) == {str}, "vocabulary")
-        _require(learned.counts.shape == (n_words,) and learned.counts.dtype == np.int64, "word counts")
-        _require(all(type(each) is tuple and len(set(each)) == len(each) for each in learned.levels.values()), "levels")
+        require(n_words > 0 and set(map(type, learned.vocabulary)) == {str}, "vocabulary")
+        require(learned.counts.shape == (n_words,) and learned.counts.dtype == np.int64, "word counts")
+        require(all(type(each) is tuple and len(set(each)) == len(each) for each in learned.levels.values()), "levels")
         for template in {part for each in expansion.templates for part in (each, *each.parts)}:
             levels, name = expansion.describe(template).levels, template.name
             if isinstance(template, t.WordList):
-                _require(levels == (False, True), name)
+                require(levels == (False, True), name)
             elif isinstance(template, t.AtOffset) and template.kind == "categorical":
-                _require(BEFORE in levels and AFTER in levels, name)
+                require(BEFORE in levels and AFTER in levels, name)
             if isinstance(template, t.Ambiguity):
-                _require(UNKNOWN in levels, name)
+                require(UNKNOWN in levels, name)
                 name, size = "ambiguity", n_words
             elif isinstance(template, t.Conjunction | t.Entropy):
                 keys = take(learned.keys, name, np.ndarray)
-                _require(keys.dtype == np.uint64 and keys.ndim == 1 and len(keys) > 0, name)
+                require(keys.dtype == np.uint64 and keys.ndim == 1 and len(keys) > 0, name)
                 size = len(keys)
             else:
                 continue
             values = take(learned.values, name, np.ndarray)
-            _require(values.shape == (size,) and values.dtype == (np.int32 if levels else np.float64), name)
-            _require(not levels or 0 <= values.min() <= values.max() < len(levels), name)
+            require(values.shape == (size,) and values.dtype == (np.int32 if levels else np.float64), name)
+            require(not levels or 0 <= values.min() <= values.max() < len(levels), name)
         return expansion
-
-
-def _require(sound: bool, what: str) -> None:
-    if not sound:
-        raise ValueError(f"what it holds for the {what} is damaged")
 
 
 def distinct_templates(templates: Iterable[t.Template]) -> tuple[t.Template, ...]:

@@ -102,7 +102,7 @@ def test_flags_reach_the_model(run):
     ).out
     assert "Data: 15 rows" in out and "5 test rows: accuracy 1" in out
     model = dtcore.load("m")
-    assert (model.criterion, model.max_depth, model.schema_.columns[2].kind) == ("gini", 2, "categorical")
+    assert (model.criterion, model.max_depth, model._schema_.columns[2].kind) == ("gini", 2, "categorical")
     assert (
         "1 test row: accuracy 0" in run("train t.csv --target tree --drop id,height --test -", "plot,tree\nB2,oak").out
     )

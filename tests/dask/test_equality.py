@@ -157,7 +157,7 @@ def test_held_out_rows_prune_as_they_do_locally(model):
 def test_a_column_that_is_numeric_only_in_some_partitions_is_categorical():
     cells = [None] * 10 + [1, 2] * 10 + ["many", 1] * 10
     table = pd.DataFrame({"n": pd.Series(cells, dtype=object), "label": [cell == 1 for cell in cells]})
-    assert compare(TreeClassifier(), table, "label", 12).schema_.columns[0].levels == (1, 2, "many")
+    assert compare(TreeClassifier(), table, "label", 12)._schema_.columns[0].levels == (1, 2, "many")
 
 
 def test_one_row_and_one_class():

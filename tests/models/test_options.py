@@ -108,7 +108,7 @@ def test_balanced_class_weights():
 
 def test_levels_of_rows_without_weight_are_absent():
     model = TreeClassifier(class_weight={2: 0}).fit({"x": ["a", "b", "c", "d"]}, [0, 1, 1, 2], [1, 1, 0, 1])
-    assert model.schema_.columns[0].levels == ("a", "b") and model.classes_.tolist() == [0, 1, 2]
+    assert model._schema_.columns[0].levels == ("a", "b") and model.classes_.tolist() == [0, 1, 2]
 
 
 def test_rare_levels_are_pooled():

@@ -118,11 +118,11 @@ class _Known:
     def of(cls, model: Any) -> "_Known":
         if isinstance(model, Schema):
             return cls(model, None)
-        if not isinstance(getattr(model, "schema_", None), Schema):
-            raise TypeError(f"schema must be a fitted dtcore model, got {type(model).__name__} with no schema_")
+        if not isinstance(getattr(model, "_schema_", None), Schema):
+            raise TypeError(f"schema must be a dtcore model that was fitted on a table, got {type(model).__name__}")
         if hasattr(model, "classes_"):
-            return cls(model.schema_, ColumnSchema("categorical", tuple(np.asarray(model.classes_).tolist())))
-        return cls(model.schema_, ColumnSchema("numeric"))
+            return cls(model._schema_, ColumnSchema("categorical", tuple(np.asarray(model.classes_).tolist())))
+        return cls(model._schema_, ColumnSchema("numeric"))
 
 
 class TableFile:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dtcore.models.saved import take
+from dtcore.models.saved import require, take
 from dtcore.nlp.columns import AFTER
 from dtcore.nlp.corpus import Offsets
 from dtcore.nlp.expansion import Expansion
@@ -36,37 +36,32 @@ def mixture_state(mixture: Mixture) -> dict[str, Any]:
 def restore_mixture(state: Mapping[str, Any], vocabulary: list[str], counts: Offsets) -> Mixture:
     """The inverse of `mixture_state`, for untrusted input."""
     n_words = len(vocabulary)
-    _require(set(map(type, vocabulary)) == {str} and vocabulary[:2] == [AFTER, UNKNOWN_WORD], "vocabulary")
-    _require(counts.shape == (len(set(vocabulary)),) == (n_words,) and counts.dtype.kind == "i", "vocabulary")
+    require(set(map(type, vocabulary)) == {str} and vocabulary[:2] == [AFTER, UNKNOWN_WORD], "vocabulary")
+    require(counts.shape == (len(set(vocabulary)),) == (n_words,) and counts.dtype.kind == "i", "vocabulary")
     sources: dict[str, Source] = {}
     if "trees" in state:
         sources["trees"] = _restore_trees(state, n_words)
     if "ngram" in state:
         sources["ngram"] = KneserNey.restore(take(state, "ngram", list), n_words)
-    _require(bool(sources), "trees and n-grams")
+    require(bool(sources), "trees and n-grams")
     if "cache" in state:
-        _require(0 < take(state, "cache", int) <= MAX_CACHE, "cache")
+        require(0 < take(state, "cache", int) <= MAX_CACHE, "cache")
         sources["cache"] = Cache(state["cache"])
     if state["gate"] is None:
-        _require(list(sources) == ["ngram"], "mixture weights")
+        require(list(sources) == ["ngram"], "mixture weights")
         return Mixture(sources)
-    _require(0 < take(state, "unknown", float) < 10, "unknown word")
+    require(0 < take(state, "unknown", float) < 10, "unknown word")
     sources["unknown"] = Unknown(state["unknown"])
     gate = Gate(**take(state, "gate", dict))
-    _require(gate.fits(Mixture(sources).no_terms(n_words)), "mixture weights")
+    require(gate.fits(Mixture(sources).no_terms(n_words)), "mixture weights")
     return Mixture(sources, gate)
 
 
 def _restore_trees(state: Mapping[str, Any], n_words: int) -> Trees:
     expansion, trees = Expansion.restore(take(state, "expansion", dict)), take(state, "trees", list)
     check_templates(expansion.templates)
-    _require(bool(trees) and all(isinstance(tree, Tree) for tree in trees), "trees")
+    require(bool(trees) and all(isinstance(tree, Tree) for tree in trees), "trees")
     for tree in trees:
         sound = tree.n_classes == n_words and tree.trust is not None and tree.schema == expansion.schema
-        _require(sound and tree.arrays.rows[0] > 0 and not tree.router.spreads, "trees")
+        require(sound and tree.arrays.rows[0] > 0 and not tree.router.spreads, "trees")
     return Trees(Columns(expansion, take(state, "pooled_below", int)), trees)
-
-
-def _require(sound: bool, what: str) -> None:
-    if not sound:
-        raise ValueError(f"what it holds for the {what} is damaged")

@@ -88,7 +88,7 @@ class Tagger(TemplateModel):
             )
             if len(draft.tags_) == 1:
                 warn(f"every token has the tag {draft.tags_[0]!r}; is that the right column?")
-            draft.source_ = getattr(corpus, "chosen_columns", {})
+            draft._source_ = getattr(corpus, "chosen_columns", {})
         return self
 
     @property
@@ -173,10 +173,10 @@ class Tagger(TemplateModel):
         return tagged_sentences(corpus.words.values, corpus.words.codes, self._model.tags, tags, corpus.start)
 
     def _state(self) -> dict[str, Any]:
-        return {**super()._state(), "tagger": self._model.state(), "source": self.source_}
+        return {**super()._state(), "tagger": self._model.state(), "source": self._source_}
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         super()._restore(state)
         self._model_: Fitted = Fitted.restore(take(state, "tagger", dict))
-        self.source_: dict[str, Any] = take(state, "source", dict)
+        self._source_: dict[str, Any] = take(state, "source", dict)
         """The columns that `read_tagged` was told to read, so that the command line reads the same ones again."""

@@ -144,7 +144,7 @@ def test_quotes_in_tab_separated_text(read):
 def test_a_model_decides_the_kinds(read):
     levels = {"code": ("007", "x"), "n": (-5, 7), "ok": (False, True)}
     columns = (*(ColumnSchema("categorical", values) for values in levels.values()), ColumnSchema("numeric"))
-    model = SimpleNamespace(schema_=Schema(columns, (*levels, "size")), classes_=np.array(["1", "2"]))
+    model = SimpleNamespace(_schema_=Schema(columns, (*levels, "size")), classes_=np.array(["1", "2"]))
     X, y = read("y,size,code,n,ok\n1,NA,007,7.0,TRUE\n2,,7,NA,false\n", target="y", schema=model)
     assert listed(X) == {"size": [None, None], "code": ["007", "7"], "n": [7, None], "ok": [True, False]}
     assert y.tolist() == ["1", "2"]
