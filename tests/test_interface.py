@@ -1,0 +1,104 @@
+"""What is released is never taken back: interface.txt pins every public name, signature, default and flag.
+
+After adding to the interface, run this file as a script to write the list again. Its diff must only add.
+"""
+
+import inspect
+import re
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from specimens import SPECIMENS
+
+import dtcore
+from dtcore.cli.app import _parser
+from dtcore.data.files.read import ReadOptions
+from dtcore.export.formats import FORMATS
+from dtcore.nlp.lm import reports
+from dtcore.nlp.tagging import report
+from dtcore.nlp.templates import Template
+from dtcore.tree.rules import Condition
+from dtcore.tree.tree import Node
+
+PINNED = Path(__file__).with_name("interface.txt")
+REFERENCE = Path(__file__).parent.parent / "docs" / "api.md"
+RETURNED = {
+    "Node": Node,
+    "Condition": Condition,
+    "tagger's Report": report.Report,
+    "language model's Report": reports.Report,
+    "Explanation": reports.Explanation,
+}
+# These classes also serve the engine, and docs/api.md says that their other members are private.
+KEPT = {
+    dtcore.Table: {"columns", "drop", "shape"},
+    dtcore.Tree: {"max_depth", "n_leaves", "node", "node_count", "objective", "root", "trust"},
+    Condition: {"answer", "missing", "query"},
+    Template: {"name"},
+}
+NOT_BUILT_BY_USERS = dtcore.Query, dtcore.Rule, dtcore.Step, dtcore.Table, dtcore.Tree
+
+
+def signature(function):
+    found = inspect.signature(function)
+    parameters = [each.replace(annotation=each.empty) for each in found.parameters.values() if each.name != "self"]
+    by_name = sorted((each for each in parameters if each.kind == each.KEYWORD_ONLY), key=lambda each: each.name)
+    ordered = sorted([each for each in parameters if each.kind != each.KEYWORD_ONLY] + by_name, key=lambda p: p.kind)
+    return str(inspect.Signature(ordered))
+
+
+def members(cls):
+    names = {*dir(cls), *getattr(cls, "__dataclass_fields__", ())} - set(dir(tuple) if issubclass(cls, tuple) else ())
+    if hasattr(cls, "get_params"):
+        names -= set(cls().get_params())
+    for name in sorted(next((kept for base, kept in KEPT.items() if issubclass(cls, base)), names)):
+        assert name in names or issubclass(cls, Template), f"{cls.__name__} has lost {name}"
+        if not name.startswith("_"):
+            member = getattr(cls, name, None)
+            yield f"    .{name}{signature(member) if inspect.isroutine(member) else ''}"
+
+
+def library():
+    learned = {}
+    for specimen in SPECIMENS.values():
+        model = specimen.fit(80)
+        learned.setdefault(type(model), set()).update(vars(model).keys() - model.get_params().keys())
+    for module in map(import_module, ["dtcore", "dtcore.nlp", "dtcore.dask"]):
+        for name in module.__all__:
+            value = getattr(module, name)
+            called = callable(value) and value not in NOT_BUILT_BY_USERS
+            yield f"{module.__name__}.{name}{signature(value) if called else ''}"
+            if isinstance(value, type):
+                yield from members(value)
+                yield from (f"    .{each}" for each in sorted(learned.get(value, ())) if not each.startswith("_"))
+    for name, cls in RETURNED.items():
+        yield name
+        yield from members(cls)
+
+
+def choices():
+    yield f"read_table's options: {' '.join(sorted(ReadOptions.__annotations__))}"
+    yield f"export's formats: {' '.join(sorted(FORMATS))}"
+    (commands,) = (action.choices for action in _parser()._actions if action.choices)
+    for name, command in commands.items():
+        yield f"dtcore {name}"
+        for action in command._actions:
+            among = f" {{{','.join(action.choices)}}}" if action.choices else ""
+            default = "" if action.default in (None, "==SUPPRESS==") else f" = {action.default!r}"
+            yield f"    {' '.join(action.option_strings) or action.metavar}{among}{default}"
+
+
+@pytest.mark.skipif(find_spec("distributed") is None, reason="the list includes dtcore.dask")
+def test_the_interface_is_the_pinned_one():
+    assert [*library(), *choices()] == PINNED.read_text("utf-8").splitlines()
+
+
+def test_the_reference_names_every_public_name():
+    names = re.findall(r"^(?:dtcore(?:\.nlp|\.dask)?|    )\.(\w+)", PINNED.read_text("utf-8"), re.MULTILINE)
+    assert names and set(names) - set(re.findall(r"\w+", REFERENCE.read_text("utf-8"))) == set()
+
+
+if __name__ == "__main__":
+    PINNED.write_text("".join(f"{line}\n" for line in (*library(), *choices())), "utf-8")
