@@ -89,6 +89,8 @@ def from_arrow(column: Any, where: str) -> Raw:
         if types.is_dictionary(dtype) and any(chunk.dictionary.null_count for chunk in column.chunks):
             # Arrow cannot unify dictionaries that hold a null.
             return from_objects(column.to_pylist(), where)
+        if not column.num_chunks:  # Older pyarrow cannot combine no chunks of some types.
+            column = pa.chunked_array([pa.nulls(0, column.type)])
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     if types.is_dictionary(column.type):
         codes = column.indices.cast(pa.int32()).fill_null(MISSING).to_numpy()
