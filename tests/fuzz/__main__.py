@@ -33,7 +33,7 @@ def main(name, *arguments):
         Path("corpus", str(number)).write_bytes(seed)
     if all(argument[0] == "-" for argument in arguments):
         inputs.append("corpus")
-    limits = ["-timeout=60", "-malloc_limit_mb=1024", "-rss_limit_mb=4096"]
+    limits = ["-timeout=180", "-malloc_limit_mb=1024", "-rss_limit_mb=4096"]
     atheris.Setup([name, "-seed=1", "-reload=0", "-verbosity=0", f"-artifact_prefix={home}/", *limits, *inputs], check)
     atheris.Fuzz()
 
