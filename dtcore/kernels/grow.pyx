@@ -197,7 +197,7 @@ cdef class Worker:
                         split_node(s, self.journal, &children.stack)
                 finally:
                     free_node(node, s.layout)
-                if spent > 8 * budget > 0:
+                if spent > 3 * budget > 0:
                     break
             for i in range(children.stack.n):
                 detach(children.at(i), s.layout)

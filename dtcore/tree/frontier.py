@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Progress = Callable[[float], None]
 
-_CELLS_PER_CALL = 4_000_000
+_CELLS_PER_CALL = 12_000_000
 """Some milliseconds: Python's share is small, while threads, Ctrl-C and the progress bar get their turn."""
 _ROWS_PER_BATCH = 4096
 _ROWS_PER_ROOT_PART = 50_000
