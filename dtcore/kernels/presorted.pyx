@@ -110,10 +110,15 @@ cdef int build_lists(Search* s, Node* node, const int32_t* columns, int32_t n_co
     cdef double* values = <double*>reserve(&lists.targets, n * sizeof(double))
     cdef const char* fetched = NULL
     cdef int32_t i, j, n_lists = 0
+    cdef bint listed
     for j in range(n_columns):
         column = &s.layout.columns[columns[j]]
-        lists.list_of[columns[j]] = n_lists if is_listed(column) else -1
-        n_lists += is_listed(column)
+        listed = is_listed(column)
+        # C4.5 searches levels, not lists, and one pass counts a column of few values sooner than a list gives them.
+        if s.rules.c45_weight and column.mixed == NULL and (column.n_codes + 1) * <Py_ssize_t>s.rules.n_classes <= 256:
+            listed = False
+        lists.list_of[columns[j]] = n_lists if listed else -1
+        n_lists += listed
         if column.mixed != NULL and <size_t>column.raw - <size_t>fetched >= 64 and n * n_lists < 65536:
             fetched = column.raw
             for i in range(rows.n):
@@ -135,7 +140,7 @@ cdef int build_lists(Search* s, Node* node, const int32_t* columns, int32_t n_co
         memcpy(reserve(&lists.rows, n * sizeof(int32_t)), rows.row, n * sizeof(int32_t))
     for j in range(n_columns):
         column = &s.layout.columns[columns[j]]
-        if is_listed(column):
+        if lists.list_of[columns[j]] >= 0:
             tied[lists.list_of[columns[j]]] = True
             if column.mixed == NULL:
                 sort_codes(s, rows, column, entries_of(lists, node, columns[j], 0))

@@ -13,7 +13,7 @@ from .items cimport complete_sparse, count_items
 from .levels cimport column_table, count_bytes, count_values
 from .memory cimport allocate_zeros, reserve
 from .opening cimport open_table
-from .presorted cimport build_lists, is_listed, list_levels
+from .presorted cimport build_lists, list_levels
 from .scans cimport scan_lists
 from .structs cimport (
     ANSWERS, ASKS_CONTAINS, ASKS_GREATER, ASKS_SUBSET, BY_EQUALS, BY_MULTIWAY, ERROR, GAIN_RATIO, MAX_BINS,
@@ -142,7 +142,7 @@ cdef int search_rows(Search* s, const int32_t* columns, int32_t n_columns) excep
         column = &s.layout.columns[s.column]
         if column.byte < 0:
             continue
-        if s.node.block and is_listed(column):
+        if s.node.block and s.lists.list_of[s.column] >= 0:
             list_levels(s, s.column)
         elif column.mixed != NULL:
             count_values(s, column)
