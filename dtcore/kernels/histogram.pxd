@@ -14,3 +14,7 @@ cdef void add_bins(const Histogram* histogram, int32_t first, int32_t n, const d
 cdef int histogram_levels(
     Search* s, const Histogram* histogram, const Column* column, const uint8_t* open, int32_t n_sorted
 ) except -1 nogil
+
+
+cdef inline size_t bin_size(const Histogram* histogram) noexcept nogil:
+    return histogram.width * (sizeof(int32_t) if histogram.whole else sizeof(double))

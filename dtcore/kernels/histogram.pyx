@@ -15,10 +15,6 @@ ctypedef fused count_t:
     double
 
 
-cdef inline size_t bin_size(const Histogram* histogram) noexcept nogil:
-    return histogram.width * (sizeof(int32_t) if histogram.whole else sizeof(double))
-
-
 cdef Histogram* new_histogram(Search* s, const Node* node, const Histogram* like) except NULL nogil:
     """One block of memory, not yet counted into, with the classes and center of `like` or else of the node."""
     cdef Histogram head

@@ -10,7 +10,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from .bounds cimport RUN, Outlook, bound_column, open_bins
-from .histogram cimport histogram_levels
+from .histogram cimport bin_size, histogram_levels
 from .levels cimport column_table, raw_value
 from .memory cimport allocate, reserve
 from .sorting cimport sort_pairs
@@ -143,7 +143,7 @@ cdef int open_table(Search* s, const Column* column, const uint8_t* open, double
     Costs a pass over the node's codes of the column, and O(1) for each row in an open, mixed bin.
     """
     cdef const Histogram* histogram = s.node.histogram
-    cdef size_t size = histogram.width * (sizeof(int32_t) if histogram.whole else sizeof(double))
+    cdef size_t size = bin_size(histogram)
     cdef int32_t n = 0 if column.mixed == NULL else gather(s, column, open)
     cdef Fine* fine = NULL
     try:

@@ -7,7 +7,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from .grow cimport Worker
-from .histogram cimport new_histogram
+from .histogram cimport bin_size, new_histogram
 from .impurity cimport begin_node
 from .inherit cimport suits
 from .memory cimport allocate, release, reserve
@@ -50,7 +50,7 @@ cdef object as_bytes(const List* items, size_t size):
 
 
 cdef inline int64_t bytes_of(const Search* s, const Histogram* histogram) noexcept nogil:
-    return <int64_t>s.layout.n_bins * histogram.width * (sizeof(int32_t) if histogram.whole else sizeof(double))
+    return <int64_t>s.layout.n_bins * bin_size(histogram)
 
 
 cdef void copy_counts(Histogram* histogram, const uint8_t* counts, size_t size, bint subtract) noexcept nogil:
