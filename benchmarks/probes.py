@@ -72,7 +72,7 @@ def cell_costs(folder: Path) -> Row:
 
     def fit(**options: int) -> float:
         """The rows of every node that was split."""
-        arrays = dtcore.TreeClassifier(n_jobs=1, **options).fit(X, y).tree_.arrays
+        arrays = dtcore.TreeClassifier(n_jobs=1, **options).fit(X, y)._tree_.arrays
         return float(arrays.weight[arrays.n_children > 0].sum())
 
     calls: dict[str, Callable[[], float]] = {

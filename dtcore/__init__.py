@@ -7,18 +7,20 @@ from dtcore.models.ranking import rank_columns
 from dtcore.models.saved import load
 from dtcore.models.trees import TreeClassifier, TreeRegressor
 from dtcore.tree.query import Query
-from dtcore.tree.rules import Rule
+from dtcore.tree.rules import Condition, Rule
 from dtcore.tree.trace import Step
-from dtcore.tree.tree import Tree
+from dtcore.tree.view import Node, Tree
 
 __version__ = "0.1.0"
 __all__ = [
     "BoostedClassifier",
     "C45Classifier",
+    "Condition",
     "DecisionListClassifier",
     "ForestClassifier",
     "ForestRegressor",
     "ModelTreeRegressor",
+    "Node",
     "Query",
     "Rule",
     "RuleSetClassifier",
@@ -62,4 +64,4 @@ else:
         return getattr(import_module(_LATER[name]), name)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return [*__all__, "__version__", "dask", "nlp"]

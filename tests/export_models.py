@@ -42,7 +42,7 @@ def wrap(tree):
     """An estimator around a tree built by hand."""
     model = dtcore.TreeClassifier() if tree.n_classes else dtcore.TreeRegressor()
     model.fit([[0], [1]], [0, 1])
-    model.tree_, model._schema_ = tree, tree.schema
+    model._tree_, model._schema_ = tree, tree.schema
     if tree.n_classes:
         model.classes_ = np.arange(tree.n_classes)
     return model

@@ -179,7 +179,7 @@ def nodes_of(model, X, weights):
     members = [visits.indices[start:stop].tolist() for start, stop in itertools.pairwise(visits.indptr)]
     nodes = [Node(0, (), [row for row in members[0] if weights[row]])]
     for node in nodes:
-        for branch in range(model.tree_.arrays.n_children[node.index]):
+        for branch in range(model._tree_.arrays.n_children[node.index]):
             rows = [row for row in members[len(nodes)] if weights[row]]
             node.children.append(Node(len(nodes), (*node.path, branch), rows))
             nodes.append(node.children[-1])
@@ -192,7 +192,7 @@ def as_sets(groups):
 
 def check_tree(model, X, problem, search=search, keep=lambda node: True):
     """Assert that every node holds the right sums, and splits or stays a leaf as the brute-force search says."""
-    arrays, options = model.tree_.arrays, problem.options
+    arrays, options = model._tree_.arrays, problem.options
     nodes = nodes_of(model, X, problem.weights)
     assert len(nodes) == model.tree_.node_count
     total = math.fsum(problem.weights)
@@ -230,7 +230,7 @@ def check_tree(model, X, problem, search=search, keep=lambda node: True):
 
 
 def check_sums(model, problem, node, weight):
-    arrays, at = model.tree_.arrays, node.index
+    arrays, at = model._tree_.arrays, node.index
     assert arrays.weight[at] == pytest.approx(weight)
     if problem.criterion == "squared_error":
         mean = math.fsum(problem.weights[row] * problem.y[row] for row in node.rows) / weight

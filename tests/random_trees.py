@@ -7,6 +7,7 @@ import numpy as np
 
 from dtcore.data.frame import Frame, Sets, SparseRows
 from dtcore.data.schema import ColumnSchema, Schema
+from dtcore.tree import view
 from dtcore.tree.arrays import SPREAD, STOP, Asks, TreeArrays
 from dtcore.tree.tree import Tree
 
@@ -200,7 +201,7 @@ def slow_branch(arrays, node, cell):
 
 def slow_reach(tree, row):
     """{node: share}, from left to right."""
-    found, stack = {}, [(tree.root, 1.0)]
+    found, stack = {}, [(view.Tree(tree).root, 1.0)]
     while stack:
         node, share = stack.pop()
         branch = STOP if node.is_leaf else slow_branch(tree.arrays, node.id, row[tree.arrays.column[node.id]])
@@ -215,7 +216,7 @@ def slow_reach(tree, row):
 
 def slow_path(tree, node):
     """From the root down."""
-    path = [tree.node(node)]
+    path = [view.Tree(tree).node(node)]
     while path[-1].parent:
         path.append(path[-1].parent)
     return [step.id for step in reversed(path)]

@@ -16,29 +16,26 @@ import dtcore
 from dtcore.cli.app import _parser
 from dtcore.data.files.read import ReadOptions
 from dtcore.export.formats import FORMATS
+from dtcore.export.rules import LinearFunction
+from dtcore.models.trees import PruningPath
 from dtcore.nlp.lm import reports
 from dtcore.nlp.tagging import report
 from dtcore.nlp.templates import Template
-from dtcore.tree.rules import Condition
-from dtcore.tree.tree import Node
 
 PINNED = Path(__file__).with_name("interface.txt")
 REFERENCE = Path(__file__).parent.parent / "docs" / "api.md"
 RETURNED = {
-    "Node": Node,
-    "Condition": Condition,
+    "LinearFunction": LinearFunction,
+    "PruningPath": PruningPath,
     "tagger's Report": report.Report,
     "language model's Report": reports.Report,
     "Explanation": reports.Explanation,
 }
 # These classes also serve the engine, and docs/api.md says that their other members are private.
 KEPT = {
-    dtcore.Table: {"columns", "drop", "shape"},
-    dtcore.Tree: {"max_depth", "n_leaves", "node", "node_count", "objective", "root", "trust"},
-    Condition: {"answer", "missing", "query"},
     Template: {"name"},
 }
-NOT_BUILT_BY_USERS = dtcore.Query, dtcore.Rule, dtcore.Step, dtcore.Table, dtcore.Tree
+NOT_BUILT_BY_USERS = dtcore.Condition, dtcore.Node, dtcore.Query, dtcore.Rule, dtcore.Step, dtcore.Table, dtcore.Tree
 
 
 def signature(function):
@@ -50,7 +47,8 @@ def signature(function):
 
 
 def members(cls):
-    names = {*dir(cls), *getattr(cls, "__dataclass_fields__", ())} - set(dir(tuple) if issubclass(cls, tuple) else ())
+    inherited = dir(cls.__mro__[-2]) if issubclass(cls, tuple | dict) else ()
+    names = {*dir(cls), *getattr(cls, "__dataclass_fields__", ())} - set(inherited)
     if hasattr(cls, "get_params"):
         names -= set(cls().get_params())
     for name in sorted(next((kept for base, kept in KEPT.items() if issubclass(cls, base)), names)):

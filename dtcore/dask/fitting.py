@@ -67,7 +67,7 @@ def fit(
             else:
                 heldout = _heldout(client, draft, X_val, y_val, sample_weight_val) if judged else None
                 tree = grow_tree(client, table, min(int(memory_budget), 2**62), progress)
-                draft.tree_ = draft._refine(tree, heldout)
+                draft._tree_ = draft._refine(tree, heldout)
     return model
 
 

@@ -58,7 +58,7 @@ def _open(X: Any) -> Source | FeatureDicts:
         return Source(X.num_rows, X.num_columns, lambda j, where: from_arrow(X.column(j), where), names)
     if is_from(X, "dtcore.data.table", "Table"):
         stored = tuple(X.columns)
-        return Source(len(X), len(stored), lambda j, where: _from_stored(X.stored(stored[j]), where), stored)
+        return Source(len(X), len(stored), lambda j, where: _from_stored(X._stored(stored[j]), where), stored)
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
         _check_shape(X.shape)
         if X.dtype.kind == "c":

@@ -91,7 +91,7 @@ class Table:
     def __contains__(self, name: object) -> bool:
         return name in self._columns
 
-    def stored(self, name: str) -> Stored:
+    def _stored(self, name: str) -> Stored:
         """A column as it is held, without a copy."""
         if name not in self._columns:
             raise KeyError(f"the table has no column {name!r}")
@@ -99,7 +99,7 @@ class Table:
 
     def drop(self, names: str | Iterable[str]) -> "Table":
         """A table without the named columns."""
-        dropped = {name: self.stored(name) for name in ([names] if isinstance(names, str) else names)}
+        dropped = {name: self._stored(name) for name in ([names] if isinstance(names, str) else names)}
         return Table({name: column for name, column in self._columns.items() if name not in dropped}, self._n_rows)
 
     @overload
@@ -108,7 +108,7 @@ class Table:
     def __getitem__(self, key: slice | list[Any] | tuple[Any, ...] | NDArray[Any]) -> "Table": ...
     def __getitem__(self, key: Any) -> "NDArray[Any] | Table":
         if isinstance(key, str):
-            column = self.stored(key)
+            column = self._stored(key)
             return column if isinstance(column, np.ndarray) else column.values()
         # scikit-learn selects rows as X[rows, ...].
         if isinstance(key, tuple):
@@ -122,7 +122,7 @@ class Table:
             if key.ndim != 1 or (key.size and key.dtype.kind not in "biuU"):
                 raise TypeError("index a table by a column name, a list of names, a mask, a slice or a list of rows")
             if key.dtype.kind == "U":
-                return Table({name: self.stored(name) for name in key.tolist()}, self._n_rows)
+                return Table({name: self._stored(name) for name in key.tolist()}, self._n_rows)
             key = np.arange(self._n_rows)[key if key.size else slice(0)]
             n_rows = len(key)
         return Table({name: column[key] for name, column in self._columns.items()}, n_rows)

@@ -26,10 +26,10 @@ class LinearFunction:
     coefficients: dict[str | int, float]
     if_missing: dict[str | int, float]
     bounds: tuple[float, float]
-    text: str = field(repr=False)
+    _text: str = field(repr=False)
 
     def __str__(self) -> str:
-        return self.text
+        return self._text
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class BoostedClassifier(ManyTrees, Classifier):
 
     def _trees(self) -> Ensemble:
         self._require_fitted()
-        return Ensemble(self.trees_, self.estimator_weights_.tolist())
+        return Ensemble(self._members_, self.estimator_weights_.tolist())
 
     def _state(self) -> dict[str, Any]:
         return {**super()._state(), "weights": self.estimator_weights_, "errors": self.estimator_errors_}
@@ -72,7 +72,7 @@ class BoostedClassifier(ManyTrees, Classifier):
     def _restore(self, state: Mapping[str, Any]) -> None:
         super()._restore(state)
         weights, errors = take(state, "weights", np.ndarray), take(state, "errors", np.ndarray)
-        if any(each.dtype != np.float64 or each.shape != (len(self.trees_),) for each in (weights, errors)):
+        if any(each.dtype != np.float64 or each.shape != (len(self._members_),) for each in (weights, errors)):
             raise ValueError("it needs a weight and an error for each tree")
         if not ((weights > 0) & (weights < 1e100) & (errors >= 0) & (errors <= 1)).all():
             raise ValueError("a tree's weight or error is out of range")

@@ -74,7 +74,7 @@ class C45Classifier(OneTree, C45Learner):
             if declared:
                 codes = encode_classes(declared, draft.classes_, len(declared))
                 rank[codes[codes >= 0]] = np.flatnonzero(codes >= 0)
-            draft.tree_ = break_ties(tree, rank)
+            draft._tree_ = break_ties(tree, rank)
         return self
 
 

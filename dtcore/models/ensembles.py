@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from dtcore.models.growing import Grower
 from dtcore.models.saved import take
 from dtcore.models.trees import TreeClassifier, TreeRegressor
-from dtcore.tree import predict
+from dtcore.tree import predict, view
 from dtcore.tree.trace import importances
 from dtcore.tree.tree import Tree
 
@@ -17,9 +17,15 @@ MAX_TREES = 1_000_000
 
 
 class ManyTrees(Grower):
-    """A learner whose model is a weighted average of `trees_`."""
+    """A learner whose model is a weighted average of the trees in `_members_`."""
 
-    trees_: tuple[Tree, ...]
+    _members_: tuple[Tree, ...]
+
+    @property
+    def trees_(self) -> tuple[view.Tree, ...]:
+        """The fitted trees, to read."""
+        self._require_fitted()
+        return tuple(map(view.Tree, self._members_))
 
     @property
     def estimators_(self) -> list[Any]:
@@ -28,9 +34,9 @@ class ManyTrees(Grower):
         kind = TreeClassifier if self._n_classes() else TreeRegressor
         options = {name: getattr(self, name) for name in kind().get_params().keys() & self.get_params().keys()}
         learned = {name: part for name, part in vars(self).items() if name in ("_schema_", "target_name_", "classes_")}
-        members = [kind(**options) for _ in self.trees_]
-        for member, tree in zip(members, self.trees_, strict=True):
-            vars(member).update(learned, tree_=tree, _fitted=True)
+        members = [kind(**options) for _ in self._members_]
+        for member, tree in zip(members, self._members_, strict=True):
+            vars(member).update(learned, _tree_=tree, _fitted=True)
         return members
 
     @property
@@ -44,17 +50,17 @@ class ManyTrees(Grower):
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The node where each row ends in each tree, rows x trees."""
         frame, n_threads = self._encode(X)
-        return np.column_stack([predict.apply(tree, frame, n_threads) for tree in self.trees_])
+        return np.column_stack([predict.apply(tree, frame, n_threads) for tree in self._members_])
 
     def _trees(self) -> predict.Ensemble:
         self._require_fitted()
-        return predict.Ensemble.even(self.trees_)
+        return predict.Ensemble.even(self._members_)
 
     def _used_columns(self) -> NDArray[np.int32]:
         return self._used_columns_
 
     def _keep(self, trees: list[Tree]) -> None:
-        self.trees_ = tuple(trees)
+        self._members_ = tuple(trees)
         self._used_columns_: NDArray[np.int32] = np.unique(np.concatenate([tree.used_columns for tree in trees]))
 
     def _check_size(self, n_estimators: int) -> None:
@@ -62,7 +68,7 @@ class ManyTrees(Grower):
             raise ValueError(f"n_estimators is {n_estimators:,}, above the limit of {MAX_TREES:,}")
 
     def _state(self) -> dict[str, Any]:
-        return {**super()._state(), "trees": list(self.trees_)}
+        return {**super()._state(), "trees": list(self._members_)}
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         super()._restore(state)

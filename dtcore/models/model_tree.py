@@ -72,20 +72,20 @@ class ModelTreeRegressor(OneTree, Grower, Regressor):
                 n_threads=n_threads,
                 progress=progress,
             )
-        self.tree_ = self._linear_.tree
+        self._tree_ = self._linear_.tree
 
     def _exported(self) -> LinearTree:
         return self._linear_
 
     def _used_columns(self) -> NDArray[np.int32]:
-        return np.union1d(self.tree_.used_columns, self._linear_.columns)
+        return np.union1d(self._tree_.used_columns, self._linear_.columns)
 
     def _state(self) -> dict[str, Any]:
         return {**super()._state(), "functions": self._linear_.arrays(), "importances": self._importances_}
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         super()._restore(state)
-        self._linear_ = LinearTree(self.tree_, **take(state, "functions", dict))
+        self._linear_ = LinearTree(self._tree_, **take(state, "functions", dict))
         self._linear_.validate()
         self._importances_ = take(state, "importances", np.ndarray)
         if self._importances_.dtype != np.float64 or self._importances_.shape != (len(self._schema_.columns),):

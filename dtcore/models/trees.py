@@ -17,7 +17,7 @@ from dtcore.models.saved import take
 from dtcore.models.tasks import Classifier, Regressor
 from dtcore.progress import progress_bar
 from dtcore.threads import count_threads
-from dtcore.tree import predict
+from dtcore.tree import predict, view
 from dtcore.tree.growth import grow
 from dtcore.tree.heldout import HeldOut, Judges
 from dtcore.tree.prune import cost_complexity_path, prune_cost_complexity, prune_heldout, prune_pessimistic
@@ -28,9 +28,14 @@ from dtcore.tree.tree import Tree
 
 
 class OneTree(Learner):
-    """A learner whose model is `tree_`, however that was grown."""
+    """A learner whose model is `_tree_`, however that was grown."""
 
-    tree_: Tree
+    _tree_: Tree
+
+    @property
+    def tree_(self) -> view.Tree:
+        """The fitted tree, to read."""
+        return view.Tree(self._trees())
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
@@ -75,22 +80,22 @@ class OneTree(Learner):
         except ImportError as error:
             raise ImportError("decision_path needs SciPy, which comes with dtcore's `sparse` extra") from error
         start, nodes = predict.decision_path(self._trees(), *self._encode(X))
-        return csr_matrix((np.ones(len(nodes), np.intp), nodes, start), shape=(len(start) - 1, self.tree_.node_count))
+        return csr_matrix((np.ones(len(nodes), np.intp), nodes, start), shape=(len(start) - 1, self._tree_.node_count))
 
     def _trees(self) -> Tree:
         self._require_fitted()
-        return self.tree_
+        return self._tree_
 
     def _used_columns(self) -> NDArray[np.int32] | None:
-        tree = getattr(self, "tree_", None)  # Held-out rows are read before there is one.
+        tree = getattr(self, "_tree_", None)  # Held-out rows are read before there is one.
         return None if tree is None else tree.used_columns
 
     def _state(self) -> dict[str, Any]:
-        return {**super()._state(), "tree": self.tree_}
+        return {**super()._state(), "tree": self._tree_}
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         super()._restore(state)
-        self.tree_ = self._check_loaded(take(state, "tree", Tree))
+        self._tree_ = self._check_loaded(take(state, "tree", Tree))
 
 
 class PruningPath(dict[str, NDArray[np.float64]]):
@@ -138,13 +143,13 @@ class GrownTree(OneTree, Grower):
             else:
                 seed = draw_seed(self.random_state)
                 examples, heldout = split_off(examples, float(self.validation_fraction), seed, draft._n_classes() > 0)
-            draft.tree_ = draft._refine(draft._grow(examples), heldout)
+            draft._tree_ = draft._refine(draft._grow(examples), heldout)
         return self
 
     def prune(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A new fitted model without the subtrees that do not lower the objective on these held-out rows."""
         heldout = encode_heldout(self, X, y, sample_weight)
-        return self._with_tree(prune_heldout(self.tree_, heldout, count_threads(self.n_jobs)))
+        return self._with_tree(prune_heldout(self._tree_, heldout, count_threads(self.n_jobs)))
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> PruningPath:
         """Each `ccp_alpha` at which a tree grown on all these rows loses a subtree, and the objective after it."""
@@ -157,7 +162,7 @@ class GrownTree(OneTree, Grower):
 
     def _with_tree(self, tree: Tree) -> Self:
         model = copy(self)
-        model.tree_ = tree
+        model._tree_ = tree
         return model
 
     def _refine(self, tree: Tree, heldout: Judges | None) -> Tree:
@@ -223,7 +228,7 @@ class TreeClassifier(GrownTree, Classifier):
     def smooth(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A new fitted model whose probabilities are smoothed along each path, as suits these held-out rows."""
         heldout = encode_heldout(self, X, y, sample_weight)
-        return self._with_tree(smooth(self.tree_, heldout, count_threads(self.n_jobs)))
+        return self._with_tree(smooth(self._tree_, heldout, count_threads(self.n_jobs)))
 
     def _smooths(self) -> bool:
         return self.smoothing is not None

@@ -149,7 +149,7 @@ class SenseClassifier(TemplateModel):
             return table
         of_sets = [self._expansion_.templates[j].kind == "set" for j in self._strengths_]
         added = vote_columns(found, of_sets, list(map(str, classes.tolist())))
-        return Table({**{name: table.stored(name) for name in table}, **added}, len(table))
+        return Table({**{name: table._stored(name) for name in table}, **added}, len(table))
 
     def _state(self) -> dict[str, Any]:
         kind = next(name for name, learner in _LEARNERS.items() if isinstance(self.model_, learner))

@@ -29,30 +29,31 @@ class Condition:
     answer: bool = True
     missing: bool = False
     """Whether a row that lacks the value meets the condition."""
-    met_missing: bool = field(default=True, compare=False, repr=False)
+    _met_missing: bool = field(default=True, compare=False, repr=False)
     """If no training row lacked the value, the text leaves "or missing" out."""
 
     def __str__(self) -> str:
-        return self.text()
+        return _text(self)
 
-    def text(self, above: "Condition | None" = None) -> str:
-        """As an interval, if this is an upper bound and `above` the lower one."""
-        query, text = self.query, str(self.query)
-        name = show_name(query.column) if isinstance(query.column, str) else f"x{query.column}"
-        if query.kind == "missing":
-            return text if self.answer else f"{name} is not missing"
-        if not self.answer:
-            if query.kind == "greater":
-                text = f"{name} <= {show_threshold(query.values[0], query.instants)}"
-            elif query.kind == "equals":
-                text = f"{name} != {query.values[0]!r}"
-            elif query.kind == "isin":
-                text = f"{name} not{text[len(name) :]}"
-            else:
-                text = f"{query.values[0]!r} not in {name}"
-        if above is not None:
-            text = f"{show_threshold(above.query.values[0], query.instants)} < {text}"
-        return f"({text} or missing)" if self.missing and self.met_missing else text
+
+def _text(condition: Condition, above: Condition | None = None) -> str:
+    """As an interval, if the condition is an upper bound and `above` the lower one."""
+    query, text = condition.query, str(condition.query)
+    name = show_name(query.column) if isinstance(query.column, str) else f"x{query.column}"
+    if query.kind == "missing":
+        return text if condition.answer else f"{name} is not missing"
+    if not condition.answer:
+        if query.kind == "greater":
+            text = f"{name} <= {show_threshold(query.values[0], query.instants)}"
+        elif query.kind == "equals":
+            text = f"{name} != {query.values[0]!r}"
+        elif query.kind == "isin":
+            text = f"{name} not{text[len(name) :]}"
+        else:
+            text = f"{query.values[0]!r} not in {name}"
+    if above is not None:
+        text = f"{show_threshold(above.query.values[0], query.instants)} < {text}"
+    return f"({text} or missing)" if condition.missing and condition._met_missing else text
 
 
 def clauses(conditions: Sequence[Condition]) -> list[str]:
@@ -68,7 +69,7 @@ def clauses(conditions: Sequence[Condition]) -> list[str]:
         and (above := lower.pop((each.query.column, each.missing), None))
     }
     merged = set(pairs.values())
-    return [each.text(pairs.get(each)) for each in conditions if each not in merged]
+    return [_text(each, pairs.get(each)) for each in conditions if each not in merged]
 
 
 @dataclass(frozen=True)

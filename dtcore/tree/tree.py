@@ -1,9 +1,8 @@
-"""A fitted tree, and a view of one of its nodes."""
+"""A fitted tree as the engine holds it. Users get the `Tree` of `view.py`."""
 
-import operator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +12,7 @@ from dtcore.kernels.blend import Blend
 from dtcore.kernels.distribution import Distributions, majorities
 from dtcore.kernels.route import Router
 from dtcore.kernels.walk import sum_down
-from dtcore.tree.arrays import SPREAD, STOP, TreeArrays
-from dtcore.tree.describe import branch_labels, node_query
-from dtcore.tree.query import Query
+from dtcore.tree.arrays import TreeArrays
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -27,7 +24,7 @@ def _frozen(array: NDArray[Scalar]) -> NDArray[Scalar]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tree:
-    """A read-only tree. Walk it from `root`; nodes are numbered breadth-first, as `apply` gives them.
+    """A read-only tree, whose nodes are numbered breadth-first.
 
     It takes its arrays over and makes them read-only. Everything derived from them is made on first use.
     """
@@ -72,16 +69,6 @@ class Tree:
         arrays = self.arrays
         with np.errstate(over="ignore"):
             return float(np.sum(arrays.weight[self.leaves] / arrays.weight[0] * arrays.impurity[self.leaves]))
-
-    @property
-    def root(self) -> "Node":
-        return Node(self, 0)
-
-    def node(self, id: int) -> "Node":
-        """The node with this number."""
-        if not 0 <= operator.index(id) < self.node_count:
-            raise IndexError(f"the nodes are numbered 0 to {self.node_count - 1}, not {id}")
-        return Node(self, int(id))
 
     @cached_property
     def first_child(self) -> NDArray[np.int32]:
@@ -135,73 +122,3 @@ class Tree:
         if self.arrays.weight.all():
             return _frozen(values)
         return _frozen(np.where(self.arrays.weight > 0, values, values[self.parent]))
-
-
-@dataclass(frozen=True, slots=True, repr=False)
-class Node:
-    """One node of a Tree."""
-
-    tree: Tree
-    id: int
-
-    def __repr__(self) -> str:
-        return f"<Node {self.id}: {self.query or 'leaf'}, weight {self.weight:g}>"
-
-    @property
-    def is_leaf(self) -> bool:
-        return not self.tree.arrays.n_children[self.id]
-
-    @property
-    def query(self) -> Query | None:
-        """What the node asks; None at a leaf."""
-        return node_query(self.tree.arrays, self.tree.schema, self.id)
-
-    @property
-    def children(self) -> tuple["Node", ...]:
-        """A node for each branch. Under a yes-or-no query, "no" comes first."""
-        first = int(self.tree.first_child[self.id])
-        return tuple(Node(self.tree, first + branch) for branch in range(self.tree.arrays.n_children[self.id]))
-
-    @property
-    def branches(self) -> tuple[str, ...]:
-        """The condition that leads to each child, as text."""
-        return tuple(branch_labels(self.tree.arrays, self.tree.schema, self.id))
-
-    @property
-    def missing(self) -> int | Literal["stop", "spread"] | None:
-        """Where a missing value goes: a position in `children`, nowhere, or down every branch. None at a leaf."""
-        branch = int(self.tree.arrays.missing[self.id])
-        return None if self.is_leaf else "stop" if branch == STOP else "spread" if branch == SPREAD else branch
-
-    @property
-    def parent(self) -> "Node | None":
-        return Node(self.tree, int(self.tree.parent[self.id])) if self.id else None
-
-    @property
-    def depth(self) -> int:
-        return int(self.tree.depths[self.id])
-
-    @property
-    def rows(self) -> int:
-        """The number of training rows that reached the node."""
-        return int(self.tree.arrays.rows[self.id])
-
-    @property
-    def weight(self) -> float:
-        """Their total weight."""
-        return float(self.tree.arrays.weight[self.id])
-
-    @property
-    def impurity(self) -> float:
-        """Their entropy in bits, Gini index, error rate or variance."""
-        return float(self.tree.arrays.impurity[self.id])
-
-    @property
-    def mean(self) -> float | None:
-        """What a regression tree predicts here; None in a classification tree."""
-        return None if self.tree.n_classes else float(self.tree.means[self.id])
-
-    @property
-    def distribution(self) -> NDArray[np.float64] | None:
-        """The probabilities predicted here, in the order of `classes_`; None in a regression tree."""
-        return self.tree.distributions.at(self.id) if self.tree.n_classes else None

@@ -39,7 +39,7 @@ def test_flights_give_the_local_tree(client, flights, n_partitions):
     model = TreeClassifier(**expected.get_params())
     dtcore.dask.fit(model, client.persist(cut(table, n_partitions)), "late", "weight", client=client)
     assert model.get_n_leaves() > 80
-    assert_same_tree(model.tree_, expected.tree_)
+    assert_same_tree(model._tree_, expected._tree_)
 
 
 def test_the_result_is_an_ordinary_model(client, tmp_path, capsys):
@@ -70,7 +70,7 @@ def test_a_killed_worker_changes_nothing(client, monkeypatch):
         return count(self, *arguments)
 
     monkeypatch.setattr(Rounds, "_count", count_after_a_kill)
-    assert_same_tree(dtcore.dask.fit(model, lazy, "amount", client=client).tree_, expected.tree_)
+    assert_same_tree(dtcore.dask.fit(model, lazy, "amount", client=client)._tree_, expected._tree_)
     client.wait_for_workers(2, timeout=60)
     assert len(rounds) > 4 and lost[0] not in client.nthreads()
 
@@ -107,7 +107,7 @@ def test_a_forest_is_the_local_one_grown_on_both_workers(client, kind, target, t
     expected = copy(model).fit(X, table[target], weights)
     with distributed.get_task_stream(client) as stream:
         dtcore.dask.fit(model, cut(X, 4), table[target], weights, client=client)
-    for found, tree in zip(model.trees_, expected.trees_, strict=True):
+    for found, tree in zip(model._members_, expected._members_, strict=True):
         assert_same_tree(found, tree)
     assert model.oob_score_ == expected.oob_score_
     assert len({task["worker"] for task in stream.data if "grow_trees" in str(task["key"])}) == 2

@@ -20,7 +20,7 @@ def compare(model, table, target, n_partitions=4, weights=None, exact=True, **op
     expected = copy(model).fit(X, table[target], weights)
     lazy = cut(X.assign(**{target: table[target]}), n_partitions)
     found = dtcore.dask.fit(model, lazy, target, weights, **options)
-    assert_same_tree(found.tree_, expected.tree_, exact)
+    assert_same_tree(found._tree_, expected._tree_, exact)
     return found
 
 
@@ -106,13 +106,13 @@ def test_edges_are_exact_however_many_digits_it_takes(name, max_bins):
     model = TreeClassifier(max_bins=max_bins, max_depth=4)
     expected = copy(model).fit(X, y, weights)
     dtcore.dask.fit(model, da.from_array(X, (1500, 1)), da.from_array(y, 700), weights, memory_budget=2000)
-    assert_same_tree(model.tree_, expected.tree_)
+    assert_same_tree(model._tree_, expected._tree_)
 
 
 def test_more_columns_than_one_census_takes():
     X = np.random.default_rng(0).normal(size=(300, 70))
     table = pd.DataFrame(X).rename(columns=str).assign(label=X[:, 69] > X[:, 3])
-    assert 69 in compare(TreeClassifier(max_bins=8, max_depth=3), table, "label", 2).tree_.used_columns
+    assert 69 in compare(TreeClassifier(max_bins=8, max_depth=3), table, "label", 2)._tree_.used_columns
 
 
 @pytest.mark.parametrize(("n_classes", "budget"), [(2, 50_000), (500, 750_000)])
@@ -149,7 +149,7 @@ def test_held_out_rows_prune_as_they_do_locally(model):
     assert 1 < expected.get_n_leaves() < unpruned.fit(X, table[target]).get_n_leaves()
     for rows in ({"X_val": cut(held, 3), "y_val": target}, {"X_val": X_val, "y_val": held[target]}):
         dtcore.dask.fit(model, cut(table, 2), target, sample_weight_val=weights, **rows)
-        assert_same_tree(model.tree_, expected.tree_, exact=False)
+        assert_same_tree(model._tree_, expected._tree_, exact=False)
         if target == "label":
             np.testing.assert_allclose(model.predict_proba(X_val), expected.predict_proba(X_val))
 

@@ -41,7 +41,7 @@ def small():
 def test_y_is_cut_to_match_x(y):
     for X, local in [(da.from_array(NUMBERS, (110, 1)), NUMBERS), (cut(TABLE[["colour"]], 4), TABLE[["colour"]])]:
         model = dtcore.dask.fit(small(), X, y, 2)
-        assert_same_tree(model.tree_, small().fit(local, LABELS, 2).tree_)
+        assert_same_tree(model._tree_, small().fit(local, LABELS, 2)._tree_)
         assert model.classes_.tolist() == ["ant", "bee", "cat"]
 
 
@@ -49,7 +49,7 @@ def test_a_partition_may_have_no_weight_and_categories_of_its_own():
     X, weights = TABLE.drop(columns="label").sort_values("colour"), np.arange(300) >= 100
     lazy = dd.from_pandas(X.reset_index(drop=True), npartitions=3).astype({"colour": "category"})
     model = dtcore.dask.fit(small(), lazy, LABELS, weights)
-    assert_same_tree(model.tree_, small().fit(X.astype({"colour": "category"}), LABELS, weights).tree_)
+    assert_same_tree(model._tree_, small().fit(X.astype({"colour": "category"}), LABELS, weights)._tree_)
 
 
 def test_a_parquet_folder(tmp_path):
@@ -59,7 +59,7 @@ def test_a_parquet_folder(tmp_path):
     for k in range(3):
         table[100 * k : 100 * k + 100].to_parquet(tmp_path / f"part-{k}.parquet", index=False)
     model = dtcore.dask.fit(small(), tmp_path, "label")
-    assert_same_tree(model.tree_, small().fit(table.drop(columns="label"), table["label"]).tree_)
+    assert_same_tree(model._tree_, small().fit(table.drop(columns="label"), table["label"])._tree_)
     assert dtcore.dask.predict(model, tmp_path).compute().tolist() == model.predict(table).tolist()
 
 
@@ -78,7 +78,7 @@ def test_a_csv_folder_is_read_as_one_file_would_be(tmp_path):
     expected = small().set_params(pruning="heldout").fit(X, y, table["weight"], X_val=X, y_val=y)
     with pytest.warns(UserWarning, match="column 'code' holds numbers in some partitions and text in others"):
         model = dtcore.dask.fit(copy(expected), str(folder), "label", "weight", X_val=folder, y_val="label")
-    assert_same_tree(model.tree_, expected.tree_)
+    assert_same_tree(model._tree_, expected._tree_)
     assert dtcore.dask.predict(model, folder).compute().tolist() == model.predict(X).tolist()
 
 

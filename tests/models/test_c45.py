@@ -24,7 +24,7 @@ def j48_lines(text):
 
 
 def our_lines(model):
-    tree, stack = model.tree_, [(model.tree_.root, ())]
+    tree, stack = model._tree_, [(model.tree_.root, ())]
     while stack:
         node, line = stack.pop()
         if node.is_leaf:

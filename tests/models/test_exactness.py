@@ -96,7 +96,7 @@ def check_budget(task, X, order, budget):
 
 def learn_edges(task, model, max_bins):
     """A binned column has few thresholds in the whole tree, and each node must have taken the best of them."""
-    arrays = model.tree_.arrays
+    arrays = model._tree_.arrays
     for column, (kind, cells) in enumerate(task.table):
         if kind == "numeric" and len({cell for cell, w in zip(cells, task.weights, strict=True) if w}) > max_bins:
             task.edges[column] = set(arrays.threshold[(arrays.column == column) & (arrays.asks == 1)].tolist())

@@ -42,7 +42,7 @@ def test_prediction_compares_in_float64():
 def test_close_and_extreme_numbers_are_told_apart(cells):
     model = TreeClassifier().fit(x(*cells), range(len(cells)))
     assert model.score(x(*cells), range(len(cells))) == 1
-    assert not np.isnan(model.tree_.arrays.threshold).any() and model.tree_.arrays.rows.all()
+    assert not np.isnan(model._tree_.arrays.threshold).any() and model._tree_.arrays.rows.all()
 
 
 def test_integers_beyond_float64_get_a_warning():
@@ -55,7 +55,7 @@ def test_regression_is_exact_at_any_scale(offset, step):
     y = offset + step * np.array([0, 0, 1, 1])
     model = TreeRegressor().fit(x(0, 1, 2, 3), y)
     assert model.get_n_leaves() == 2 and (model.predict(x(0, 1, 2, 3)) == y).all()
-    assert (model.tree_.arrays.impurity >= 0).all()
+    assert (model._tree_.arrays.impurity >= 0).all()
 
 
 def test_being_missing_is_a_query():

@@ -17,9 +17,9 @@ MIXED = [("numeric", 0, 0.1), ("numeric", 30, 0.0), ("categorical", 12, 0.1), ("
 
 
 def assert_same(first, second, *, but=(), tolerance=0):
-    for field in dataclasses.fields(first.tree_.arrays):
+    for field in dataclasses.fields(first._tree_.arrays):
         if field.name not in but:
-            a, b = (getattr(model.tree_.arrays, field.name) for model in (first, second))
+            a, b = (getattr(model._tree_.arrays, field.name) for model in (first, second))
             np.testing.assert_allclose(a, b, rtol=tolerance, atol=tolerance, err_msg=field.name)
 
 

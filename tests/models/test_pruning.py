@@ -63,7 +63,7 @@ def test_prune_equals_the_option_and_leaves_its_model_alone(criterion, missing):
     tree, pruned = full.tree_, full.prune(X_val, y_val, weights)
     direct = learner(criterion, missing=missing, pruning="heldout")
     direct.fit(X, y, X_val=X_val, y_val=y_val, sample_weight_val=weights)
-    assert full.tree_ is tree and pruned.tree_.node_count < tree.node_count
+    assert full.tree_ == tree and pruned.tree_.node_count < tree.node_count
     assert pruned.export() == direct.export() == pruned.prune(X_val, y_val, weights).export()
 
 
@@ -106,7 +106,7 @@ def test_the_split_off_follows_the_seed_and_keeps_every_class():
         TreeClassifier(smoothing="em", validation_fraction=0.25, random_state=seed, n_jobs=n_jobs).fit(X, y)
         for seed, n_jobs in ((0, 1), (0, 3))
     ]
-    assert models[0].tree_.arrays.class_weight[:5].tolist() == [59, 15, 1, 1, 1]
+    assert models[0]._tree_.arrays.class_weight[:5].tolist() == [59, 15, 1, 1, 1]
     assert_array_equal(models[0].predict_proba(X), models[1].predict_proba(X))
 
 

@@ -95,7 +95,7 @@ def test_trees_equal_scikit_learns_up_to_ties(criterion, limits):
         learners = TreeClassifier, DecisionTreeClassifier
     X, weights = X.astype(np.float32), np.random.default_rng(0).uniform(0.5, 2, len(y))
     models = [learner(criterion=criterion, random_state=0, **limits).fit(X, y, weights) for learner in learners]
-    ours, theirs = models[0].tree_, models[1].tree_
+    ours, theirs = models[0]._tree_, models[1].tree_
     our_rows, their_rows = (model.decision_path(X).T.toarray().astype(bool) for model in models)
     pairs, compared = [(0, 0)], 0
     first_child = 1 + np.cumsum(ours.arrays.n_children) - ours.arrays.n_children

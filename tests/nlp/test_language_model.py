@@ -165,7 +165,7 @@ def test_the_report_gives_each_part_its_own_figure():
 
 def test_pruning_shrinks_and_a_forest_varies():
     assert fitted("pruned").trees_[0].n_leaves < fitted("default").trees_[0].n_leaves / 2
-    assert len({tree.arrays.level_branch.tobytes() for tree in fitted("forest").trees_}) == 3
+    assert len({tree.arrays.level_branch.tobytes() for tree in fitted("forest")._trees()}) == 3
 
 
 def test_long_range_queries_and_the_cache_find_the_topic():
@@ -182,12 +182,12 @@ def test_long_range_queries_and_the_cache_find_the_topic():
 def test_leaves_count_every_event_and_ancestors_count_less(monkeypatch):
     monkeypatch.setattr(trees, "DISCOUNT", 0.0)
     lm = LanguageModel().fit(TRAIN, HELDOUT)
-    tree, counts = lm.trees_[0], Counter(word for sentence in TRAIN for word in (*sentence, "</s>"))
+    tree, counts = lm._trees()[0], Counter(word for sentence in TRAIN for word in (*sentence, "</s>"))
     dense = np.zeros((tree.node_count, tree.n_classes))
     arrays = tree.arrays
     dense[np.repeat(np.arange(tree.node_count), np.diff(arrays.class_start)), arrays.classes] = arrays.class_weight
     assert dense[tree.leaves].sum(0).tolist() == [counts[word] for word in lm.vocabulary]
-    for node in map(tree.node, np.flatnonzero(arrays.n_children)[:50]):
+    for node in map(lm.trees_[0].node, np.flatnonzero(arrays.n_children)[:50]):
         handed = [dense[child.id] ** (child.rows / node.rows) ** trees.CARRY for child in node.children]
         assert dense[node.id] == pytest.approx(sum(handed))
 

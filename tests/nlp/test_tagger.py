@@ -135,7 +135,7 @@ def test_a_wide_beam_finds_the_sequences_that_trying_all_does():
     corpus = [[(rng.choice("abc"), rng.choice("XXYZ")) for _ in range(4)] for _ in range(60)]
     templates = [Word(0), Tag(-1), Tag(-2) & Word(1)]
     tagger = Tagger(templates=templates, beam=100).fit(corpus)
-    expander, tree, words = dtcore.nlp.Expander(templates).fit(corpus), tagger.trees_[0], list("abca")
+    expander, tree, words = dtcore.nlp.Expander(templates).fit(corpus), tagger._model.trees[0], list("abca")
 
     def chance(tags):
         X = expander.transform([list(zip(words, tags, strict=True))])

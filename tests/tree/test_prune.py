@@ -19,7 +19,7 @@ from random_trees import (
 )
 
 from dtcore.data.frame import Frame
-from dtcore.tree import prune
+from dtcore.tree import prune, view
 from dtcore.tree.heldout import HeldOut
 from dtcore.tree.reshape import collapse
 
@@ -72,9 +72,9 @@ def test_heldout_pruning_finds_the_smallest_best_subtree(seed, criterion):
     def best_of(cuts):
         return min(cuts, key=lambda cut: (round(loss(cut), 9), len(cut)))
 
-    cuts = list(subtrees(tree.root))
+    cuts = list(subtrees(view.Tree(tree).root))
     if criterion == "entropy":
-        cost = tree.arrays.weight * tree.arrays.impurity / tree.root.weight
+        cost = tree.arrays.weight * tree.arrays.impurity / view.Tree(tree).root.weight
         prices = [-1, *(prune.cost_complexity_path(tree)[0] + 1e-9)]
         start = best_of(min(cuts, key=lambda cut: cost[list(cut)].sum() + price * len(cut)) for price in prices)
         cuts = [cut for cut in cuts if cut <= {step for leaf in start for step in slow_path(tree, leaf)}]
@@ -117,11 +117,11 @@ def test_pessimistic_pruning_cuts_the_exception_and_keeps_the_rule():
 @pytest.mark.parametrize("seed", range(10))
 def test_cost_complexity_minimises_its_objective(seed):
     tree = random_tree(np.random.default_rng(seed), depth=3)
-    costs = tree.arrays.weight * tree.arrays.impurity / tree.root.weight
-    options = [(costs[list(cut)].sum(), len(cut)) for cut in subtrees(tree.root)]
+    costs = tree.arrays.weight * tree.arrays.impurity / view.Tree(tree).root.weight
+    options = [(costs[list(cut)].sum(), len(cut)) for cut in subtrees(view.Tree(tree).root)]
     alphas, impurities = prune.cost_complexity_path(tree)
     assert (np.diff(alphas) >= 0).all()
-    assert impurities[-1] == pytest.approx(tree.root.impurity)
+    assert impurities[-1] == pytest.approx(view.Tree(tree).root.impurity)
     for alpha in (*alphas[alphas > 1e-9], 0.003, 0.02):
         pruned = prune.prune_cost_complexity(tree, alpha)
         best = min(options, key=lambda option: (round(option[0] + alpha * option[1], 10), option[1]))

@@ -20,6 +20,7 @@ from random_trees import (
     to_frame,
 )
 
+from dtcore.tree import view
 from dtcore.tree.arrays import SPREAD, STOP, Asks
 from dtcore.tree.predict import predict_proba
 from dtcore.tree.query import Query
@@ -33,16 +34,17 @@ def test_a_node_in_the_users_terms():
     subset = Spec(asks=Asks.SUBSET, column=2, levels={1: 1}, children=[Spec((1, 0)), Spec((0, 1))], missing=SPREAD)
     pooled = replace(subset, levels={0: 1, 5: 1})
     tree = build(greater(0, 38.5, subset, pooled), MIXED)
-    no, yes = tree.root.children
-    assert (tree.root.query, tree.root.branches) == (Query.greater("age", 38.5), ("age <= 38.5", "age > 38.5"))
+    root = view.Tree(tree).root
+    no, yes = root.children
+    assert (root.query, root.branches) == (Query.greater("age", 38.5), ("age <= 38.5", "age > 38.5"))
     assert (no.query, yes.query) == (Query.equals("letter", "b"), Query.isin("letter", ["a", "y", "z"]))
     assert (no.id, no.depth, no.rows, no.weight, no.impurity) == (1, 1, 2, 2, 1)
-    assert (no.missing, no.parent) == ("spread", tree.root)
+    assert (no.missing, no.parent) == ("spread", root)
     leaf = yes.children[1]
     assert (leaf.query, leaf.children, leaf.mean, leaf.distribution.tolist()) == (None, (), None, [0, 1])
     assert (tree.node_count, tree.n_leaves, tree.max_depth, tree.used_columns.tolist()) == (7, 4, 2, [0, 2])
     with pytest.raises(IndexError, match="0 to 6"):
-        tree.node(7)
+        view.Tree(tree).node(7)
 
 
 def test_a_deep_tree_is_copied_and_stays_read_only():
@@ -113,5 +115,5 @@ def test_an_altered_tree_is_refused_or_works():
         else:
             tree = Tree(changed, MIXED, 4, "entropy")
             assert_allclose(predict_proba(tree, frame).sum(1), 1)
-            assert all(str(tree.node(node)) for node in range(tree.node_count))
+            assert all(str(view.Tree(tree).node(node)) for node in range(tree.node_count))
     assert 200 < n_refused < 550

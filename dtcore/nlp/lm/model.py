@@ -23,6 +23,7 @@ from dtcore.nlp.saved import TemplateModel, up_to
 from dtcore.nlp.templates import MAX_ORDER, Word
 from dtcore.progress import progress_bar
 from dtcore.threads import count_threads
+from dtcore.tree import view
 from dtcore.tree.predict import Ensemble
 from dtcore.tree.query import Query
 from dtcore.tree.tree import Tree
@@ -85,8 +86,11 @@ class LanguageModel(TemplateModel):
         return self._vocabulary_
 
     @property
-    def trees_(self) -> tuple[Tree, ...]:
+    def trees_(self) -> tuple[view.Tree, ...]:
         """Their classes are places in `vocabulary`, and their weights discounted counts."""
+        return tuple(map(view.Tree, self._trees()))
+
+    def _trees(self) -> tuple[Tree, ...]:
         self._require_fitted()
         trees = self._mixture_.sources.get("trees")
         return tuple(trees.trees) if isinstance(trees, Trees) else ()
@@ -163,7 +167,7 @@ class LanguageModel(TemplateModel):
 
         o.check_value("a language model's format", format, o.one_of("text"))
         o.check_value("max_depth", max_depth, o.whole(0), o.NONE)
-        if not (trees := self.trees_):
+        if not (trees := self._trees()):
             raise ValueError("this language model has no trees")
         model = trees[0] if len(trees) == 1 else Ensemble(trees, [1 / len(trees)] * len(trees))
         return to_text(model, self._vocabulary_, max_depth)

@@ -34,8 +34,8 @@ from dtcore.nlp.tagging.report import Report, compare
 from dtcore.nlp.tagging.training import train
 from dtcore.progress import progress_bar
 from dtcore.threads import count_threads
+from dtcore.tree import view
 from dtcore.tree.query import Query
-from dtcore.tree.tree import Tree
 
 MAX_BEAM, MAX_TREES = 1000, 10_000
 AUTO_BEAM = 4
@@ -97,9 +97,9 @@ class Tagger(TemplateModel):
         return list(self._model.tags)
 
     @property
-    def trees_(self) -> tuple[Tree, ...]:
+    def trees_(self) -> tuple[view.Tree, ...]:
         """With the Lexicon their classes are a candidate's being wrong and right; without, they are `tags_`."""
-        return tuple(self._model.trees)
+        return tuple(map(view.Tree, self._model.trees))
 
     @property
     def n_extras_(self) -> int:

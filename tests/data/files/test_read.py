@@ -207,7 +207,7 @@ def test_arff(read):
         "day": [datetime(2024, 1, 2, 5), None, None],
         "note": ["it's 5%", "007", None],
     }
-    assert (X.stored("tree").levels, X.stored("tree").declared) == (("oak", "red, elm", "?"), True)
+    assert (X._stored("tree").levels, X._stored("tree").declared) == (("oak", "red, elm", "?"), True)
     copy = pickle.loads(pickle.dumps(y[[0, 2]]))
     assert (copy.tolist(), copy.declared) == (["no", "no"], ("yes", "no"))
     assert type((y == "no").mean()) is np.float64
@@ -253,7 +253,7 @@ def test_parquet(tmp_path):
     parquet.write_table(arrow.table({**columns, "d": order}), tmp_path / "t.parquet", row_group_size=1)
     table = read_table(tmp_path / "t.parquet")
     assert listed(table) == {**columns, "d": ["a", None]}
-    assert table.stored("s").levels == ("", "b")
+    assert table._stored("s").levels == ("", "b")
     schema = Schema((ColumnSchema("categorical", ("7", "x")),), ("n",))
     assert read_table(tmp_path / "t.parquet", schema=schema)["n"].tolist() == ["7", None]
     (tmp_path / "t.parquet").write_text("a,b\n")
