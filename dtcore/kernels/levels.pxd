@@ -2,6 +2,8 @@ from libc.stdint cimport int32_t
 
 from .structs cimport Column, Level, Levels, Node, Pair, Rows, Search, Table
 
+cdef enum:
+    FEW_CELLS = 256
 
 cdef int begin_levels(Levels* levels, const Node* node, size_t n_levels, size_t n_cells) except -1 nogil
 cdef void append_rows(
@@ -19,6 +21,11 @@ cdef inline Level* next_level(Levels* levels, int32_t code, double value) noexce
     level[0] = Level(code, 0, 0, levels.n_cells, 0, 0, value)
     levels.n += 1
     return level
+
+
+cdef inline bint has_few_cells(const Search* s, const Column* column) noexcept nogil:
+    """Whether one pass over a node's rows can count the column into a small, dense table."""
+    return column.mixed == NULL and 0 < (column.n_codes + 1) * <Py_ssize_t>s.rules.n_classes <= FEW_CELLS
 
 
 cdef inline double raw_value(const Column* column, int32_t row) noexcept nogil:

@@ -7,9 +7,6 @@ from .memory cimport reserve
 from .sorting cimport sort_pairs
 from .structs cimport MAX_BINS, NUMBERS, Cell, Column, Level, Levels, Node, Pair, Rows, Search, Table
 
-cdef enum:
-    FEW_CELLS = 256
-
 
 cdef int begin_levels(Levels* levels, const Node* node, size_t n_levels, size_t n_cells) except -1 nogil:
     """Empty the table, center it on the node, and make room."""
@@ -100,7 +97,7 @@ cdef bint count_few(Search* s, const Column* column) except -1 nogil:
     cdef int32_t counts[FEW_CELLS]
     cdef Level* level
     cdef Cell cell
-    if not 0 < n_codes * n_classes <= min(<Py_ssize_t>FEW_CELLS, 4 * <Py_ssize_t>rows.n + 16):
+    if not has_few_cells(s, column) or n_codes * n_classes > 4 * <Py_ssize_t>rows.n + 16:
         return False
     memset(weights, 0, n_codes * n_classes * sizeof(double))
     memset(counts, 0, n_codes * n_classes * sizeof(int32_t))

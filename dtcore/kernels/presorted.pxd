@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, uint32_t
 
-from .structs cimport NUMBERS, Column, Lists, Node, Search
+from .levels cimport raw_value
+from .structs cimport ERROR, GAIN_RATIO, Column, Lists, Node, Rules, Search
 
 cdef enum:
     SLOT = 0xFFFF
@@ -9,12 +10,19 @@ cdef enum:
 cdef int build_lists(Search* s, Node* node, const int32_t* columns, int32_t n_columns) except -1 nogil
 cdef void split_lists(Search* s, const Node* node, int32_t n_no) noexcept nogil
 cdef void mark_constant_lists(Search* s) noexcept nogil
-cdef double value_of(const Search* s, int32_t column, uint32_t entry) noexcept nogil
 cdef int list_levels(Search* s, int32_t column) except -1 nogil
 
 
-cdef inline bint is_listed(const Column* column) noexcept nogil:
-    return column.holds == NUMBERS and column.byte >= 0
+cdef inline bint has_scans(const Rules* rules) noexcept nogil:
+    """Whether scans.pyx serves the criterion."""
+    return rules.criterion != ERROR and rules.criterion != GAIN_RATIO
+
+
+cdef inline double value_of(const Search* s, int32_t column, uint32_t entry) noexcept nogil:
+    cdef const Column* source = &s.layout.columns[column]
+    if source.mixed == NULL:
+        return source.lower[entry >> 16]
+    return raw_value(source, (<int32_t*>s.lists.rows.data)[entry & SLOT])
 
 
 cdef inline uint32_t* entries_of(const Lists* lists, const Node* node, int32_t column, int half) noexcept nogil:

@@ -4,10 +4,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from .levels cimport append_rows, begin_levels, raw_value
+from .levels cimport append_rows, begin_levels, has_few_cells, raw_value
 from .memory cimport prefetch, reserve
 from .sorting cimport sort_keys, sort_pairs
-from .structs cimport MAX_BINS, Column, Lists, Node, Pair, Rows, Search
+from .structs cimport MAX_BINS, NUMBERS, Column, Lists, Node, Pair, Rows, Search
 
 cdef enum:
     FEW_ROWS = 24  # fewer than there are bins worth clearing
@@ -100,6 +100,11 @@ cdef bint sort_values(
     return rank + 1 < n
 
 
+cdef inline bint is_listed(const Search* s, const Column* column) noexcept nogil:
+    """A list saves counting, and feeds the scans. Without scans, a column of few values is counted sooner."""
+    return column.holds == NUMBERS and column.byte >= 0 and (has_scans(s.rules) or not has_few_cells(s, column))
+
+
 cdef int build_lists(Search* s, Node* node, const int32_t* columns, int32_t n_columns) except -1 nogil:
     """Sort the node's rows by each listed column, overwriting this thread's lists. O(rows x columns)."""
     cdef Lists* lists = &s.lists
@@ -113,10 +118,7 @@ cdef int build_lists(Search* s, Node* node, const int32_t* columns, int32_t n_co
     cdef bint listed
     for j in range(n_columns):
         column = &s.layout.columns[columns[j]]
-        listed = is_listed(column)
-        # C4.5 searches levels, not lists, and one pass counts a column of few values sooner than a list gives them.
-        if s.rules.c45_weight and column.mixed == NULL and (column.n_codes + 1) * <Py_ssize_t>s.rules.n_classes <= 256:
-            listed = False
+        listed = is_listed(s, column)
         lists.list_of[columns[j]] = n_lists if listed else -1
         n_lists += listed
         if column.mixed != NULL and <size_t>column.raw - <size_t>fetched >= 64 and n * n_lists < 65536:
@@ -184,13 +186,6 @@ cdef void mark_constant_lists(Search* s) noexcept nogil:
         if s.lists.list_of[node.active[j]] >= 0:
             entries = entries_of(&s.lists, node, node.active[j], node.list_half)
             s.constant[node.active[j]] = (entries[0] ^ entries[node.rows.n - 1]) <= SLOT
-
-
-cdef double value_of(const Search* s, int32_t column, uint32_t entry) noexcept nogil:
-    cdef const Column* source = &s.layout.columns[column]
-    if source.mixed == NULL:
-        return source.lower[entry >> 16]
-    return raw_value(source, (<int32_t*>s.lists.rows.data)[entry & SLOT])
 
 
 cdef int list_levels(Search* s, int32_t column) except -1 nogil:

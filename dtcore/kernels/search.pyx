@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
 from .bounds cimport RUN, Outlook, bound_column, open_bins
-from .c45 cimport score_column
+from .c45 cimport score_column, score_lists
 from .categories cimport search_multiway, search_singles, split_off
 from .histogram cimport count_histogram, histogram_levels, new_histogram
 from .impurity cimport beats, cost_of, deposit, is_settled, parted
@@ -13,10 +13,10 @@ from .items cimport complete_sparse, count_items
 from .levels cimport column_table, count_bytes, count_values
 from .memory cimport allocate_zeros, reserve
 from .opening cimport open_table
-from .presorted cimport build_lists, list_levels
+from .presorted cimport build_lists, has_scans, list_levels
 from .scans cimport scan_lists
 from .structs cimport (
-    ANSWERS, ASKS_CONTAINS, ASKS_GREATER, ASKS_SUBSET, BY_EQUALS, BY_MULTIWAY, ERROR, GAIN_RATIO, MAX_BINS,
+    ANSWERS, ASKS_CONTAINS, ASKS_GREATER, ASKS_SUBSET, BY_EQUALS, BY_MULTIWAY, MAX_BINS,
     MAX_LISTED_ROWS, MEMBERS, NUMBERS, Cell, Column, Group, Level, Levels, Node, Search, Side, Table,
 )
 from .subsets cimport search_subsets
@@ -132,8 +132,10 @@ cdef int search_rows(Search* s, const int32_t* columns, int32_t n_columns) excep
     cdef int32_t j, k, first = 0
     for j in range(n_columns):
         bounds[j] = INFINITY
-    if s.node.block and s.rules.criterion != ERROR and s.rules.criterion != GAIN_RATIO:
+    if s.node.block and has_scans(s.rules):
         first = scan_lists(s, columns, n_columns, bounds)
+    elif s.node.block and s.rules.c45_weight:
+        score_lists(s, columns, n_columns, bounds)
     for k in range(n_columns):
         j = first if k == 0 else 0 if k == first else k
         s.column = columns[j]

@@ -222,6 +222,7 @@ cdef struct Lists:
     int32_t* list_of        # by column; -1 if it has no list
     Buffer entries          # from here to the end, only buffers
     Buffer tied             # by list: whether two of its rows are equal
+    Buffer close            # by column: whether two of its values are too close for C4.5 to cut between
     Buffer slots
     Buffer rows             # by slot, as are the next four
     Buffer labels

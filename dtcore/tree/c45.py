@@ -11,6 +11,7 @@ from dtcore.data.frame import Frame
 from dtcore.data.frames import dense_column
 from dtcore.data.schema import Schema
 from dtcore.kernels.cells import BoundFrame
+from dtcore.kernels.parts import Parts
 from dtcore.kernels.raising import Pruner
 from dtcore.kernels.walk import sum_up
 from dtcore.tree.arrays import Asks, TreeArrays
@@ -54,9 +55,10 @@ def grow_c45(
 def prune_c45(tree: Tree, examples: Examples, confidence: float, raising: bool) -> Tree:
     """Prune the tree that `grow_c45` grew on these examples."""
     frame, y, weights = examples
-    pruner = Pruner(tree, BoundFrame(frame), np.ascontiguousarray(y), None if weights is None else weights.copy())
+    parts = Parts(tree.arrays, BoundFrame(frame), np.ascontiguousarray(y), None if weights is None else weights.copy())
+    pruner = Pruner(tree, parts)
     pruner.prune(confidence_terms(confidence), raising)
-    (source, rows, met_missing), cells = pruner.recount()
+    (source, rows, met_missing), cells = pruner.outcome()
     old, inner, n_nodes = tree.arrays, source >= 0, len(source)
     new: dict[str, Any] = {"rows": rows, "met_missing": met_missing, "mean": np.zeros(n_nodes), "edges": old.edges}
     for name in ("asks", "column", "threshold", "n_children", "missing", "unseen"):
@@ -69,11 +71,11 @@ def prune_c45(tree: Tree, examples: Examples, confidence: float, raising: bool) 
     new["edge_start"] = np.zeros(n_nodes + 1, np.int64)
 
     order = np.lexsort((cells[1], cells[0]))
-    owner, new["classes"], parts = cells[0, order].astype(np.intp), cells[1, order].astype(np.int32), cells[2, order]
-    weight = np.bincount(owner, parts, n_nodes)
-    cost = np.bincount(owner, parts * (np.log2(weight[owner]) - np.log2(parts)), n_nodes)
+    owner, new["classes"], counts = cells[0, order].astype(np.intp), cells[1, order].astype(np.int32), cells[2, order]
+    weight = np.bincount(owner, counts, n_nodes)
+    cost = np.bincount(owner, counts * (np.log2(weight[owner]) - np.log2(counts)), n_nodes)
     below = np.bincount(np.repeat(np.arange(n_nodes), new["n_children"]), cost[1:], n_nodes)
-    new.update(weight=weight, class_weight=parts, gain=np.maximum(cost - below, 0) * inner)
+    new.update(weight=weight, class_weight=counts, gain=np.maximum(cost - below, 0) * inner)
     new["class_start"] = np.searchsorted(owner, np.arange(n_nodes + 1)).astype(np.int64)
     new["impurity"] = cost / np.where(weight > 0, weight, 1)
     return replace(tree, arrays=TreeArrays(**new))
