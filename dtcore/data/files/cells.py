@@ -1,26 +1,33 @@
 """A file's cells as text, held compactly until each column's kind is known."""
 
+import os
 from array import array
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.files.text import FileError, Source, place, shown
+from dtcore.kernels.delimited import to_columns
 
 MAX_COLUMNS = 200_000
-# A chunk of rows fits the processor's cache; the open blocks of all columns hold about 30 MB of strings.
-_CHUNK_CELLS = 20_000
-_OPEN_TEXTS = 250_000
+BATCH_CHARACTERS = 2**21
+BATCH_ROWS = 128
+"""A batch has at least this much of both: it fits the processor's cache, yet a wide file does not make tiny blocks."""
 
 Clean: TypeAlias = Callable[[str], str | None]
 """A cell as written to its text, or to None if it is missing."""
 Rows: TypeAlias = Iterable[tuple[int, list[str]]]
 """Line numbers and cells."""
+
+
+class Batch(NamedTuple):
+    """Consecutive rows: each one's line, and all their cells in UTF-8 with a NUL after each."""
+
+    lines: Sequence[int]
+    cells: bytes
 
 
 @dataclass(frozen=True)
@@ -76,43 +83,6 @@ class TextColumn:
         return f"{place(self.source)}: column {shown(self.field.name)} holds a cell"
 
 
-class _OpenBlock:
-    """The end of a column, not yet made a Block."""
-
-    def __init__(self, column: TextColumn, most_texts: int) -> None:
-        self.column, self._most_texts = column, most_texts
-        self._repeats = True
-        self._reset()
-
-    def _reset(self) -> None:
-        self._positions: defaultdict[str, int] = defaultdict(count().__next__)
-        self._codes = bytearray()
-        self._joined: list[str] = []
-        self._n_cells = 0
-
-    def extend(self, cells: list[str]) -> None:
-        self._n_cells += len(cells)
-        if self._repeats:
-            self._codes += np.fromiter(map(self._positions.__getitem__, cells), np.int32, len(cells)).data
-        elif cells:
-            self._joined.append("\0".join(cells))
-        if (len(self._positions) if self._repeats else self._n_cells) > self._most_texts:
-            self.close()
-
-    def close(self) -> None:
-        if not self._n_cells:
-            return
-        if self._repeats:
-            codes = np.frombuffer(self._codes, np.int32).astype(np.min_scalar_type(len(self._positions)))
-            self.column.blocks.append(Block("\0".join(self._positions), codes))
-            # Looking for repeats among measurements would cost more than parsing them all.
-            self._repeats = len(self._positions) < 0.9 * self._n_cells
-        else:
-            codes = np.arange(self._n_cells, dtype=np.min_scalar_type(self._n_cells))
-            self.column.blocks.append(Block("\0".join(self._joined), codes))
-        self._reset()
-
-
 def check_names(where: str, names: list[str]) -> None:
     if len(names) > MAX_COLUMNS:
         raise FileError(f"{where}: {len(names):,} columns, over the limit of {MAX_COLUMNS:,}")
@@ -123,28 +93,28 @@ def check_names(where: str, names: list[str]) -> None:
         seen.add(name)
 
 
-def collect(source: Source, fields: list[Field], rows: Rows, clean: Clean) -> list[TextColumn]:
-    """Turn rows, each with one cell a field, into columns."""
-    width = len(fields)
-    lines = array("q")
-    chunk_size, most_texts = max(_CHUNK_CELLS, 32 * width), max(64, _OPEN_TEXTS // width)
-    blocks = [_OpenBlock(TextColumn(source, declared, clean, lines, []), most_texts) for declared in fields]
-    chunk: list[str] = []
-
-    def take_chunk() -> None:
-        for position, block in enumerate(blocks):
-            block.extend(chunk[position::width])
-        chunk.clear()
-
+def batched(rows: Rows) -> Iterator[Batch]:
+    lines, texts, size = [], [], 0
     for line, cells in rows:
         lines.append(line)
-        chunk.extend(cells)
-        if len(chunk) >= chunk_size:
-            take_chunk()
-    take_chunk()
-    for block in blocks:
-        block.close()
-    return [block.column for block in blocks]
+        texts.append("\0".join(cells) + "\0")
+        size += len(texts[-1])
+        if size >= BATCH_CHARACTERS and len(lines) >= BATCH_ROWS:
+            yield Batch(lines, "".join(texts).encode())
+            lines, texts, size = [], [], 0
+    if lines:
+        yield Batch(lines, "".join(texts).encode())
+
+
+def collect(source: Source, fields: list[Field], batches: Iterable[Batch], clean: Clean) -> list[TextColumn]:
+    """Turn rows, each with one cell a field, into columns."""
+    lines, seed = array("q"), int.from_bytes(os.urandom(8))
+    columns = [TextColumn(source, declared, clean, lines, []) for declared in fields]
+    for batch in batches:
+        lines.extend(batch.lines)
+        for column, block in zip(columns, to_columns(batch.cells, len(batch.lines), len(fields), seed), strict=True):
+            column.blocks.append(Block(*block))
+    return columns
 
 
 def ragged(source: Source, line: int, expected: int, found: int, hint: str = "") -> FileError:

@@ -6,9 +6,22 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
+import numpy as np
+
 from dtcore.data.files import layout
-from dtcore.data.files.cells import Field, Rows, check_names, ragged
+from dtcore.data.files.cells import (
+    BATCH_CHARACTERS,
+    BATCH_ROWS,
+    Batch,
+    Field,
+    Rows,
+    TextColumn,
+    batched,
+    check_names,
+    ragged,
+)
 from dtcore.data.files.text import MAX_LINE, FileError, Source, place, shown
+from dtcore.kernels.delimited import split_lines
 
 _SAMPLE_LINES = 1000
 _SAMPLE_CHARACTERS = 2**18
@@ -42,14 +55,13 @@ def _sample(lines: Iterator[str]) -> list[str]:
 
 
 class DelimitedFile:
-    """Reads as far as the header when made; `rows` reads the rest."""
+    """Reads as far as the header when made; `batches` reads the rest."""
 
     def __init__(self, source: Source, lines: Iterator[str], dialect: Dialect, expected: Collection[str]) -> None:
         """A first row that holds one of the `expected` names is a header, however it looks."""
         # The limit is the whole process's, so it is raised and never put back under another thread's feet.
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
         self.source = source
-        self.warnings: list[str] = []
         skipped = sum(1 for _ in islice(lines, dialect.skip_lines or 0))
         sample = _sample(lines)
         separator = dialect.separator
@@ -64,12 +76,13 @@ class DelimitedFile:
             titles = next((at for at, cells in rows if at < titles and set(expected) & set(cells[1:])), titles)
             sample, skipped = sample[titles:], skipped + titles
         # Quotes in tab-separated text may turn out to be ordinary characters: better an error than losing them.
-        strict = self.separator == "\t" and layout.quotes_are_strict(sample, "\t")
-        self._records = self._read(chain(sample, lines), skipped, quotes, strict)
+        self._strict = self.separator == "\t" and layout.quotes_are_strict(sample, "\t")
+        self._quotes, self._lines, self._n_read = quotes, chain(sample, lines), skipped
+        self._first_rows: list[tuple[int, list[str]]] = []
         self.fields = self._read_header(dialect.header, expected)
 
-    def _read(self, lines: Iterator[str], skipped: int, quotes: bool, strict: bool) -> Iterator[tuple[int, list[str]]]:
-        """The rows that are not blank, each with its first line."""
+    def _read(self, taken: list[str] | None = None) -> Iterator[tuple[int, list[str]]]:
+        """The rows that are not blank, each with its first line: all that are left, or those that begin in `taken`."""
         ended: list[bool] = []
 
         def note_end() -> Iterator[str]:
@@ -77,33 +90,36 @@ class DelimitedFile:
             yield from ()
 
         reader = csv.reader(
-            chain(lines, note_end()),
+            chain(taken or (), self._lines, note_end()),
             delimiter=self.separator,
             skipinitialspace=True,
-            quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
-            strict=strict,
+            quoting=csv.QUOTE_MINIMAL if self._quotes else csv.QUOTE_NONE,
+            strict=self._strict,
         )
-        line = skipped + 1
+        above = self._n_read
         try:
             for cells in reader:
                 if ended:
                     raise csv.Error("it is never closed")
+                line, self._n_read = self._n_read + 1, above + reader.line_num
                 if cells and (cells[0].strip() or "".join(cells).strip()):
                     yield line, cells
-                line = skipped + reader.line_num + 1
+                if taken and reader.line_num >= len(taken):
+                    return
         except csv.Error as error:
+            where = place(self.source, self._n_read + 1)
             raise FileError(
-                f"{place(self.source, line)}: bad quote ({error}); if quotes are plain text, turn the quotes option off"
+                f"{where}: bad quote ({error}); if quotes are plain text, turn the quotes option off"
             ) from None
 
     def _read_header(self, header: bool | None, expected: Collection[str]) -> list[Field]:
-        first = next(self._records, None)
+        first = next(self._read(), None)
         if first is None:
             raise FileError(f"{place(self.source)}: the file is empty")
         line, cells = first
         where = place(self.source, line)
         if header is False:
-            self._records = chain([first], self._records)
+            self._first_rows.append(first)
             names = [f"x{position}" for position in range(len(cells))]
         else:
             names = layout.trimmed(cells)
@@ -120,17 +136,44 @@ class DelimitedFile:
         check_names(where, names)
         return [Field(name) for name in names]
 
-    def rows(self) -> Rows:
+    def batches(self) -> Iterator[Batch]:
+        """The rows below the header. A kernel splits plain lines, and the csv module any batch with another."""
+        yield from batched(self._first_rows)
+        while lines := self._take_lines():
+            cells = None
+            if self.separator.isascii():
+                text = "".join(lines) + "\n" * (not lines[-1].endswith("\n"))
+                cells = split_lines(text.encode(), ord(self.separator), self._quotes, len(self.fields))
+            if cells is None:
+                yield from batched(self._even(self._read(lines)))
+            else:
+                yield Batch(range(self._n_read + 1, self._n_read + 1 + len(lines)), cells)
+                self._n_read += len(lines)
+
+    def _take_lines(self) -> list[str]:
+        lines, size = list[str](), 0
+        while size < BATCH_CHARACTERS and (more := list(islice(self._lines, BATCH_ROWS))):
+            lines += more
+            size += sum(map(len, more))
+        return lines
+
+    def _even(self, rows: Rows) -> Rows:
+        """The rows without their trailing separators. A ragged one is an error."""
         width = len(self.fields)
-        line, cells = 0, [""]
-        labelled_total = 0
-        for line, cells in self._records:
+        for line, cells in rows:
             if len(cells) != width:
                 if len(cells) < width or "".join(cells[width:]).strip():
                     hint = f" (the separator is {self.separator!r}; a cell that holds it needs quotes)"
                     raise ragged(self.source, line, width, len(cells), hint if len(cells) > width else "")
                 del cells[width:]
-            labelled_total += cells[0].lower() in _TOTALS
             yield line, cells
-        if labelled_total == 1 and cells[0].lower() in _TOTALS:
-            self.warnings.append(f"{place(self.source, line)}: the last row looks like totals, but is read as data")
+
+
+def totals_warnings(first: TextColumn) -> list[str]:
+    """A warning if the last cell of the first column, and no other, says "total"."""
+    if not first.lines or first.blocks[-1].texts()[first.blocks[-1].codes[-1]].lower() not in _TOTALS:
+        return []
+    labelled = (np.array([text.lower() in _TOTALS for text in block.texts()])[block.codes] for block in first.blocks)
+    if sum(map(np.count_nonzero, labelled)) > 1:
+        return []
+    return [f"{place(first.source, first.lines[-1])}: the last row looks like totals, but is read as data"]

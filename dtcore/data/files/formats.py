@@ -1,13 +1,13 @@
 """Tells a table file's format and reads its columns, not yet converted."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
 from dtcore.data.files import arff, c45, delimited, parquet
-from dtcore.data.files.cells import Clean, Field, Rows, collect
+from dtcore.data.files.cells import Batch, Clean, Field, batched, collect
 from dtcore.data.files.text import FileError, Source, place, read_lines, suffix
 
 FORMATS = ("csv", "arff", "c45", "parquet")
@@ -46,26 +46,33 @@ def read_contents(source: Source, format: str | None, options: TextOptions, expe
         lines = chain(start, file)
         if format == "arff" or (format is None and "".join(start).lower().startswith(("@relation", "% ", "%\n"))):
             fields, rows = arff.read(source, lines)
-            return Contents(_columns(source, fields, rows, arff.clean, options), fields[-1].name)
+            return Contents(_columns(source, fields, batched(rows), arff.clean, options), fields[-1].name)
         return _read_delimited(source, lines, options, expected)
 
 
-def _columns(source: Source, fields: list[Field], rows: Rows, clean: Clean, options: TextOptions) -> dict[str, Any]:
+def _columns(
+    source: Source,
+    fields: list[Field],
+    batches: Iterable[Batch],
+    clean: Clean,
+    options: TextOptions,
+) -> dict[str, Any]:
     def clean_with_marks(cell: str) -> str | None:
         text = clean(cell)
         return None if text in options.missing else text
 
-    columns = collect(source, fields, rows, clean_with_marks if options.missing else clean)
+    columns = collect(source, fields, batches, clean_with_marks if options.missing else clean)
     return {column.field.name: column for column in columns}
 
 
 def _read_delimited(source: Source, lines: Iterator[str], options: TextOptions, expected: Collection[str]) -> Contents:
     file = delimited.DelimitedFile(source, lines, options.dialect, expected)
-    columns = _columns(source, file.fields, file.rows(), delimited.clean, options)
+    columns = _columns(source, file.fields, file.batches(), delimited.clean, options)
+    warnings = delimited.totals_warnings(columns[file.fields[0].name])
     if "" in columns and "" not in expected:
         del columns[""]
-        file.warnings.append(f"{place(source)}: the first column has no name, so it is left out as row labels")
-    return Contents(columns, decimal=None, semicolons=file.separator == ";", warnings=file.warnings)
+        warnings.append(f"{place(source)}: the first column has no name, so it is left out as row labels")
+    return Contents(columns, decimal=None, semicolons=file.separator == ";", warnings=warnings)
 
 
 def _read_c45(source: Source, options: TextOptions) -> Contents:
@@ -81,6 +88,6 @@ def _read_c45(source: Source, options: TextOptions) -> Contents:
             files = [(other, iter(other_lines)), (source, chain(first, lines))]
             names, (data, data_lines) = reversed(files) if given_names else files
             fields, target = c45.read_names(*names)
-            columns = _columns(data, fields, c45.rows(data, data_lines, len(fields)), c45.clean, options)
+            columns = _columns(data, fields, batched(c45.rows(data, data_lines, len(fields))), c45.clean, options)
     columns.pop(c45.IGNORED, None)
     return Contents(columns, target)

@@ -3,21 +3,19 @@
 import math
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.files.cells import Block, TextColumn
+from dtcore.kernels.numerals import read_numerals
 
 NOT_AVAILABLE = frozenset({"na", "n/a", "#n/a", "nan", "-nan", "null"})
 """In lower case. These are missing among numbers and dates, and categories elsewhere."""
 
 _SPACES = " \u00a0\u202f'"
 _TYPOGRAPHIC = str.maketrans("\u2212\uff0d\uff0e\uff0c", "--.,")
-_INTEGERS = re.compile(r"[0-9+\-\0 ]*")
-_PLAIN = {".": re.compile(r"[0-9+\-\0 eE.]*"), ",": re.compile(r"[0-9+\-\0 eE,]*")}
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{group}{_SPACES}]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -42,23 +40,21 @@ def number(text: str, mark: str = ".") -> int | float | None:
 
 def _block_values(column: TextColumn, block: Block, mark: str, plain: bool) -> NDArray[Any] | None:
     """The value of each text, or None if one is no number."""
-    if plain and _PLAIN[mark].fullmatch(block.joined.replace("?", "")):
-        texts = block.joined.replace(",", ".").split("\0")
-        with suppress(ValueError, OverflowError):
-            if _INTEGERS.fullmatch(block.joined):
-                return np.fromiter(map(int, texts), np.int64, len(texts))
-        with suppress(ValueError):
-            return np.fromiter(map(float, texts), np.float64, len(texts))
-        with suppress(ValueError):
-            return np.array([math.nan if text in ("", "?") else float(text) for text in texts])
-    values: list[int | float] = []
-    for text in map(column.clean, block.texts()):
-        value = math.nan if text is None else number(text, mark)
-        if value is None:
+    values, left = read_numerals(block.joined.encode(), ord(mark))
+    if plain and not len(left):
+        return values
+    texts, found = block.texts(), []
+    if not plain:
+        left = np.union1d(left, np.flatnonzero([column.clean(text) is None for text in texts]))
+    for position in left.tolist():
+        text = column.clean(texts[position])
+        if (value := math.nan if text is None else number(text, mark)) is None:
             return None
-        values.append(value)
-    whole = all(isinstance(value, int) and -(2**63) <= value < 2**63 for value in values)
-    return np.array(values, dtype=np.int64 if whole else np.float64)
+        found.append(value)
+    if not all(isinstance(value, int) and -(2**63) <= value < 2**63 for value in found):
+        values = values.astype(np.float64, copy=False)
+    values[left] = found
+    return values
 
 
 def numbers(column: TextColumn, mark: str, plain: bool = True) -> NDArray[Any] | None:

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from dtcore.data.files import cells
+from dtcore.data.files import cells, delimited
 from dtcore.data.files.read import read_table
 from dtcore.data.schema import ColumnSchema, Schema
 
@@ -159,9 +159,10 @@ def test_labels_keep_their_zeros(read):
 @fuzz
 @given(st.lists(st.tuples(st.floats(), st.integers(-9, 9), st.text('ab,;"\n\t é', max_size=5)), min_size=1))
 def test_what_the_csv_module_writes_reads_back_across_blocks(read, monkeypatch, rows):
-    monkeypatch.setattr(cells, "_CHUNK_CELLS", 1)
-    monkeypatch.setattr(cells, "_OPEN_TEXTS", 1)
-    rows = [(x, n + 20 * row, f"<{text}>") for row, (x, n, text) in enumerate(rows * 40)]
+    for module in (cells, delimited):
+        monkeypatch.setattr(module, "BATCH_CHARACTERS", 1)
+        monkeypatch.setattr(module, "BATCH_ROWS", 7)
+    rows = [(x, n + 20 * row, f"<{text}>") for row, (x, n, text) in enumerate([(0.5, 0, ""), *rows * 40])]
     file = io.StringIO()
     csv.writer(file).writerows([("x", "n", "text"), *rows])
     table = read(file.getvalue())

@@ -1,0 +1,6 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+def split_lines(lines: bytes, separator: int, quotes: bool, width: int) -> bytes | None: ...
+def to_columns(cells: bytes, n_rows: int, width: int, seed: int) -> list[tuple[str, NDArray[Any]]]: ...
