@@ -18,9 +18,10 @@ from dtcore.data.files.read import ReadOptions
 from dtcore.export.formats import FORMATS
 from dtcore.export.rules import LinearFunction
 from dtcore.models.trees import PruningPath
+from dtcore.nlp.files.read import CorpusFile
 from dtcore.nlp.lm import reports
 from dtcore.nlp.tagging import report
-from dtcore.nlp.templates import Template
+from dtcore.nlp.templates import Conjunction
 
 PINNED = Path(__file__).with_name("interface.txt")
 REFERENCE = Path(__file__).parent.parent / "docs" / "api.md"
@@ -28,12 +29,14 @@ RETURNED = {
     "LinearFunction": LinearFunction,
     "PruningPath": PruningPath,
     "tagger's Report": report.Report,
+    "Confusion": report.Confusion,
+    "SpanScores": report.SpanScores,
     "language model's Report": reports.Report,
     "Explanation": reports.Explanation,
-}
-# These classes also serve the engine, and docs/api.md says that their other members are private.
-KEPT = {
-    Template: {"name"},
+    "Part": reports.Part,
+    "PathStep": reports.PathStep,
+    "a & b": Conjunction,
+    "a reader's sentences": CorpusFile,
 }
 NOT_BUILT_BY_USERS = dtcore.Condition, dtcore.Node, dtcore.Query, dtcore.Rule, dtcore.Step, dtcore.Table, dtcore.Tree
 
@@ -51,8 +54,7 @@ def members(cls):
     names = {*dir(cls), *getattr(cls, "__dataclass_fields__", ())} - set(inherited)
     if hasattr(cls, "get_params"):
         names -= set(cls().get_params())
-    for name in sorted(next((kept for base, kept in KEPT.items() if issubclass(cls, base)), names)):
-        assert name in names or issubclass(cls, Template), f"{cls.__name__} has lost {name}"
+    for name in sorted(names):
         if not name.startswith("_"):
             member = getattr(cls, name, None)
             yield f"    .{name}{signature(member) if inspect.isroutine(member) else ''}"

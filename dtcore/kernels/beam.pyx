@@ -1,6 +1,6 @@
 """Beam search for the likeliest tag sequences. A beam of one is greedy tagging."""
 
-from libc.math cimport log
+from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport free, malloc
 
@@ -30,16 +30,18 @@ def decode(Proposer proposer not None, const int64_t[::1] start not None, int32_
         if start[s + 1] < start[s]:
             raise ValueError("sentences must be in order")
         longest = max(longest, start[s + 1] - start[s])
-    found = np.zeros((n_best, start[n_sentences] - start[0]), np.int32), np.full((n_best, n_sentences), -np.inf)
+    found = np.zeros((n_best, start[n_sentences] - start[0]), np.int32), np.empty((n_best, n_sentences))
     cdef int32_t[:, ::1] tags = found[0]
     cdef double[:, ::1] scores = found[1]
-    cdef int32_t k, n, at
+    cdef int32_t k, n, at, reach = proposer.model.reach
     cdef Step* steps = <Step*>malloc((longest + 1) * width * sizeof(Step))
-    cdef int32_t* past = <int32_t*>malloc((proposer.reach + 3) * sizeof(int32_t))
+    cdef int32_t* past = <int32_t*>malloc((reach + 3) * sizeof(int32_t))
     if steps != NULL and past != NULL:
         with nogil:
             for s in range(n_sentences):
-                n = search(proposer, start[s], start[s + 1], width, n_best > 1, steps, past + proposer.reach)
+                n = search(proposer, start[s], start[s + 1], width, n_best > 1, steps, past + reach)
+                for k in range(n, n_best):
+                    scores[k, s] = -INFINITY
                 for k in range(min(n, n_best)):
                     at, i = k, start[s + 1] - start[s]
                     scores[k, s] = steps[i * width + k].score
@@ -59,10 +61,10 @@ def propose(Proposer proposer not None, const int32_t[::1] earlier not None, bin
     cdef Py_ssize_t k, token = earlier.shape[0]
     if token >= proposer.n_tokens:
         raise IndexError("there is no such token")
-    cdef int32_t[::1] past = np.full(proposer.reach + 3, proposer.model.n_tags, np.int32)
-    for k in range(min(token, proposer.reach)):
-        past[proposer.reach - 1 - k] = earlier[token - 1 - k]
-    cdef int32_t n = proposer.propose(token, &past[proposer.reach], at_end, False)
+    cdef int32_t[::1] past = np.full(proposer.model.reach + 3, proposer.model.n_tags, np.int32)
+    for k in range(min(token, proposer.model.reach)):
+        past[proposer.model.reach - 1 - k] = earlier[token - 1 - k]
+    cdef int32_t n = proposer.propose(token, &past[proposer.model.reach], at_end, False)
     return [(proposer.tags[k], proposer.chances[k]) for k in range(n)]
 
 
@@ -70,7 +72,7 @@ cdef int32_t search(
     Proposer proposer, int64_t first, int64_t last, Py_ssize_t width, bint several, Step* steps, int32_t* past
 ) noexcept nogil:
     """Overwrite steps[i x width:] with the beam after i tokens, best first, and return the size of the last."""
-    cdef int32_t h, k, at, n_next, n = 1, edge = proposer.model.n_tags, reach = proposer.reach
+    cdef int32_t h, k, at, n_next, n = 1, edge = proposer.model.n_tags, reach = proposer.model.reach
     cdef Py_ssize_t i
     cdef uint64_t state
     cdef Step* beam

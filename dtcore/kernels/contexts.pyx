@@ -41,7 +41,7 @@ cdef class Contexts:
                     raise ValueError("a context is damaged")
                 context.atoms[i] = Atom(source, offset)
                 context.looks_ahead |= source < 0 and offset > 0
-            self.bind(k, Tally(np.empty(0, np.uint64), np.empty(0, np.int32), self.n_tags))
+            self.bind(k, Tally(self.n_tags))
 
     def __dealloc__(self):
         free(self.contexts)

@@ -24,6 +24,10 @@ cdef struct Counts:
 cdef class Tally:
     cdef Counts counts
     cdef object memory
+    cdef Py_ssize_t n_slots
+
+    cdef Py_ssize_t measure(self, const uint64_t[::1] entries, const int32_t[::1] counts) except -1
+    cdef Slot* fill(self, const uint64_t[::1] entries, const int32_t[::1] counts, Slot* memory) noexcept
 
 
 cdef inline Slot* find_slot(const Counts* counts, uint64_t key) noexcept nogil:

@@ -10,18 +10,46 @@ cdef enum:
     LEAD = 12  # How many entries ahead a slot is fetched.
 
 
-cdef class Tally:
-    """Built in O(entries). An entry is a well-spread key with the outcome in its low bits; entries rise."""
+def build_tallies(list tables not None, int32_t n_outcomes):
+    """A Tally for each (entries, counts), in O(entries). An entry is a well-spread key with the outcome in its low
+    bits, and entries rise.
 
-    def __cinit__(self, const uint64_t[::1] entries not None, const int32_t[::1] counts not None, int32_t n_outcomes):
-        cdef Py_ssize_t n = entries.shape[0], i, k, first = 0, n_keys = 0, n_ticks = 0, place = -1
-        cdef int32_t bits = int(n_outcomes).bit_length(), size = 1
+    They share one array, which is then large enough for NumPy to ask for huge pages. With small pages, finding a
+    slot's page takes about as long as fetching the slot.
+    """
+    cdef Tally tally
+    cdef list tallies = [Tally(n_outcomes) for _ in tables]
+    cdef Py_ssize_t size = 0
+    for tally, (entries, counts) in zip(tallies, tables):
+        size += tally.measure(entries, counts)
+    memory = np.zeros(size + 1, np.int64)
+    cdef int64_t[::1] view = memory
+    cdef Slot* free = <Slot*>&view[0]
+    for tally, (entries, counts) in zip(tallies, tables):
+        tally.memory = memory
+        free = tally.fill(entries, counts, free)
+    return tallies
+
+
+cdef Slot[2] NO_SLOTS
+
+
+cdef class Tally:
+    """Empty, unless it comes from `build_tallies`."""
+
+    def __cinit__(self, int32_t n_outcomes):
+        if n_outcomes < 1:
+            raise ValueError("a table of counts needs outcomes")
+        self.counts = Counts(&NO_SLOTS[0], <Tick*>&NO_SLOTS[0], 63, int(n_outcomes).bit_length(), n_outcomes)
+
+    cdef Py_ssize_t measure(self, const uint64_t[::1] entries, const int32_t[::1] counts) except -1:
+        """Check the entries, choose the table's size, and return it in units of 8 bytes."""
+        if entries is None or counts is None or counts.shape[0] != entries.shape[0]:
+            raise ValueError("a table of counts needs a count for each entry")
+        cdef Py_ssize_t n = entries.shape[0], i, first = 0, n_keys = 0, n_ticks = 0, place = -1
+        cdef int32_t bits = self.counts.bits, n_outcomes = self.counts.n_outcomes
         cdef uint64_t mask = (<uint64_t>1 << bits) - 1
         cdef int64_t total = 0
-        cdef Slot* slot
-        cdef Tick* ticks
-        if n_outcomes < 1 or counts.shape[0] != n:
-            raise ValueError("a table of counts needs outcomes, and a count for each entry")
         for i in range(n):
             total += counts[i]
             if <int64_t>(entries[i] & mask) >= n_outcomes or counts[i] < 1 or (i and entries[i] <= entries[i - 1]):
@@ -32,15 +60,23 @@ cdef class Tally:
                 first = i + 1
         if max(total, <int64_t>n_ticks) >= 2147483647:
             raise ValueError("a table of counts is too large")
-        while (<Py_ssize_t>1 << size) < 2 * n_keys:
-            size += 1
+        while (<Py_ssize_t>1 << (64 - self.counts.shift)) < 2 * n_keys:
+            self.counts.shift -= 1
         # Keys arrive in the order of their slots, so those pushed past the end need room there, not a wrap-around.
-        # NumPy asks for huge pages, which random access gains by.
-        n_slots = (<Py_ssize_t>1 << size) + n_keys + 1
-        self.memory = np.zeros((n_slots, 4), np.int32), np.zeros((n_ticks + 1, 2), np.int32)
-        cdef int32_t[:, ::1] slot_memory = self.memory[0], tick_memory = self.memory[1]
-        self.counts = Counts(<Slot*>&slot_memory[0, 0], <Tick*>&tick_memory[0, 0], 64 - size, bits, n_outcomes)
-        i = n_ticks = 0
+        for i in range(n):
+            if i == 0 or entries[i] >> bits != entries[i - 1] >> bits:
+                place = max(place + 1, <Py_ssize_t>(entries[i] >> self.counts.shift))
+        self.n_slots = max(<Py_ssize_t>1 << (64 - self.counts.shift), place + 1) + 1
+        return 2 * (self.n_slots + (n_ticks + 1) // 2)
+
+    cdef Slot* fill(self, const uint64_t[::1] entries, const int32_t[::1] counts, Slot* memory) noexcept:
+        """Lay the measured table out in zeroed memory, and return where it ends."""
+        cdef Py_ssize_t n = entries.shape[0], i = 0, k, first, n_ticks = 0, place = -1
+        cdef int32_t bits = self.counts.bits, n_outcomes = self.counts.n_outcomes
+        cdef uint64_t mask = (<uint64_t>1 << bits) - 1
+        cdef Slot* slot
+        cdef Tick* ticks
+        self.counts.slots, self.counts.ticks = memory, <Tick*>(memory + self.n_slots)
         while i < n:
             first = i
             while i < n and entries[i] >> bits == entries[first] >> bits:
@@ -59,6 +95,7 @@ cdef class Tally:
                         entries[k] & mask, counts[k]
                     )
                     slot.total += counts[k]
+        return memory + self.n_slots + (n_ticks + 1) // 2
 
     def add(self, const uint64_t[::1] entries not None, int32_t change):
         """Add `change` to the count of each entry that the table holds, in any order. O(entries)."""

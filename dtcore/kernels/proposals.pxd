@@ -22,7 +22,6 @@ cdef struct Feed:  # A column whose cells are known before tagging. One of the f
 
 
 cdef struct History:  # A column that reads earlier tags. Its key is the token's own plus each tag's level x factor.
-    const uint64_t* own
     const int32_t* back
     const uint64_t* factors
     const uint64_t* keys
@@ -34,10 +33,12 @@ cdef struct History:  # A column that reads earlier tags. Its key is the token's
 
 cdef class Voters:
     cdef Voter* voters
+    cdef History* histories
     cdef const Role* roles
     cdef const int32_t[::1] tag_levels
     cdef list arrays
-    cdef int32_t n_voters, n_tags, n_columns, n_templates
+    cdef int32_t n_voters, n_histories, n_tags, n_columns, n_templates
+    cdef int32_t reach  # How many earlier tags are read.
     cdef double doubt
 
 
@@ -45,12 +46,12 @@ cdef class Proposer:
     cdef Voters model
     cdef Scorer scorer
     cdef Feed* feeds
-    cdef History* histories
+    cdef const uint64_t** own
     cdef Row row
     cdef int32_t* tags
     cdef double* chances
     cdef list arrays
-    cdef int32_t n_feeds, n_histories, reach
+    cdef int32_t n_feeds
     cdef Py_ssize_t n_tokens
 
     cdef int32_t propose(self, int64_t token, int32_t* past, bint at_end, bint widely) noexcept nogil

@@ -17,10 +17,11 @@ class Voters:
         n_columns: int,
         roles: NDArray[np.int32],
         tag_levels: NDArray[np.int32],
+        histories: list[Any],
         doubt: float,
     ) -> None: ...
 
 class Proposer:
     def __init__(
-        self, model: Voters, scorer: Scorer | None, n_tokens: int, cells: dict[int, Cells], histories: list[Any]
+        self, model: Voters, scorer: Scorer | None, n_tokens: int, cells: dict[int, Cells], own: list[Any]
     ) -> None: ...

@@ -18,22 +18,26 @@ cdef class Voters:
     `trees` holds (router, answers): Distributions over tags, or each node's probability that a candidate is right.
     `doubt` is the share of a candidate's probability that comes from the Scorer and not from the trees. `roles` is
     (tags + 1) x 4, and `tag_levels` has the level of each tag, and of the sentence's start, in a Tag column.
+    `histories` holds (column, places back, factors, rising keys, their levels) for the columns that read tags.
     """
 
     def __cinit__(
         self, trees, int32_t n_templates, int32_t n_columns, const int32_t[:, ::1] roles,
-        const int32_t[::1] tag_levels, double doubt
+        const int32_t[::1] tag_levels, list histories not None, double doubt
     ):
         cdef Router router
         cdef const double[::1] yes
-        cdef int32_t k
+        cdef const int32_t[::1] back, levels
+        cdef const uint64_t[::1] factors, keys
+        cdef int32_t k, column
         self.n_voters, self.n_tags, self.doubt = len(trees), roles.shape[0] - 1, doubt
         self.n_templates, self.n_columns = n_templates, n_columns
         if roles.shape[1] != 4 or tag_levels.shape[0] != roles.shape[0] or self.n_tags < 1 or not trees:
             raise ValueError("expected trees, and a role and a level for each tag")
-        self.roles, self.tag_levels, self.arrays = <const Role*>&roles[0, 0], tag_levels, [roles, list(trees)]
+        self.roles, self.tag_levels, self.arrays = <const Role*>&roles[0, 0], tag_levels, [roles, *trees, *histories]
         self.voters = <Voter*>calloc(self.n_voters, sizeof(Voter))
-        if self.voters == NULL:
+        self.histories = <History*>calloc(len(histories) + 1, sizeof(History))
+        if self.voters == NULL or self.histories == NULL:
             raise MemoryError
         for k in range(self.n_voters):
             router, answers = trees[k]
@@ -46,39 +50,48 @@ cdef class Voters:
                 self.voters[k].yes, sound = &yes[0], yes.shape[0] == router.n_children.shape[0]
             if not sound or router.last_column >= n_columns:
                 raise ValueError("a tree does not fit the tagger")
+        self.reach = 1 if n_columns == n_templates else BACK
+        for column, back, factors, keys, levels in histories:
+            if not 0 <= column < n_columns or not 0 < keys.shape[0] == levels.shape[0]:
+                raise ValueError("expected a level for each key")
+            self.histories[self.n_histories] = History(
+                &back[0], &factors[0], &keys[0], &levels[0], keys.shape[0], back.shape[0], column
+            )
+            self.n_histories += 1
+            for k in range(back.shape[0]):
+                self.reach = max(self.reach, back[k])
 
     def __dealloc__(self):
         free(self.voters)
+        free(self.histories)
 
 
 cdef class Proposer:
     """Voters bound to a corpus of `n_tokens`, for one thread.
 
-    `cells` holds the cells of the columns that read no tags, by column. `histories` holds, for the others,
-    (column, each token's own key, places back, factors, rising keys, their levels).
+    `cells` holds the cells of the columns that read no tags, by column. `own` holds each token's own key for each
+    of the Voters' histories, or None for one that reads tags alone.
     """
 
-    def __cinit__(self, Voters model not None, Scorer scorer, Py_ssize_t n_tokens, dict cells, list histories):
+    def __cinit__(self, Voters model not None, Scorer scorer, Py_ssize_t n_tokens, dict cells, list own):
         cdef const double[::1] numbers
-        cdef const int32_t[::1] codes, back
+        cdef const int32_t[::1] codes
         cdef const int64_t[::1] start
-        cdef const uint64_t[::1] own, factors, keys
-        cdef int32_t column, n = model.n_columns
+        cdef const uint64_t[::1] keys
+        cdef int32_t k, column, n = model.n_columns
         cdef Feed* feed
-        cdef History* history
         if n != model.n_templates + (0 if scorer is None else N_CODES + N_SUMMARIES + scorer.n_pieces):
             raise ValueError("the trees do not fit the evidence")
-        self.model, self.scorer, self.n_tokens, self.arrays = model, scorer, n_tokens, [cells, histories]
-        self.reach = 1 if scorer is None else BACK
+        self.model, self.scorer, self.n_tokens, self.arrays = model, scorer, n_tokens, [cells, own]
         self.feeds = <Feed*>calloc(len(cells) + 1, sizeof(Feed))
-        self.histories = <History*>calloc(len(histories) + 1, sizeof(History))
+        self.own = <const uint64_t**>calloc(model.n_histories + 1, sizeof(uint64_t*))
         self.row.numbers, self.row.codes = <double*>calloc(n, sizeof(double)), <int32_t*>calloc(n, sizeof(int32_t))
         self.row.items = <const int32_t**>calloc(n, sizeof(int32_t*))
         self.row.n_items = <int32_t*>calloc(n, sizeof(int32_t))
         self.tags = <int32_t*>calloc(model.n_tags + 2 * MAX_CANDIDATES, sizeof(int32_t))
         self.chances = <double*>calloc(model.n_tags + 2 * MAX_CANDIDATES, sizeof(double))
         if not (
-            self.feeds and self.histories and self.row.numbers and self.row.codes and self.row.items
+            self.feeds and self.own and self.row.numbers and self.row.codes and self.row.items
             and self.row.n_items and self.tags and self.chances
         ):
             raise MemoryError
@@ -97,20 +110,16 @@ cdef class Proposer:
             if size != n_tokens or not 0 <= column < n:
                 raise ValueError("expected a cell for each token")
             self.n_feeds += 1
-        for column, own, back, factors, keys, codes in histories:
-            if own.shape[0] != n_tokens or not 0 <= column < n or not 0 < keys.shape[0] == codes.shape[0]:
-                raise ValueError("expected a key for each token, and a level for each key")
-            history = &self.histories[self.n_histories]
-            history[0] = History(
-                &own[0], &back[0], &factors[0], &keys[0], &codes[0], keys.shape[0], back.shape[0], column
-            )
-            for n_back in range(back.shape[0]):
-                self.reach = max(self.reach, back[n_back])
-            self.n_histories += 1
+        for k in range(model.n_histories):
+            if own[k] is not None:
+                keys = own[k]
+                if keys.shape[0] != n_tokens:
+                    raise ValueError("expected a key for each token")
+                self.own[k] = &keys[0]
 
     def __dealloc__(self):
         free(self.feeds)
-        free(self.histories)
+        free(self.own)
         free(<void*>self.row.numbers)
         free(<void*>self.row.codes)
         free(<void*>self.row.items)
@@ -148,9 +157,9 @@ cdef class Proposer:
             else:
                 self.row.items[feed.column] = feed.items + feed.start[token]
                 (<int32_t*>self.row.n_items)[feed.column] = feed.start[token + 1] - feed.start[token]
-        for i in range(self.n_histories):
-            history = &self.histories[i]
-            key = history.own[token]
+        for i in range(self.model.n_histories):
+            history = &self.model.histories[i]
+            key = 0 if self.own[i] == NULL else self.own[i][token]
             for k in range(history.n_parts):
                 key += <uint64_t>self.model.tag_levels[past[-history.back[k]]] * history.factors[k]
             k, n = 0, history.n_keys

@@ -1,8 +1,6 @@
 """The cells of templates over one corpus."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,74 +9,12 @@ from numpy.typing import NDArray
 from dtcore.data.frame import UNSEEN, Cells, Sets
 from dtcore.kernels.windows import window_sets
 from dtcore.nlp import templates as t
-from dtcore.nlp.corpus import Coded, Codes, Corpus, Offsets
+from dtcore.nlp.corpus import AFTER, BEFORE, Coded, Codes, Corpus, Offsets
+from dtcore.nlp.learned import Learned
 from dtcore.nlp.statistics import UNKNOWN, Keys, find_keys, join_keys, scatter
 
-BEFORE, AFTER = "<s>", "</s>"
 MAX_ITEMS = 2**31 - 1
 """The most words in all the sets of one column."""
-
-
-@dataclass
-class Learned:
-    """All that templates take from the training corpus."""
-
-    vocabulary: list[str]
-    counts: Offsets
-    levels: dict[str, tuple[Any, ...]] = field(default_factory=dict)
-    """By a template's form, or a conjunction's name."""
-    keys: dict[str, Keys] = field(default_factory=dict)
-    """By name: the rising keys of a conjunction's levels, or of an Entropy's histories."""
-    values: dict[str, NDArray[Any]] = field(default_factory=dict)
-    """By name: the level or the entropy for each of `keys`; under "ambiguity", each word's level."""
-
-    @cached_property
-    def index(self) -> dict[str, int]:
-        return {word: code for code, word in enumerate(self.vocabulary)}
-
-    @cached_property
-    def _derived(self) -> dict[tuple[str, str], Any]:
-        return {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Learned, (self.vocabulary, self.counts, self.levels, self.keys, self.values)
-
-    def lookup(self, form: str) -> dict[Any, int]:
-        """The code of each of the form's levels."""
-        if ("lookup", form) not in self._derived:
-            self._derived["lookup", form] = {level: code for code, level in enumerate(self.levels[form])}
-        found: dict[Any, int] = self._derived["lookup", form]
-        return found
-
-    def codes(self, form: str, values: Any, count: int) -> Codes:
-        return np.fromiter(map(self.lookup(form).get, values, repeat(UNSEEN)), np.int32, count)
-
-    def spelled(self, template: t.Spelling) -> Codes:
-        """The code for each word of the vocabulary, then for BEFORE and AFTER. The first call learns the levels."""
-        form = template.form
-        if ("spelled", form) not in self._derived:
-            values = [*template.of(self.vocabulary), BEFORE, AFTER]
-            if form not in self.levels:
-                self.levels[form] = tuple(sorted(set(values)))
-            self._derived["spelled", form] = self.codes(form, values, len(values))
-        found: Codes = self._derived["spelled", form]
-        return found
-
-    def phrases(self, template: t.WordList) -> tuple[dict[str, int], dict[int, Keys]]:
-        """A code for each word in the list's phrases, and for each length the rising keys of the phrases."""
-        if ("phrases", template.form) not in self._derived:
-            index: dict[str, int] = {}
-            by_length: dict[int, list[list[int]]] = {}
-            for entry in template.words:
-                if " " in entry and (codes := [index.setdefault(word, len(index)) for word in entry.split()]):
-                    by_length.setdefault(len(codes), []).append(codes)
-            keys = {
-                length: np.sort(np.array(rows, np.uint64) @ scatter(np.arange(length)))
-                for length, rows in by_length.items()
-            }
-            self._derived["phrases", template.form] = index, keys
-        found: tuple[dict[str, int], dict[int, Keys]] = self._derived["phrases", template.form]
-        return found
 
 
 class Reading:
@@ -89,9 +25,9 @@ class Reading:
         self.rows = np.arange(corpus.n_tokens) if rows is None else rows
         self.own: dict[str, NDArray[Any]] = {}
         """Jackknifed values for each token, by form or name, which stand in for the fitted ones."""
-        self._words_at: dict[int, Codes] = {}
-        self._by_type: dict[str, Codes] = {}
-        self._of_unknown: dict[str, list[int]] = {}
+        self.spelled: dict[str, Codes] = {}
+        """By form, the code for each of `known`."""
+        self._words_at: dict[int, Codes] = {0: corpus.words.codes} if rows is None else {}
 
     @cached_property
     def known(self) -> Codes:
@@ -101,14 +37,6 @@ class Reading:
         if words.values is learned.vocabulary:
             return np.arange(n + 2, dtype=np.int32)
         return np.append(words.positions(learned.index, UNSEEN), np.array([n, n + 1], np.int32))
-
-    @cached_property
-    def unknown_types(self) -> NDArray[np.intp]:
-        return np.flatnonzero(self.known < 0)
-
-    @cached_property
-    def unknown_words(self) -> list[str]:
-        return [self.corpus.words.values[each] for each in self.unknown_types.tolist()]
 
     @cached_property
     def _sentence_bounds(self) -> tuple[Offsets, Offsets]:
@@ -132,22 +60,12 @@ class Reading:
             self._words_at[offset] = self.shifted(words.codes, offset, len(words.values), len(words.values) + 1)
         return self._words_at[offset]
 
-    def of_unknown(self, template: t.Spelling) -> list[int]:
-        """The template's code for each of `unknown_words`."""
-        form = template.form
-        if form not in self._of_unknown:
-            values = template.of(self.unknown_words)
-            self._of_unknown[form] = list(map(self.learned.lookup(form).get, values, repeat(UNSEEN)))
-        return self._of_unknown[form]
-
     def by_type(self, template: t.Spelling) -> Codes:
         """The template's code for each of `known`."""
-        form = template.form
-        if form not in self._by_type:
-            codes = self._by_type[form] = self.learned.spelled(template).take(self.known, mode="clip")
-            if self.unknown_words:
-                codes[self.unknown_types] = self.of_unknown(template)
-        return self._by_type[form]
+        form = template._form
+        if form not in self.spelled:
+            self.spelled[form] = self.learned.speller([template]).read(self.corpus.words.values)[:, 0]
+        return self.spelled[form]
 
     def source(self, template: t.Tag | t.Field) -> Coded:
         corpus = self.corpus
@@ -166,7 +84,7 @@ class Reading:
         """The cells of a categorical template."""
         learned = self.learned
         if isinstance(template, t.Spelling):
-            return self.by_type(template).take(self.words_at(template.offset))
+            return self.by_type(template)[self.words_at(template.offset)]
         if isinstance(template, t.Conjunction):
             at = find_keys(learned.keys[template.name], self.keys(template), -1)
             return np.where(at < 0, np.int32(UNSEEN), learned.values[template.name][at])
@@ -174,11 +92,11 @@ class Reading:
             return self.shifted(self._listed(template), template.offset, 0, 0)
         if not isinstance(template, t.Tag | t.Field | t.Ambiguity):
             raise TypeError(f"{template!r} is not one of dtcore's templates")
-        lookup = learned.lookup(template.form)
+        lookup = learned.lookup(template._form)
         if not isinstance(template, t.Ambiguity):
             codes = self.source(template).recode(lookup, UNSEEN)
-        elif template.form in self.own:
-            codes = self.own[template.form]
+        elif template._form in self.own:
+            codes = self.own[template._form]
         else:
             known = self.known[:-2]
             codes = np.where(known < 0, np.int32(lookup[UNKNOWN]), learned.values["ambiguity"].take(known, mode="clip"))
@@ -190,7 +108,7 @@ class Reading:
         if isinstance(template, t.Entropy):
             parts = [self.known.take(self.words_at(-back)) for back in range(1, template.order)]
             return join_keys(enumerate(parts), len(self.rows))
-        chosen = [(k, part) for k, part in enumerate(template.parts) if tags or not isinstance(part, t.Tag)]
+        chosen = [(k, part) for k, part in enumerate(template._parts) if tags or not isinstance(part, t.Tag)]
         return join_keys(((k, self.codes(part)) for k, part in chosen), len(self.rows))
 
     def cells(self, template: t.Template) -> Cells:

@@ -2,21 +2,24 @@
 
 import os
 from array import array
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from itertools import count, repeat
+from itertools import repeat
 from typing import Any, Final, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.limits import check_limit
+from dtcore.kernels.words import Coder
 
 Codes: TypeAlias = NDArray[np.int32]
 Offsets: TypeAlias = NDArray[np.int64]
+
+BEFORE, AFTER = "<s>", "</s>"
+"""What stands outside a sentence."""
 
 
 class Boundary(Enum):
@@ -84,7 +87,7 @@ class Corpus:
     @cached_property
     def sentence(self) -> Codes:
         """Each token's sentence."""
-        return np.repeat(np.arange(self.n_sentences, dtype=np.int32), np.diff(self.start))
+        return np.arange(self.n_sentences, dtype=np.int32).repeat(self.start[1:] - self.start[:-1])
 
     @cached_property
     def document_start(self) -> Offsets:
@@ -119,24 +122,15 @@ class Corpus:
         return self.take(~chosen), self.take(chosen)
 
 
-class _Coder:
-    def __init__(self) -> None:
-        self.index: dict[Any, int] = defaultdict(count().__next__)
-        self.codes = array("i")
-
-    def add(self, values: Iterable[Any]) -> None:
-        self.codes.extend(map(self.index.__getitem__, values))
-
-    def finish(self, what: str, start: Offsets) -> Coded:
-        codes = np.frombuffer(self.codes, np.int32)
-        values = list(self.index)
-        if set(map(type, values)) - {str}:
-            for code, value in enumerate(values):
-                if not isinstance(value, str):
-                    sentence = np.searchsorted(start, np.argmax(codes == code), "right")
-                    raise TypeError(f"sentence {sentence}: {what} must be a string, not {value!r}")
-            values = list(map(str.__str__, values))
-        return Coded(values, codes)
+def _finish(coder: Coder, what: str, start: Offsets) -> Coded:
+    codes, values = coder.codes(), list(coder.index)
+    if set(map(type, values)) - {str}:
+        for code, value in enumerate(values):
+            if not isinstance(value, str):
+                sentence = np.searchsorted(start, np.argmax(codes == code), "right")
+                raise TypeError(f"sentence {sentence}: {what} must be a string, not {value!r}")
+        values = list(map(str.__str__, values))
+    return Coded(values, codes)
 
 
 def encode_corpus(sentences: Sentences | Corpus, *, tagged: bool = False) -> Corpus:
@@ -149,7 +143,7 @@ def encode_corpus(sentences: Sentences | Corpus, *, tagged: bool = False) -> Cor
     if isinstance(sentences, str | bytes | os.PathLike):
         reader = "read_tagged" if tagged else "read_text"
         raise TypeError(f"a corpus is an iterable of sentences, not a string or path; for a file use {reader}(path)")
-    coders = [_Coder()]
+    coders = [Coder()]
     start, document, current, width = array("q", [0]), array("i"), 0, -1
     for sentence in sentences:
         if type(sentence) is not list:
@@ -160,7 +154,7 @@ def encode_corpus(sentences: Sentences | Corpus, *, tagged: bool = False) -> Cor
         if sentence:
             if width < 0:
                 width = _width(sentence[0], tagged, len(start))
-                coders += [_Coder() for _ in range(width - 1)]
+                coders += [Coder() for _ in range(width - 1)]
             try:
                 if not width:
                     coders[0].add(sentence)
@@ -172,13 +166,13 @@ def encode_corpus(sentences: Sentences | Corpus, *, tagged: bool = False) -> Cor
             except (TypeError, ValueError):
                 expected = f"a tuple of {width} strings" if width else "a string"
                 raise TypeError(f"sentence {len(start)}: like the first token, each must be {expected}") from None
-        start.append(len(coders[0].codes))
+        start.append(coders[0].size)
         document.append(current)
     check_limit("rows", start[-1], "the corpus")
     offsets = np.frombuffer(start, np.int64)
-    tags = (coders.pop() if width > 0 else _Coder()).finish("a tag", offsets) if tagged else None
-    extras = tuple(coder.finish("an extra column", offsets) for coder in coders[1:])
-    return Corpus(coders[0].finish("a word", offsets), extras, tags, offsets, np.frombuffer(document, np.int32))
+    tags = _finish(coders.pop() if width > 0 else Coder(), "a tag", offsets) if tagged else None
+    extras = tuple(_finish(coder, "an extra column", offsets) for coder in coders[1:])
+    return Corpus(_finish(coders[0], "a word", offsets), extras, tags, offsets, np.frombuffer(document, np.int32))
 
 
 def _as_list(sentence: Any, number: int) -> list[Any]:
@@ -189,7 +183,7 @@ def _as_list(sentence: Any, number: int) -> list[Any]:
 
 def _width(token: Any, tagged: bool, number: int) -> int:
     """The length of a token that is a tuple; 0 for a bare word."""
-    width = len(token) if isinstance(token, Sequence | np.ndarray) and not isinstance(token, str | bytes) else 0
+    width = len(token) if not isinstance(token, str | bytes) and isinstance(token, Sequence | np.ndarray) else 0
     if tagged and width < 2:
         raise TypeError(f"sentence {number}: a tagged token is (word, tag) or (word, extra, ..., tag), not {token!r}")
     return width

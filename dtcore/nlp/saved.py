@@ -7,6 +7,7 @@ from typing import Any
 from dtcore.models.options import NONE, Valid, is_whole, option
 from dtcore.models.saved import Model, take
 from dtcore.nlp import templates as t
+from dtcore.nlp.template_names import from_stored, to_stored
 
 
 def up_to(most: int) -> Valid:
@@ -23,8 +24,8 @@ class TemplateModel(Model):
         return {**super()._stored_options(), "templates": None}
 
     def _state(self) -> dict[str, Any]:
-        return {**super()._state(), "templates": list(map(t.to_stored, self.templates or ()))}
+        return {**super()._state(), "templates": list(map(to_stored, self.templates or ()))}
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         super()._restore(state)
-        self.templates = list(map(t.from_stored, take(state, "templates", list))) or None
+        self.templates = list(map(from_stored, take(state, "templates", list))) or None

@@ -128,7 +128,7 @@ class SenseClassifier(TemplateModel):
         if kind == "list":
             templates = self._expansion_.templates
             options["alpha"] = {
-                each.name: WINDOW_ALPHA if each.kind == "set" else COLLOCATION_ALPHA for each in templates
+                each.name: WINDOW_ALPHA if each._kind == "set" else COLLOCATION_ALPHA for each in templates
             }
         else:
             options |= {"categorical_split": "equals", "min_samples_level": 2}
@@ -147,7 +147,7 @@ class SenseClassifier(TemplateModel):
         table = to_table(self._expansion_, reading)
         if not found:
             return table
-        of_sets = [self._expansion_.templates[j].kind == "set" for j in self._strengths_]
+        of_sets = [self._expansion_.templates[j]._kind == "set" for j in self._strengths_]
         added = vote_columns(found, of_sets, list(map(str, classes.tolist())))
         return Table({**{name: table._stored(name) for name in table}, **added}, len(table))
 

@@ -1,11 +1,12 @@
 import gzip
 import io
+import pickle
 import sys
 
 import numpy as np
 import pytest
 
-from dtcore.nlp import NEW_DOCUMENT, read_senses, read_tagged, read_text
+from dtcore.nlp import NEW_DOCUMENT, Expander, Window, read_senses, read_tagged, read_text
 from dtcore.nlp.corpus import encode_corpus
 from dtcore.nlp.files.annotate import annotate
 
@@ -54,8 +55,34 @@ def write(tmp_path):
 @pytest.mark.parametrize("text", EXPECTED, ids=["conllu", "columns", "slash"])
 def test_every_layout_however_it_is_saved(write, text, saver):
     corpus = read_tagged(write(text, SAVERS[saver]))
-    assert list(corpus) == list(corpus) == EXPECTED[text]
+    assert list(corpus) == list(pickle.loads(pickle.dumps(corpus))) == EXPECTED[text]
     assert encode_corpus(list(corpus), tagged=True).document_start.tolist() == [0, 2, 3]
+
+
+@pytest.mark.parametrize("odd", ["\x0b", "\x0c", "\x1c", "\x1f", "\x85", "\xa0", "\u2028"])
+def test_only_spaces_and_tabs_separate(write, odd):
+    assert list(read_text(write(f"a{odd}b c\td\n"))) == [[f"a{odd}b", "c", "d"]]
+    assert list(read_tagged(write(f"a{odd}b/X c/Y\n"))) == [[(f"a{odd}b", "X"), ("c", "Y")]]
+    assert list(read_tagged(write(f"a{odd}b X\nc Y\n"))) == [[(f"a{odd}b", "X"), ("c", "Y")]]
+
+
+@pytest.mark.parametrize("gap", ["\n", ""], ids=["a blank line after", "none"])
+def test_docstart_is_a_boundary_and_no_word(write, gap):
+    corpus = read_tagged(write(f"-DOCSTART- O\n{gap}a O\n\nb O\n-DOCSTART- O\n{gap}c O\n"))
+    assert list(corpus) == [[("a", "O")], [("b", "O")], [("c", "O")]]
+    assert Expander([Window()]).fit_transform(corpus)[0][Window().name].tolist() == [{"a", "b"}, {"a", "b"}, {"c"}]
+
+
+def test_hash_signs_in_a_column_file_are_words(write):
+    expected = [[("#", "SYM"), ("#rain", "X")], [("#rain", "X"), ("#", "SYM")]]
+    for gap in " \t":
+        assert list(read_tagged(write("# SYM\n#rain X\n\n#rain X\n# SYM\n".replace(" ", gap)))) == expected
+
+
+def test_a_lone_line_of_word_and_tag(write):
+    assert list(read_tagged(write("1/2/CD  //SYM\n"))) == [[("1/2", "CD"), ("/", "SYM")]]
+    with pytest.raises(ValueError, match="corpus, line 1: expected word/TAG, found 'bare'"):
+        list(read_tagged(write("1/2/CD  //SYM bare\n")))
 
 
 def test_columns_can_be_chosen(write):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from dtcore.nlp import Tagger, Word
 from dtcore.nlp.corpus import encode_corpus
+from dtcore.nlp.tagging.entities import spans
 from dtcore.nlp.tagging.report import compare
 from dtcore.nlp.tagging.views import learn_views
 
@@ -17,10 +18,10 @@ def report_of(true, predicted):
     return compare(first.words, second.words, first.start, np.arange(first.n_tokens) == 0)
 
 
-def write(spans, scheme):
+def write(entities, scheme):
     """Tags for a sentence of (type or None, length)."""
     tags, previous = [], None
-    for kind, length in spans:
+    for kind, length in entities:
         prefixes = {
             "IOB1": ("B" if kind == previous else "I") + "I" * (length - 1),
             "IOB2": "B" + "I" * (length - 1),
@@ -52,6 +53,14 @@ def test_every_scheme_gives_the_same_entities(scheme):
     report = report_of([true], [write([("X", 3), (None, 1), ("Y", 3)], scheme)])
     assert (report.precision, report.recall, report.f1) == (1 / 2, 1 / 3, 2 / 5)
     assert report.by_type == {"X": (0, 0, 0, 2), "Y": (1, 1, 1, 1)}
+
+
+def test_the_schemes_mark_the_same_spans():
+    entities = [("X", 2), ("X", 1), (None, 1), ("Y", 3), ("X", 1)]
+    for scheme in SCHEMES:
+        corpus = encode_corpus([write(entities, scheme)])
+        found = spans(corpus.words.values, corpus.words.codes, corpus.start)
+        assert np.transpose(found).tolist() == [[0, 1, 0], [2, 2, 0], [4, 6, 1], [7, 7, 0]]
 
 
 def test_the_report_lists_confusions():

@@ -26,7 +26,7 @@ from dtcore.nlp import (
     Word,
     WordList,
 )
-from dtcore.nlp.templates import named_by
+from dtcore.nlp.template_names import named_by
 
 TOKENS = st.tuples(st.sampled_from(["a", "A", "to", "Car", "cars"]), st.sampled_from("xy"), st.sampled_from("NV"))
 DOCUMENTS = st.lists(st.lists(st.lists(TOKENS, max_size=5), max_size=3), max_size=3).map(
@@ -77,8 +77,21 @@ def test_templates_equal_their_definitions(documents, offset, width):
 
 
 def test_shapes_in_several_scripts():
-    words = ["McCoy-2", "ŽLUŤ", "Москва", "3.14", "東京タワーへ", "e\u0301", ""]
-    assert column(Shape(0), [words]) == ["XxXx-d", "X", "Xx", "d.d", "akh", "x", ""]
+    words = ["McCoy-2", "ŽLUŤ", "Москва", "3.14", "東京タワーへ", "e\u0301", "", "a1" * 9]
+    assert column(Shape(0), [words]) == ["XxXx-d", "X", "Xx", "d.d", "akh", "x", "", "xdxdxdxd"]
+
+
+WORDS = st.lists(st.text("aAbİß9-é東\ud800\0", max_size=4), min_size=1, max_size=8)
+
+
+@given(WORDS, WORDS)
+def test_a_new_word_is_spelled_as_a_known_one_is(known, new):
+    definitions = {Word(): str, Lower(): str.lower, Prefix(2): lambda word: word.lower()[:2]}
+    definitions |= {Suffix(3): lambda word: word.lower()[-3:], Shape(): lambda word: column(Shape(), [[word]])[0]}
+    X = Expander(list(definitions)).fit([known]).transform([new])
+    for template, read in definitions.items():
+        met = set(map(read, known))
+        assert X[template.name].tolist() == [value if value in met else "<unknown>" for value in map(read, new)]
 
 
 def test_a_word_list_matches_phrases_within_a_sentence():

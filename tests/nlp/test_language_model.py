@@ -222,6 +222,14 @@ def test_tiny_and_character_corpora(text, name):
     assert 1 <= lm.perplexity(text) < lm.perplexity([["new", "words"]]) * 2 < np.inf
 
 
+def test_a_b_ten_times():
+    lm = LanguageModel().fit([["a", "b"]] * 10)
+    assert lm.vocabulary == ("</s>", "<unk>", "a", "b") and lm.top_k(["a"], 1)[0][0] == "b"
+    for history in ([], ["a"], ["a", "b"], ["b", "a"], ["new"], ["a", "new"]):
+        assert lm.distribution(history).sum() == pytest.approx(1, abs=1e-12)
+    assert np.isfinite(lm.perplexity([["a", "new"]]))
+
+
 def test_a_small_alphabet_is_learned_from_the_weights():
     rng = np.random.default_rng(0)
     steps = rng.choice(3, (60, 200), p=[0.1, 0.8, 0.1])

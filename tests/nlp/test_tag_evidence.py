@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dtcore.kernels.choices import choice_loss
-from dtcore.kernels.outcomes import Tally
+from dtcore.kernels.outcomes import build_tallies
 from dtcore.nlp import Tagger
 from dtcore.nlp.corpus import encode_corpus
 from dtcore.nlp.statistics import scatter
@@ -21,7 +21,8 @@ def test_a_tally_counts_and_takes_back(pairs, n_removed):
     keys = (scatter(np.arange(11)) >> np.uint64(5) << np.uint64(5)).tolist()
     entries = np.array([keys[key] | outcome for key, outcome in pairs], np.uint64)
     distinct, counts = np.unique(entries, return_counts=True)
-    tally = Tally(distinct, counts.astype(np.int32), 31)
+    other, tally = build_tallies([(distinct, counts.astype(np.int32))] * 2, 31)
+    other.add(entries, 5)
     tally.add(entries[:n_removed], -1)
     left, totals = Counter(pairs[n_removed:]), Counter(key for key, _ in pairs[n_removed:])
     for key in range(11):

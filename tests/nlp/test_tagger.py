@@ -69,7 +69,8 @@ def test_it_uses_context_and_suffixes(tagger):
 
 def test_odd_sentences(tagger):
     assert tagger.tag([]) == tagger.tag_sents([]) == []
-    assert [word for word, _ in tagger.tag(["", "a"])] == ["", "a"]
+    words, tags = zip(*tagger.tag(["", "a"]), strict=True)
+    assert words == ("", "a") and set(tags) <= set(tagger.tags_)
     assert len(tagger.tag(["can"] * 20_000)) == 20_000
     for words in ("ab", [1], [None]):
         with pytest.raises(TypeError):

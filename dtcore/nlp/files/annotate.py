@@ -5,8 +5,8 @@ from typing import Any
 
 from dtcore.data.files.text import FileError, Source, place
 from dtcore.nlp.corpus import Opening, Sentences
-from dtcore.nlp.files.layouts import Column, Columns, Layout, Passage, Text, column_shape
-from dtcore.nlp.files.read import CorpusFile, Format, Lines, detect_format, make_layout
+from dtcore.nlp.files.layouts import Column, Columns, Layout, Passage, column_shape
+from dtcore.nlp.files.read import Format, Lines, detect_format, make_layout, open_passages
 
 BATCH_TOKENS = 200_000
 """A batch ends at the first document boundary after this many tokens, or at five times as many."""
@@ -37,12 +37,12 @@ def annotate(
         if found in ("text", "slash"):
             if n_extras:
                 raise FileError(f"{place(path)}: the tagger needs extra columns beside the words, and this has none")
-            return Text(path) if found == "text" else make_layout(path, found, sample, None, None, None)
+            return make_layout(path, found, sample)
         if found == "columns" and width == 1 + n_extras:
             return Columns(path, tabs, width, 0, range(1, width), None)
         return make_layout(path, found, sample, word, extras, tag)
 
-    layout, passages = CorpusFile(Lines(path, encoding), choose).open()
+    layout, passages = open_passages(Lines(path, encoding), choose)
 
     def written(batch: list[Passage]) -> str:
         sentences: list[Any] = [Opening(each.tokens) if each.opens else each.tokens for each in batch]

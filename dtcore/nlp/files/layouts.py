@@ -20,8 +20,8 @@ _METADATA = re.compile(r"# (newdoc\b|newpar\b|[\w.]+ = )")
 
 
 def split_words(line: str) -> list[str]:
-    """Only spaces and tabs separate: str.split would also cut at U+2028 and at a no-break space."""
-    return line.split() if line.isascii() else _TOKEN.findall(line)
+    """Only spaces and tabs separate: str.split would also cut at a form feed, U+2028 or a no-break space."""
+    return line.split() if line.rstrip("\n").isprintable() else _TOKEN.findall(line)
 
 
 @dataclass(slots=True)

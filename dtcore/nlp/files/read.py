@@ -39,25 +39,31 @@ class Lines:
         return read_lines(self.source, self._encoding) if self._kept is None else iter(self._kept)
 
 
+def open_passages(lines: Lines, choose: Callable[[list[str]], Layout]) -> tuple[Layout, Iterator[Passage]]:
+    """`choose` finds the file's layout from its first lines."""
+    unread = iter(lines)
+    sample = list(islice(unread, SAMPLE_LINES))
+    layout = choose(sample)
+    return layout, layout.passages(chain(sample, unread))
+
+
 class CorpusFile:
-    """The sentences of a file. `choose` finds its layout from its first lines."""
+    """The sentences of a file. `columns` holds the `word`, `extras` and `tag` of `read_tagged`."""
 
-    def __init__(self, lines: Lines, choose: Callable[[list[str]], Layout], **columns: Any) -> None:
-        self._lines, self._choose, self.chosen_columns = lines, choose, columns
-
-    def open(self) -> tuple[Layout, Iterator[Passage]]:
-        lines = iter(self._lines)
-        sample = list(islice(lines, SAMPLE_LINES))
-        layout = self._choose(sample)
-        return layout, layout.passages(chain(sample, lines))
+    def __init__(self, lines: Lines, format: Format | None, **columns: Any) -> None:
+        self._lines, self._format, self._columns = lines, format, columns
 
     def __iter__(self) -> Iterator[list[Any]]:
-        for passage in self.open()[1]:
+        for passage in open_passages(self._lines, self._choose)[1]:
             if passage.tokens:
                 yield Opening(passage.tokens) if passage.opens else passage.tokens
 
     def __repr__(self) -> str:
         return f"<sentences of {place(self._lines.source)}>"
+
+    def _choose(self, sample: list[str]) -> Layout:
+        source = self._lines.source
+        return make_layout(source, self._format or _tagged_format(source, sample), sample, **self._columns)
 
 
 def read_text(path: Source, *, encoding: str | None = None) -> Iterable[list[str]]:
@@ -65,7 +71,7 @@ def read_text(path: Source, *, encoding: str | None = None) -> Iterable[list[str
 
     Spaces and tabs separate words. The file may be gzipped; "-" is standard input.
     """
-    return CorpusFile(Lines(path, encoding), lambda _: Text(path))
+    return CorpusFile(Lines(path, encoding), "text")
 
 
 def read_tagged(
@@ -86,18 +92,16 @@ def read_tagged(
         raise ValueError(f"format must be 'conllu', 'columns' or 'slash', not {format!r}")
     if extras is not None:
         extras = [extras] if isinstance(extras, str | int) else list(extras)
+    return CorpusFile(Lines(path, encoding), format, word=word, extras=extras, tag=tag)
 
-    def choose(sample: list[str]) -> Layout:
-        if not format and any(line.startswith("<lexelt ") for line in sample):
-            raise FileError(f"{place(path)}: this is a Senseval lexical sample; read it with read_senses")
-        found = format or detect_format(path, sample)
-        if found == "text":
-            if column_shape(sample)[2] < 0.5:
-                raise FileError(f"{place(path)}: not CoNLL-U, columns or word/TAG; it looks like text without tags")
-            found = "columns"
-        return make_layout(path, found, sample, word, extras, tag)
 
-    return CorpusFile(Lines(path, encoding), choose, word=word, extras=extras, tag=tag)
+def _tagged_format(source: Source, sample: list[str]) -> Format:
+    if any(line.startswith("<lexelt ") for line in sample):
+        raise FileError(f"{place(source)}: this is a Senseval lexical sample; read it with read_senses")
+    found = detect_format(source, sample)
+    if found == "text" and column_shape(sample)[2] < 0.5:
+        raise FileError(f"{place(source)}: not CoNLL-U, columns or word/TAG; it looks like text without tags")
+    return "columns" if found == "text" else found
 
 
 def detect_format(source: Source, sample: list[str]) -> Format:
@@ -116,9 +120,9 @@ def make_layout(
     source: Source,
     format: Format,
     sample: list[str],
-    word: Column | None,
-    extras: Sequence[Column] | None,
-    tag: Column | None,
+    word: Column | None = None,
+    extras: Sequence[Column] | None = None,
+    tag: Column | None = None,
 ) -> Layout:
     if format == "text":
         return Text(source)

@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.nlp.columns import AFTER, BEFORE
-from dtcore.nlp.corpus import Coded, Codes, Corpus, Offsets, Sentences, encode_corpus
+from dtcore.nlp.corpus import AFTER, BEFORE, Coded, Codes, Corpus, Offsets, Sentences, encode_corpus
 
 UNKNOWN_WORD = "<unk>"
 END, UNKNOWN = 0, 1

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dtcore.models.saved import require, take
-from dtcore.nlp.columns import AFTER
-from dtcore.nlp.corpus import Offsets
+from dtcore.nlp.corpus import AFTER, Offsets
 from dtcore.nlp.expansion import Expansion
 from dtcore.nlp.lm.cache import MAX_CACHE, Cache
 from dtcore.nlp.lm.columns import Columns, check_templates

@@ -12,7 +12,7 @@ from dtcore.data.frame import Cells
 from dtcore.data.schema import NUMERIC, ColumnSchema
 from dtcore.kernels.contexts import Contexts, Tokens
 from dtcore.kernels.lexicon import Lexicon
-from dtcore.kernels.outcomes import Tally
+from dtcore.kernels.outcomes import Tally, build_tallies
 from dtcore.kernels.scorer import Scorer
 from dtcore.models.saved import take
 from dtcore.nlp.columns import Reading
@@ -75,7 +75,7 @@ class Evidence:
 
     @cached_property
     def tallies(self) -> list[Tally]:
-        return [Tally(entries, counts, len(self.tag_counts)) for entries, counts in self.tables]
+        return build_tallies(self.tables, len(self.tag_counts))
 
     @cached_property
     def contexts(self) -> Contexts:

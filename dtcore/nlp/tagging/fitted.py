@@ -15,11 +15,14 @@ from dtcore.kernels.contexts import Tokens
 from dtcore.kernels.proposals import Proposer, Voters
 from dtcore.models.saved import take
 from dtcore.nlp import templates as t
-from dtcore.nlp.columns import BEFORE, Reading
-from dtcore.nlp.corpus import Codes, Corpus, encode_corpus
+from dtcore.nlp.columns import Reading
+from dtcore.nlp.corpus import BEFORE, Codes, Corpus, encode_corpus
 from dtcore.nlp.expansion import Expansion
-from dtcore.nlp.statistics import FACTORS
+from dtcore.nlp.learned import Learned
+from dtcore.nlp.statistics import FACTORS, Keys
+from dtcore.nlp.tagging.entities import marks_spans
 from dtcore.nlp.tagging.evidence import Evidence
+from dtcore.nlp.tagging.recipe import FEW_TAGS
 from dtcore.threads import run_all
 from dtcore.tree.tree import Tree
 
@@ -44,12 +47,13 @@ class Bound:
     reading: Reading
     tokens: Tokens | None
     cells: dict[int, Any]
-    histories: list[Any]
+    own_keys: list[Keys | None]
+    """For each of the model's columns that read tags, the key of the parts that are not tags, if it has any."""
 
     def proposer(self) -> Proposer:
         evidence = self.model.evidence
         scorer = None if evidence is None or self.tokens is None else evidence.scorer(self.tokens)
-        return Proposer(self.model.voters, scorer, len(self.reading.rows), self.cells, self.histories)
+        return Proposer(self.model.voters, scorer, len(self.reading.rows), self.cells, self.own_keys)
 
     def decode(self, width: int, n_best: int = 1, n_threads: int = 1) -> tuple[Codes, NDArray[np.float64]]:
         """The n_best x tokens tags, and their n_best x sentences log probabilities."""
@@ -86,6 +90,10 @@ class Fitted:
         return Fitted, tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
+    def suits_greedy(self) -> bool:
+        return self.evidence is not None and len(self.tags) <= FEW_TAGS and not marks_spans(self.tags)
+
+    @cached_property
     def answers(self) -> list[Any]:
         if self.evidence is None:
             return [tree.distributions for tree in self.trees]
@@ -102,37 +110,28 @@ class Fitted:
             levels = learned.codes("tag", [*self.tags, BEFORE], len(levels))
         trees = [(tree.router, answers) for tree, answers in zip(self.trees, self.answers, strict=True)]
         doubt = DOUBTED_ROWS / (DOUBTED_ROWS + int(self.trees[0].arrays.rows[0]))
-        return Voters(trees, len(templates), len(self.trees[0].schema.columns), self.roles, levels, doubt)
+        histories = [(j, *_history(template, learned)) for j, template in self._histories.items()]
+        return Voters(trees, len(templates), len(self.trees[0].schema.columns), self.roles, levels, histories, doubt)
 
     @cached_property
-    def _asked(self) -> tuple[list[int], list[tuple[Any, ...]]]:
-        """The templates that trees ask about: those that read no tags, and a Proposer's histories less the own keys."""
-        learned, templates = self.expansion.learned, self.expansion.templates
-        used = {j for tree in self.trees for j in tree.used_columns.tolist() if j < len(templates)}
-        plain, histories = [], []
-        for j in sorted(used):
-            template = templates[j]
-            earlier = {k: -part.offset for k, part in enumerate(template.parts) if isinstance(part, t.Tag)}
-            if not earlier:
-                plain.append(j)
-                continue
-            if isinstance(template, t.Tag):
-                keys = np.arange(len(learned.levels["tag"]), dtype=np.uint64) * FACTORS[0]
-                keys, levels = np.sort(keys), np.argsort(keys).astype(np.int32)
-            else:
-                keys, levels = learned.keys[template.name], learned.values[template.name]
-            histories.append((j, np.array(list(earlier.values()), np.int32), FACTORS[list(earlier)], keys, levels))
-        return plain, histories
+    def _asked(self) -> dict[int, t.Template]:
+        """By column, the templates that some tree asks about."""
+        used = {j for tree in self.trees for j in tree.used_columns.tolist()}
+        return {j: template for j, template in enumerate(self.expansion.templates) if j in used}
+
+    @cached_property
+    def _histories(self) -> dict[int, t.Template]:
+        """Those of `_asked` that read earlier tags."""
+        return {j: each for j, each in self._asked.items() if any(isinstance(part, t.Tag) for part in each._parts)}
 
     def bind(self, corpus: Corpus) -> Bound:
-        reading, templates = Reading(self.expansion.learned, corpus), self.expansion.templates
-        plain, histories = self._asked
+        reading, histories = Reading(self.expansion.learned, corpus), self._histories
         return Bound(
             self,
             reading,
             None if self.evidence is None else self.evidence.tokens(reading),
-            {j: reading.cells(templates[j]) for j in plain},
-            [(j, reading.keys(templates[j], tags=False), *rest) for j, *rest in histories],
+            {j: reading.cells(template) for j, template in self._asked.items() if j not in histories},
+            [None if isinstance(each, t.Tag) else reading.keys(each, tags=False) for each in histories.values()],
         )
 
     def state(self) -> dict[str, Any]:
@@ -159,3 +158,14 @@ class Fitted:
         fitted = cls(tags, roles, expansion, evidence, trees)
         fitted.bind(encode_corpus([])).proposer()
         return fitted
+
+
+def _history(template: t.Template, learned: Learned) -> tuple[Codes, Keys, Keys, Codes]:
+    """The places back and the factors of the template's Tag parts; then its rising keys, and their levels."""
+    earlier = {k: -part.offset for k, part in enumerate(template._parts) if isinstance(part, t.Tag)}
+    if isinstance(template, t.Tag):
+        keys = np.arange(len(learned.levels["tag"]), dtype=np.uint64) * FACTORS[0]
+        keys, levels = np.sort(keys), np.argsort(keys).astype(np.int32)
+    else:
+        keys, levels = learned.keys[template.name], learned.values[template.name]
+    return np.array(list(earlier.values()), np.int32), FACTORS[list(earlier)], keys, levels

@@ -1,15 +1,17 @@
 """What contexts can read of a token, as one matrix of codes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.kernels.spelling import Rule
 from dtcore.nlp import templates as t
-from dtcore.nlp.columns import Learned, Reading
+from dtcore.nlp.columns import Reading
 from dtcore.nlp.corpus import Codes
+from dtcore.nlp.learned import Learned
 from dtcore.nlp.statistics import scatter
 
 RUN_FORMS = tuple(
@@ -23,10 +25,8 @@ Their forms are the token's place in them, all their words, their first and last
 
 @dataclass(frozen=True)
 class Capital(t.Spelling):
+    _rule = Rule.CAPITAL
     offset: int = 0
-
-    def of(self, words: Sequence[str]) -> Iterable[str]:
-        return ["yes" if word[:1].isupper() else "no" for word in words]
 
 
 _SPELLINGS = (t.Word(), t.Lower(), t.Shape(), Capital(), *map(t.Suffix, range(1, 6)), *map(t.Prefix, range(1, 6)))
@@ -36,25 +36,27 @@ class Forms:
     """The named forms. They are spellings, those of runs, or the forms of `templates`."""
 
     def __init__(self, names: Iterable[str], templates: Iterable[t.Template], learned: Learned) -> None:
-        parts: list[Any] = [*_SPELLINGS, *(part for template in templates for part in template.parts)]
-        sources = {part.form: part for part in parts if isinstance(part, t.AtOffset) and part.kind == "categorical"}
+        parts = (part for template in templates for part in template._parts if part._kind == "categorical")
+        asked = {part._form: part for part in parts if isinstance(part, t.AtOffset)}
+        sources = {part._form: part for part in _SPELLINGS} | asked
         wanted = list(dict.fromkeys(names))
         self._spellings = [part for part in map(sources.get, wanted) if isinstance(part, t.Spelling)]
-        spelled = [template.form for template in self._spellings]
-        self._others = [at_zero(sources[name]) for name in wanted if name not in (*spelled, *RUN_FORMS)]
+        spelled = [template._form for template in self._spellings]
+        self._others = [_at_zero(sources[name]) for name in wanted if name not in (*spelled, *RUN_FORMS)]
         self._runs = any(name in RUN_FORMS for name in wanted)
-        self.names = [*spelled, *(template.form for template in self._others), *(RUN_FORMS if self._runs else ())]
-        self._table = np.zeros((len(learned.vocabulary) + 2, len(self.names)), np.int32)
-        for j, template in enumerate(self._spellings):
-            self._table[:, j] = learned.spelled(template)
+        self.names = [*spelled, *(template._form for template in self._others), *(RUN_FORMS if self._runs else ())]
+        self._speller = learned.speller(self._spellings)
+        self._asked = [(j, form) for j, form in enumerate(spelled) if form in asked]
 
     def read(self, reading: Reading) -> NDArray[np.int32]:
         """tokens x `names`."""
-        by_type = self._table.take(reading.known, axis=0, mode="clip")
-        if reading.unknown_words:
-            codes = np.array([reading.of_unknown(template) for template in self._spellings], np.int32)
-            by_type[reading.unknown_types, : len(self._spellings)] = codes.T
-        forms: NDArray[np.int32] = by_type.take(reading.corpus.words.codes, axis=0)
+        by_type, codes = self._speller.read(reading.corpus.words.values), reading.corpus.words.codes
+        for j, form in self._asked:  # The trees' own columns need not spell the unknown words again.
+            reading.spelled[form] = by_type[:, j]
+        if len(self._spellings) == len(self.names):
+            return by_type.take(codes, axis=0)
+        forms = np.empty((len(codes), len(self.names)), np.int32)
+        forms[:, : len(self._spellings)] = by_type.take(codes, axis=0)
         for j, template in enumerate(self._others, len(self._spellings)):
             forms[:, j] = reading.codes(template)
         if self._runs and len(forms):
@@ -62,9 +64,9 @@ class Forms:
         return forms
 
 
-def at_zero(template: Any) -> Any:
+def _at_zero(template: Any) -> Any:
     if isinstance(template, t.WordList):
-        return t.WordList(template.label, template.words)
+        return t.WordList(template._label, template.words)
     return replace(template, offset=0)
 
 

@@ -181,11 +181,11 @@ def choose_contexts(
     for view in views[1:]:
         found += build(_VIEW, view)
     for index in range(1, n_extras + 1):
-        found += build(_FIELD, field=t.Field(index).form)
+        found += build(_FIELD, field=t.Field(index)._form)
     for template in others:
-        parts = [part for part in template.parts if isinstance(part, t.AtOffset) and part.kind == "categorical"]
+        parts = [part for part in template._parts if isinstance(part, t.AtOffset) and part._kind == "categorical"]
         if 0 < len(parts) <= MAX_ATOMS and all(part.offset >= -BACK for part in parts if isinstance(part, t.Tag)):
-            found.append(Context(tuple((part.form, part.offset) for part in parts), 5.0))
+            found.append(Context(tuple((part._form, part.offset) for part in parts), 5.0))
     distinct: dict[str, Context] = {}
     for context in found:
         distinct.setdefault(context.name, context)

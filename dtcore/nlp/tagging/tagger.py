@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from dtcore.data.warn import warn
-from dtcore.kernels.pairs import tagged_sentences
+from dtcore.kernels.words import tagged_sentences
 from dtcore.models.options import (
     BOOLEAN,
     GENERATOR,
@@ -26,12 +26,11 @@ from dtcore.models.saved import take
 from dtcore.nlp import templates as t
 from dtcore.nlp.corpus import Coded, Codes, Corpus, Sentences, encode_corpus
 from dtcore.nlp.saved import TemplateModel, up_to
-from dtcore.nlp.tagging.entities import marks_spans
 from dtcore.nlp.tagging.explain import explain
 from dtcore.nlp.tagging.fitted import TOKENS_PER_JOB, Fitted
-from dtcore.nlp.tagging.recipe import FEW_TAGS
 from dtcore.nlp.tagging.report import Report, compare
 from dtcore.nlp.tagging.training import train
+from dtcore.nlp.template_names import named_by
 from dtcore.progress import progress_bar
 from dtcore.threads import count_threads
 from dtcore.tree import view
@@ -79,7 +78,7 @@ class Tagger(TemplateModel):
             draft._model_ = train(
                 encoded,
                 held,
-                self.templates or ([t.Lexicon()] if self.queries is None else t.named_by(self.queries)),
+                self.templates or ([t.Lexicon()] if self.queries is None else named_by(self.queries)),
                 self.queries,
                 int(self.n_trees),
                 draw_seed(self.random_state),
@@ -88,7 +87,7 @@ class Tagger(TemplateModel):
             )
             if len(draft.tags_) == 1:
                 warn(f"every token has the tag {draft.tags_[0]!r}; is that the right column?")
-            draft._source_ = getattr(corpus, "chosen_columns", {})
+            draft._source_ = getattr(corpus, "_columns", {})
         return self
 
     @property
@@ -104,7 +103,7 @@ class Tagger(TemplateModel):
     @property
     def n_extras_(self) -> int:
         """How many extra columns a token must have after its word."""
-        parts = (part for template in self._model.expansion.templates for part in template.parts)
+        parts = (part for template in self._model.expansion.templates for part in template._parts)
         return max((part.index for part in parts if isinstance(part, t.Field)), default=0)
 
     def tag(self, words: Iterable[Any]) -> Tagged:
@@ -161,8 +160,7 @@ class Tagger(TemplateModel):
         check_value("beam", self.beam, *_BEAMS)
         if self.beam != "auto":
             return int(self.beam)
-        model = self._model
-        return 1 if model.evidence and len(model.tags) <= FEW_TAGS and not marks_spans(model.tags) else AUTO_BEAM
+        return 1 if self._model.suits_greedy else AUTO_BEAM
 
     def _decode(self, corpus: Corpus) -> Codes:
         n_threads = count_threads(self.n_jobs) if corpus.n_tokens > TOKENS_PER_JOB else 1
