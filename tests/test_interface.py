@@ -9,12 +9,14 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 from specimens import SPECIMENS
 
 import dtcore
 from dtcore.cli.app import _parser
 from dtcore.data.files.read import ReadOptions
+from dtcore.data.files.target import Target
 from dtcore.export.formats import FORMATS
 from dtcore.export.rules import LinearFunction
 from dtcore.models.trees import PruningPath
@@ -28,6 +30,7 @@ REFERENCE = Path(__file__).parent.parent / "docs" / "api.md"
 RETURNED = {
     "LinearFunction": LinearFunction,
     "PruningPath": PruningPath,
+    "read_table's y": Target,
     "tagger's Report": report.Report,
     "Confusion": report.Confusion,
     "SpanScores": report.SpanScores,
@@ -50,8 +53,8 @@ def signature(function):
 
 
 def members(cls):
-    inherited = dir(cls.__mro__[-2]) if issubclass(cls, tuple | dict) else ()
-    names = {*dir(cls), *getattr(cls, "__dataclass_fields__", ())} - set(inherited)
+    inherited = dir(cls.__mro__[-2]) if issubclass(cls, tuple | dict | np.ndarray) else ()
+    names = {*dir(cls), *getattr(cls, "__dataclass_fields__", ()), *inspect.get_annotations(cls)} - set(inherited)
     if hasattr(cls, "get_params"):
         names -= set(cls().get_params())
     for name in sorted(names):

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from dtcore.data.columns import FLOAT_TYPES, encode_column, learn_column, to_floats, warn_if_collapsed
 from dtcore.data.dicts import encode_dicts, key_names, learn_dicts, read_entries
-from dtcore.data.frame import Cells, Frame
+from dtcore.data.frame import Cells, Frame, SparseRows
 from dtcore.data.levels import EXACT_INTEGERS
 from dtcore.data.schema import NUMERIC, Schema
 from dtcore.data.sources import Source, open_source
-from dtcore.data.sparse import sparse_rows
+from dtcore.data.sparse import column_rows, is_sparse_column, sparse_rows
 
 
 def learn_schema(
@@ -33,12 +33,13 @@ def learn_schema(
     whole = source.matrix is not None or source.csr is not None
     described, categorical = list(schema.columns), set(forced)
     cells: dict[int, Cells] = {}
-    for j in forced if whole else range(source.n_columns):
+    sparse, held = _sparse_columns(source, ((j, j) for j in range(source.n_columns) if j not in categorical))
+    for j in forced if whole else (j for j in range(source.n_columns) if j not in held):
         where = f"column {schema.label(j)!r}"
         described[j], cells[j] = learn_column(
             source.read(j, where), where, j in categorical, min_samples_level, counted
         )
-    frame = _frame(source, cells)
+    frame = _frame(source, cells, sparse)
     for j in _wide_columns(source, frame):
         if j not in cells:
             values = source.csr[:, [j]].data if source.matrix is None else source.matrix[:, j]
@@ -62,17 +63,26 @@ def encode(
     positions = _match_columns(source, schema, owner)
     if source.matrix is not None or source.csr is not None:
         wanted = wanted[~schema.plain[wanted]]
-    cells = {}
-    for j in wanted.tolist():
-        where = f"column {schema.label(j)!r}"
-        cells[j] = encode_column(source.read(positions[j], where), schema, j, where)
-    return _frame(source, cells)
+    columns, cells = wanted.tolist(), {}
+    sparse, held = _sparse_columns(source, ((j, positions[j]) for j in columns if schema.plain[j]))
+    for j in columns:
+        if j not in held:
+            where = f"column {schema.label(j)!r}"
+            cells[j] = encode_column(source.read(positions[j], where), schema, j, where)
+    return _frame(source, cells, sparse)
 
 
-def _frame(source: Source, cells: dict[int, Cells]) -> Frame:
+def _sparse_columns(source: Source, numeric: Iterable[tuple[int, int]]) -> tuple[SparseRows | None, set[int]]:
+    """What a pandas frame stores sparsely of these columns, each a position in the schema and one in the source."""
+    if source.array is None:
+        return None, set()
+    return column_rows({j: array for j, at in numeric if is_sparse_column(array := source.array(at))}, source.n_rows)
+
+
+def _frame(source: Source, cells: dict[int, Cells], sparse: SparseRows | None) -> Frame:
     if source.csr is not None:
         return Frame(source.n_rows, cells, sparse=sparse_rows(source.csr, list(cells)))
-    return Frame(source.n_rows, cells, None if source.matrix is None else to_floats(source.matrix))
+    return Frame(source.n_rows, cells, None if source.matrix is None else to_floats(source.matrix), sparse)
 
 
 def _wide_columns(source: Source, frame: Frame) -> list[int]:
@@ -83,7 +93,7 @@ def _wide_columns(source: Source, frame: Frame) -> list[int]:
             columns = range(source.n_columns)
         elif source.matrix.dtype.kind != "f" and frame.matrix.dtype == np.float64:
             columns = np.flatnonzero(np.maximum(frame.matrix.max(0), -frame.matrix.min(0)) >= EXACT_INTEGERS)
-    elif frame.sparse is not None and source.csr.dtype.kind in "iu":
+    elif frame.sparse is not None and source.csr is not None and source.csr.dtype.kind in "iu":
         columns = np.unique(frame.sparse.columns[np.abs(frame.sparse.values) >= EXACT_INTEGERS])
     return list(map(int, columns))
 

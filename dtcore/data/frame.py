@@ -29,7 +29,8 @@ class SparseRows:
     """Columns stored by row: row i has entries start[i]:start[i + 1], in rising column order, without repeats.
 
     A categorical column's value is its level code. NaN is missing in both kinds. A cell with no entry has the value
-    `absent`, which no entry holds: 0 for a sparse matrix (numeric columns only), NaN for feature dicts.
+    `absent`, which no entry holds: 0 for a sparse matrix (numeric columns only), NaN for feature dicts, and either for
+    pandas' sparse columns.
     """
 
     start: NDArray[np.int64]

@@ -56,22 +56,22 @@ def dense_column(frame: Frame, schema: Schema, j: int) -> Cells:
     return values
 
 
-def first_missing(frame: Frame, n_columns: int) -> tuple[int, int] | None:
-    """The row and column of the first missing cell in reading order, or None. Every column must have been encoded."""
+def first_not_finite(frame: Frame, n_columns: int) -> tuple[int, int] | None:
+    """The row and column of the first missing or infinite cell, or None. Every column must have been encoded."""
     found = []
     for j, cells in frame.columns.items():
         if isinstance(cells, Sets):
             missing = cells.missing
         else:
-            missing = np.isnan(cells) if cells.dtype.kind == "f" else cells == MISSING
+            missing = ~np.isfinite(cells) if cells.dtype.kind == "f" else cells == MISSING
         if missing.any():
             found.append((int(missing.argmax()), j))
-    # The minimum is NaN if any cell is, and finding it allocates nothing.
-    if frame.matrix is not None and frame.matrix.size and np.isnan(frame.matrix.min()):
-        row = int(np.isnan(frame.matrix.min(axis=1)).argmax())
-        found.append((row, int(np.isnan(frame.matrix[row]).argmax())))
+    # The extremes are finite only if every cell is, and finding them allocates nothing.
+    if (matrix := frame.matrix) is not None and matrix.size and not np.isfinite([matrix.min(), matrix.max()]).all():
+        row = int((np.isfinite(matrix.min(axis=1)) & np.isfinite(matrix.max(axis=1))).argmin())
+        found.append((row, int(np.isfinite(matrix[row]).argmin())))
     if (sparse := frame.sparse) is not None:
-        for entry in np.flatnonzero(np.isnan(sparse.values))[:1]:
+        for entry in np.flatnonzero(~np.isfinite(sparse.values))[:1]:
             found.append((int(np.searchsorted(sparse.start, entry, "right")) - 1, int(sparse.columns[entry])))
         if np.isnan(sparse.absent):
             stored = np.setdiff1d(np.arange(n_columns), list(frame.columns))

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from dtcore.data.frame import MISSING
 from dtcore.data.instants import to_iso, to_seconds
 from dtcore.data.levels import Level, plain_level
+from dtcore.data.limits import check_limit
 
 
 @dataclass(slots=True)
@@ -189,22 +190,29 @@ def as_categories(raw: Raw, where: str) -> Categories:
     if values.dtype.kind == "O":
         codes, distinct = factorize(values.tolist(), len(values))
     else:
-        codes, distinct = factorize_numbers(values)
+        codes, distinct = factorize_numbers(values, "levels", where)
     if raw.missing is not None:
         codes = np.where(raw.missing, MISSING, codes)
     return Categories(codes, distinct.tolist() if values.dtype.kind in "iu" else list(map(cell_level, distinct)))
 
 
-def factorize_numbers(values: NDArray[Any]) -> tuple[NDArray[np.integer[Any]], NDArray[Any]]:
-    """Codes and rising distinct values. Whole numbers in a narrow range are counted instead of sorted."""
+def factorize_numbers(
+    values: NDArray[Any],
+    what: str,
+    where: str,
+) -> tuple[NDArray[np.integer[Any]], NDArray[Any]]:
+    """Codes and rising distinct values, within the limit on `what`. Whole numbers in a narrow range need no sort."""
     if len(values) > 256 and values.dtype.kind in "iuf":
         low, high = values.min().item(), values.max().item()
         if high - low < len(values) and -(2**53) < low <= high < 2**53:
             whole = values.astype(np.int64, copy=False)
             if values.dtype.kind != "f" or (whole == values).all():
                 offsets = whole - int(low) if low else whole
-                present = np.bincount(offsets) > 0
+                present = np.zeros(int(high - low) + 1, bool)
+                present[offsets] = True
+                check_limit(what, int(np.count_nonzero(present)), where)
                 ranks = np.cumsum(present, dtype=np.int32) - 1
                 return ranks[offsets], (np.flatnonzero(present) + int(low)).astype(values.dtype)
     distinct, codes = np.unique(values, return_inverse=True)
+    check_limit(what, len(distinct), where)
     return codes, distinct

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -28,6 +29,8 @@ class Source:
     names: tuple[str, ...] | None = None
     matrix: NDArray[Any] | None = None
     csr: Any = None
+    array: Callable[[int], Any] | None = None
+    """Of a pandas frame, column j as it is stored."""
 
 
 FeatureDicts = Sequence[Mapping[Any, Any]]
@@ -41,6 +44,11 @@ def open_source(X: Any) -> Source | FeatureDicts:
     return source
 
 
+def rereadable(X: Any) -> Any:
+    """`X`, for a caller that opens it more than once."""
+    return list(X) if isinstance(X, Iterator) else X
+
+
 def _open(X: Any) -> Source | FeatureDicts:
     if isinstance(X, np.ndarray):
         return _from_ndarray(X)
@@ -49,8 +57,9 @@ def _open(X: Any) -> Source | FeatureDicts:
     if is_from(X, "pandas", "DataFrame"):
         labels = X.columns.tolist()
         # Making a Series of each column is most of the cost of predicting one row, so take the bare array if we can.
-        column = getattr(type(X), "_get_column_array", lambda frame, j: frame.iloc[:, j])
-        return Source(len(X), len(labels), lambda j, where: from_pandas(column(X, j), where), _names(labels))
+        column = getattr(type(X), "_get_column_array", lambda frame, j: frame.iloc[:, j].array)
+        array = partial(column, X)
+        return Source(len(X), len(labels), lambda j, where: from_pandas(array(j), where), _names(labels), array=array)
     if is_from(X, "polars", "DataFrame"):
         return Source(X.height, X.width, lambda j, where: from_polars(X.to_series(j), where), tuple(X.columns))
     if is_from(X, "pyarrow", "Table", "RecordBatch"):

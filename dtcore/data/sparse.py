@@ -1,7 +1,7 @@
-"""SciPy's sparse matrices as rows of entries, never densified."""
+"""SciPy's sparse matrices and pandas' sparse columns as rows of entries, never densified."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from dtcore.data.columns import starts
 from dtcore.data.frame import SparseRows
+from dtcore.data.levels import EXACT_INTEGERS
 
 
 def _require(sound: Any, fault: str) -> None:
@@ -91,3 +92,28 @@ def column_reader(csr: Any) -> Callable[[int], NDArray[Any]]:
         return column
 
     return read
+
+
+def is_sparse_column(array: Any) -> bool:
+    """Whether this is a pandas SparseArray that entries can hold: numbers exact in float64, among zeros or NaNs."""
+    values = getattr(array, "sp_values", None)
+    if values is None or values.dtype.kind not in "biuf" or values.dtype.itemsize > 8:
+        return False
+    if not isinstance(fill := array.fill_value, int | float | np.number | np.bool_) or (fill != 0 and fill == fill):
+        return False
+    return values.dtype.kind not in "iu" or bool((np.abs(values.astype(np.float64)) < EXACT_INTEGERS).all())
+
+
+def column_rows(arrays: Mapping[int, Any], n_rows: int) -> tuple[SparseRows | None, set[int]]:
+    """The entries of those SparseArrays that have the commoner fill; and their columns."""
+    if not arrays:
+        return None, set()
+    zeros = {j: array for j, array in arrays.items() if array.fill_value == 0}
+    absent = 0.0 if 2 * len(zeros) >= len(arrays) else np.nan
+    held = zeros if absent == 0 else {j: array for j, array in arrays.items() if j not in zeros}
+    rows = np.concatenate([array.sp_index.to_int_index().indices for array in held.values()])
+    values = np.concatenate([array.sp_values for array in held.values()], dtype=np.float64)
+    columns = np.repeat(np.array(list(held), np.int32), [len(array.sp_values) for array in held.values()])
+    kept = np.flatnonzero(values != 0 if absent == 0 else ~np.isnan(values))
+    kept = kept[np.lexsort((columns[kept], rows[kept]))]
+    return SparseRows(starts(np.bincount(rows[kept], minlength=n_rows)), columns[kept], values[kept], absent), set(held)

@@ -119,10 +119,10 @@ class Table:
             n_rows = len(range(self._n_rows)[key])
         else:
             key = np.asarray(key)
-            if key.ndim != 1 or (key.size and key.dtype.kind not in "biuU"):
-                raise TypeError("index a table by a column name, a list of names, a mask, a slice or a list of rows")
-            if key.dtype.kind == "U":
+            if key.ndim == 1 and key.size and key.dtype.kind in "UO" and all(isinstance(name, str) for name in key):
                 return Table({name: self._stored(name) for name in key.tolist()}, self._n_rows)
+            if key.ndim != 1 or (key.size and key.dtype.kind not in "biu"):
+                raise TypeError("index a table by a column name, a list of names, a mask, a slice or a list of rows")
             key = np.arange(self._n_rows)[key if key.size else slice(0)]
             n_rows = len(key)
         return Table({name: column[key] for name, column in self._columns.items()}, n_rows)

@@ -82,8 +82,7 @@ def learn_classes(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.int32]]
     """The sorted classes, and each row's position among them."""
     raw, y = _read_labels(y, n_rows)
     if isinstance(raw, Numbers) and raw.values.dtype.kind != "O":
-        positions, classes = factorize_numbers(raw.values)
-        check_limit("classes", len(classes), "y")
+        positions, classes = factorize_numbers(raw.values, "classes", "y")
         return classes, positions.astype(np.int32, copy=False)
     categories = as_categories(raw, "y")
     levels, codes = ordered_codes(Categories(categories.codes, categories.levels), "y")

@@ -30,12 +30,15 @@ class Subject(NamedTuple):
         return np.array(self.classes, object)
 
     def trees(self) -> list[tuple[str, Tree | LinearTree]]:
-        """Each tree, with a heading if it is one of an ensemble."""
-        model = self.model
-        if not isinstance(model, Ensemble):
-            return [] if isinstance(model, RuleList) else [("", model)]
-        total, pairs = model.total, enumerate(zip(*model, strict=True), 1)
-        return [(f"Tree {i} of {len(model.trees)}, share {share / total:.4g}", tree) for i, (tree, share) in pairs]
+        return [] if isinstance(self.model, RuleList) else headed(self.model)
+
+
+def headed(model: Tree | LinearTree | Ensemble) -> list[tuple[str, Tree | LinearTree]]:
+    """Each tree, with a heading if it is one of an ensemble."""
+    if not isinstance(model, Ensemble):
+        return [("", model)]
+    total, pairs = model.total, enumerate(zip(*model, strict=True), 1)
+    return [(f"Tree {i} of {len(model.trees)}, share {share / total:.4g}", tree) for i, (tree, share) in pairs]
 
 
 def bare(model: Tree | LinearTree) -> Tree:

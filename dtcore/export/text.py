@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.export.rule_text import rules_text
-from dtcore.export.subject import Subject
+from dtcore.export.subject import Subject, bare, headed
 from dtcore.kernels.walk import sum_up
 from dtcore.tree.arrays import SPREAD, STOP, Asks
 from dtcore.tree.describe import branch_labels
@@ -34,17 +34,13 @@ def to_text(
     model: Trees | LinearTree, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None = None
 ) -> str:
     """A line for each branch; a leaf's line ends with its answer. Subtrees below `max_depth` are summed up."""
-    if isinstance(model, Tree | LinearTree):
-        return _tree_text(model, classes, max_depth)
-    total = model.total
     return "\n".join(
-        f"Tree {number} of {len(model.trees)}, share {share / total:.4g}\n{_tree_text(tree, classes, max_depth)}"
-        for number, (tree, share) in enumerate(zip(*model, strict=True), 1)
+        f"{heading}\n" * bool(heading) + _tree_text(tree, classes, max_depth) for heading, tree in headed(model)
     )
 
 
 def _tree_text(model: Tree | LinearTree, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None) -> str:
-    tree = model if isinstance(model, Tree) else model.tree
+    tree = bare(model)
     arrays = tree.arrays
     n_shown = tree.node_count if max_depth is None else int(np.searchsorted(tree.depths, max_depth, side="right"))
     answers = node_answers(tree, classes, max(n_shown, 1))

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from dtcore.data.encode import encode, learn_schema
 from dtcore.data.frame import Frame
-from dtcore.data.frames import first_missing
+from dtcore.data.frames import dense_column, first_not_finite
 from dtcore.data.schema import Schema
+from dtcore.data.sources import rereadable
 from dtcore.data.targets import row_weights
 from dtcore.models.options import (
     BOOLEAN,
@@ -98,6 +99,7 @@ class Learner(Estimator, Model, Shown):
 
     def _learn_examples(self, X: Any, y: Any, sample_weight: Any) -> Examples:
         """Encode the training rows, and set `_schema_` and any `classes_`."""
+        X = rereadable(X)
 
         def read(weights: NDArray[np.float64] | None) -> tuple[Schema, Frame]:
             return learn_schema(
@@ -113,7 +115,7 @@ class Learner(Estimator, Model, Shown):
         if weights is not None and not weights.all() and not schema.all_plain:
             schema, frame = read(weights)  # Rows without weight are absent, and so are levels that only they hold.
         self._schema_ = schema
-        self.target_name_: str | None = name if isinstance(name := getattr(y, "name", None), str) else None
+        self.target_name_: str | None = name if isinstance(name := getattr(y, "name", None), str) and name else None
         if getattr(self, "missing", None) == "error":
             self._refuse_missing(frame)
         return Examples(frame, targets, weights)
@@ -136,9 +138,13 @@ class Learner(Estimator, Model, Shown):
         return Examples(frame, targets, row_weights(sample_weight, frame.n_rows)), n_threads
 
     def _refuse_missing(self, frame: Frame) -> None:
-        if cell := first_missing(frame, len(self._schema_.columns)):
-            label = self._schema_.label(cell[1])
-            raise ValueError(f"Input X contains NaN: column {label!r} is missing in row {cell[0]}, and missing='error'")
+        """Infinities too: to scikit-learn, an estimator that does not allow NaN takes finite numbers only."""
+        if found := first_not_finite(frame, len(self._schema_.columns)):
+            row, column = found
+            cells, label = dense_column(frame, self._schema_, column), self._schema_.label(column)
+            infinite = isinstance(cells, np.ndarray) and np.isinf(cells[row])
+            what, state = ("infinity", "infinite") if infinite else ("NaN", "missing")
+            raise ValueError(f"Input X contains {what}: column {label!r} is {state} in row {row}, and missing='error'")
 
     def _state(self) -> dict[str, Any]:
         return {**super()._state(), "schema": self._schema_, "target_name": self.target_name_}

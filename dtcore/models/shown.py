@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from dtcore.data.frame import Frame
 from dtcore.data.schema import Schema
+from dtcore.data.sources import rereadable
 from dtcore.models.options import check_value, one_of
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ class Shown:
         """For each row, in words, the way to its prediction."""
         from dtcore.export.explain import explain
 
+        X = rereadable(X)
         return explain(self._subject(), self._encode(X)[0], self.predict(X).tolist())
 
     def plot(self, *, max_depth: int | None = None, max_leaves: int | None = 16, tree: int = 0, ax: Any = None) -> Any:

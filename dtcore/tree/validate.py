@@ -37,7 +37,7 @@ def validate(
     _check_queries(arrays, schema)
     _check_answers(arrays, n_classes)
     if trust is not None:
-        _check_array("trust", trust, np.float64)
+        _require(is_vector(trust, np.float64), "`trust` is not a row of float64")
         _require(n_classes > 0 and len(trust) == len(arrays.asks), "`trust` does not fit the tree")
         _require((trust >= 0) & (trust < 1), "a smoothing weight is outside [0, 1)")
 
@@ -47,16 +47,17 @@ def _require(holds: Any, fault: str) -> None:
         raise ValueError(f"the tree is not valid: {fault}")
 
 
-def _check_array(name: str, array: Any, dtype: type) -> None:
-    sound = isinstance(array, np.ndarray) and array.dtype == dtype and array.ndim == 1
-    _require(sound and array.flags.c_contiguous and array.flags.aligned, f"`{name}` is not a row of {dtype.__name__}")
+def is_vector(array: Any, dtype: type) -> bool:
+    """Whether a kernel can read it as a contiguous vector of `dtype`."""
+    typed = isinstance(array, np.ndarray) and array.dtype == dtype and array.ndim == 1
+    return typed and array.flags.c_contiguous and array.flags.aligned
 
 
 def _check_layout(arrays: TreeArrays) -> None:
     fields = vars(arrays)
     for dtype, names in _DTYPES.items():
         for name in names:
-            _check_array(name, fields[name], dtype)
+            _require(is_vector(fields[name], dtype), f"`{name}` is not a row of {dtype.__name__}")
     n_nodes = len(arrays.asks)
     _require(1 <= n_nodes < _MAX_INDEX, "it has no nodes, or too many")
     lengths = dict.fromkeys(fields, n_nodes)
@@ -139,4 +140,5 @@ def owners(start: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int3
 
 
 def rising(values: NDArray[Any], owner: NDArray[np.int32]) -> Any:
+    """Whether each entry but the first is above the one before it, or begins another node's."""
     return (values[1:] > values[:-1]) | (owner[1:] != owner[:-1])

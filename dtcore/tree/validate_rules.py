@@ -7,7 +7,7 @@ import numpy as np
 from dtcore.data.schema import Schema
 from dtcore.tree.arrays import Asks
 from dtcore.tree.rules import RuleArrays
-from dtcore.tree.validate import owners, rising
+from dtcore.tree.validate import is_vector, owners, rising
 
 _DTYPES = {
     np.uint8: ("asks",),
@@ -58,10 +58,7 @@ def _check_layout(arrays: RuleArrays) -> None:
     fields = vars(arrays)
     for dtype, names in _DTYPES.items():
         for name in names:
-            array = fields[name]
-            sound = isinstance(array, np.ndarray) and array.dtype == dtype and array.ndim == 1
-            sound = sound and array.flags.c_contiguous and array.flags.aligned
-            _require(sound, f"`{name}` is not a row of {dtype.__name__}")
+            _require(is_vector(fields[name], dtype), f"`{name}` is not a row of {dtype.__name__}")
     n_rules = len(arrays.class_start) - 1
     _require(1 <= n_rules < 2**31 - 1, "it has no rules, or too many")
     for name, lists in _LISTS.items():

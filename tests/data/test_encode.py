@@ -18,7 +18,7 @@ import scipy.sparse as sp
 
 from dtcore.data.encode import encode, learn_schema
 from dtcore.data.frame import MISSING, UNSEEN, Sets
-from dtcore.data.frames import dense_column, first_missing, take
+from dtcore.data.frames import dense_column, first_not_finite, take
 from dtcore.data.table import Coded, Table
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -365,7 +365,7 @@ def test_sparse_dicts_equal_their_columns(seed):
         sparse, dense = encode(rows, schema), encode(as_columns(rows, schema.names), schema)
         assert sparse.sparse is not None
         assert decode(sparse, schema) == decode(dense, schema)
-        assert first_missing(sparse, len(schema.columns)) == first_missing(dense, len(schema.columns))
+        assert first_not_finite(sparse, len(schema.columns)) == first_not_finite(dense, len(schema.columns))
 
 
 def test_numbers_in_sparse_dicts_are_checked_and_unused_keys_are_not():
@@ -380,7 +380,7 @@ def test_numbers_in_sparse_dicts_are_checked_and_unused_keys_are_not():
         encode([{}, {"k3": "oak"}], schema)
     frame = encode([{"k0": "oak", "k1": 1}], schema, used=range(1, 50))
     assert frame.sparse.columns.tolist() == [1]
-    assert first_missing(encode([{"k0": 1, "k1": 1}], schema), 50) == (0, 2)
+    assert first_not_finite(encode([{"k0": 1, "k1": 1}], schema), 50) == (0, 2)
 
 
 def test_bags_of_words_and_wide_matrices_take_memory_by_their_entries():
@@ -406,6 +406,29 @@ def test_rows_of_zero_weight_leave_the_schema_as_if_absent(min_samples_level):
     assert schema == reference
     assert decode(take(frame, kept), schema) == decode(expected, schema)
     assert 0 <= frame.columns[0].min() <= frame.columns[0].max() < schema.columns[0].n_codes
+
+
+def test_sparse_columns_of_pandas_take_memory_by_their_entries():
+    X = pd.DataFrame.from_dict({f"c{j}": pd.arrays.SparseArray(np.arange(20_000) == j) for j in range(300)})
+    X["name"] = ["a", "b"] * 10_000
+    tracemalloc.start()
+    schema, frame = learn_schema(X)
+    later = encode(X[X.columns[::-1]], schema)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5e6 and list(frame.columns) == list(later.columns) == [300]
+    assert frame.sparse.columns.tolist() == later.sparse.columns.tolist() == list(range(300))
+
+
+@pytest.mark.parametrize("fills", [(0, 0, 0), (np.nan,) * 3, (0, np.nan, 0), (np.nan, 0, np.nan), (1, 0, 2)], ids=str)
+def test_sparse_columns_of_pandas_equal_dense_ones(fills):
+    dense = pd.DataFrame(np.random.default_rng(0).choice([0, 1, 2, np.nan], (40, 4)), columns=list("abcd"))
+    sparse = dense.astype({name: pd.SparseDtype(float, fill) for name, fill in zip("abd", fills, strict=True)})
+    for forced in ([], ["a"]):
+        schema, frame = learn_schema(dense, categorical_features=forced)
+        found = learn_schema(sparse, categorical_features=forced)
+        assert found[0] == schema
+        assert decode(found[1], schema) == decode(encode(sparse[list("dcba")], schema), schema) == decode(frame, schema)
 
 
 def test_identifier_warning():
@@ -534,14 +557,15 @@ def test_take(X, rows):
 
 @pytest.mark.parametrize("categorical_features", [None, [3]])
 @pytest.mark.parametrize("X", [DENSE, sp.csr_array(DENSE), pd.DataFrame(DENSE)])
-def test_first_missing_in_every_storage(X, categorical_features):
-    assert first_missing(learn_schema(X, categorical_features=categorical_features)[1], 4) == (1, 3)
+def test_first_not_finite_in_every_storage(X, categorical_features):
+    assert first_not_finite(learn_schema(X, categorical_features=categorical_features)[1], 4) == (1, 3)
 
 
-def test_first_missing_of_every_kind():
-    assert first_missing(learn_schema({"x": ["a", None], "s": [None, []]})[1], 2) == (0, 1)
-    assert first_missing(learn_schema(np.array([[np.inf, -np.inf]]))[1], 2) is None
-    assert first_missing(encode({"x": ["new"]}, learn_schema({"x": ["a"]})[0]), 1) is None
+def test_first_not_finite_of_every_kind():
+    assert first_not_finite(learn_schema({"x": ["a", None], "s": [None, []]})[1], 2) == (0, 1)
+    assert first_not_finite(learn_schema(np.array([[np.inf, -np.inf]]))[1], 2) == (0, 0)
+    assert first_not_finite(learn_schema(np.array([[1, 2], [3, -np.inf]]))[1], 2) == (1, 1)
+    assert first_not_finite(encode({"x": ["new"]}, learn_schema({"x": ["a"]})[0]), 1) is None
 
 
 def test_no_optional_library_is_imported():

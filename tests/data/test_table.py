@@ -26,6 +26,7 @@ def test_rows(table, rows):
 
 def test_selecting_columns_keeps_the_rows(table):
     assert table[["tree"]].columns == table.drop("age").columns == ["tree"]
+    assert table[np.array(["tree"], object)].columns == ["tree"]  # As feature_names_in_ is.
     assert table.drop(["age", "tree"]).shape == (4, 0)
     assert table[[]].shape == (0, 2)
 

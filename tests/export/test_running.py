@@ -52,7 +52,15 @@ def test_every_kind_of_model(target, tmp_path):
     cases = {name: case for name, case in zoo().items() if target not in WITHOUT_SETS or not name.startswith("sets")}
     if target == "sql in duckdb":  # It is slow to plan, and the other kinds are spelled as in its own dialect.
         cases = {name: cases[name] for name in ("tree", "model tree", "forest", "extremes", "every query 1")}
-    check(target, cases | {"votes": votes()}, tmp_path)
+    check(target, cases, tmp_path)
+
+
+@pytest.mark.parametrize("target", RUNNERS)
+def test_exports_compare_in_float64_and_average_probabilities(target, tmp_path):
+    close = dtcore.TreeClassifier().fit({"x": [1, 2]}, [0, 1]), [{"x": 1.5}, {"x": 1.50000001}]
+    near, [(label, probabilities)] = map(list, RUNNERS[target]([close, votes()], tmp_path))
+    assert [each[0] for each in near] == [0, 1]
+    assert label == 1 and list(probabilities) == pytest.approx([0.4, 0.6][: len(probabilities)])  # SQL gives one.
 
 
 @cache
@@ -75,9 +83,9 @@ def large():
     }
 
 
-@pytest.mark.parametrize("target", ["python", "c", "java", "javascript", "sql in sqlite", "onnx"])
+@pytest.mark.parametrize("target", ["python", "c", "java", "javascript", "sql in sqlite", "duckdb", "onnx"])
 def test_large_trees(target, tmp_path):
-    cases = dict(large())
+    cases = {"deep": large()["deep"]} if target == "duckdb" else dict(large())
     if target == "sql in sqlite":
         with pytest.raises(ValueError, match="would nest 15 CASEs"):
             cases.pop("wide")[0].export("sql")

@@ -1,19 +1,23 @@
 """Inputs that tree learners are known to get wrong."""
 
 import copy
+import json
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import time
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 
 import dtcore
 from dtcore import Query, TreeClassifier, TreeRegressor
+from dtcore.data.limits import LIMITS
 
 INF, NAN = np.inf, np.nan
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
@@ -75,6 +79,13 @@ def test_a_missing_target_is_named(learner):
         learner().fit(x(1, 2, 3), [1, NAN, 3])
 
 
+def test_awkward_text_is_harmless_in_a_picture():
+    pytest.importorskip("matplotlib")
+    values = ["R&D<x", "a\\", '5" nail', "it's", "*/", "-->", "$^$"]
+    picture = TreeClassifier().fit({"size, [cm]": values}, values).export("svg")
+    assert ElementTree.fromstring(picture).tag.endswith("svg")
+
+
 @pytest.mark.parametrize("weights", [[2, -1], [0, 0], [1, NAN], [1, INF], [1], [1e-310, 1e-310]])
 def test_bad_weights_are_refused(weights):
     with pytest.raises(ValueError, match="weight"):
@@ -114,6 +125,19 @@ def test_awkward_text_is_kept(tmp_path):
     TreeClassifier().fit({"size, [cm]": values}, values).save(tmp_path / "model")
     model = dtcore.load(tmp_path / "model")
     assert model.predict({"size, [cm]": values}).tolist() == values and "size, [cm]" in model.export("text")
+    assert {rule.prediction for rule in model.rules()} == set(values)
+    assert all(f"THEN y = {value} (" in model.export("rules") for value in values)
+    exported = json.loads(model.export("json"))
+    assert (exported["classes"], exported["columns"][0]["name"]) == (sorted(values), "size, [cm]")
+    assert "R&amp;D&lt;x" in model.export("html") and "R&D<x" not in model.export("html")
+
+
+@pytest.mark.parametrize("learner", [TreeClassifier, TreeRegressor])
+def test_read_only_arrays_are_accepted(learner):
+    X, y, weights = arrays = np.arange(4.0)[:, None], np.array([0.0, 0, 1, 1]), np.ones(4)
+    for array in arrays:
+        array.setflags(write=False)
+    assert learner().fit(X, y, weights).score(X, y, weights) == 1
 
 
 @pytest.mark.own_allocator
@@ -138,6 +162,11 @@ def test_a_chain_2999_deep(tmp_path):
     model.save(tmp_path / "chain")
     for twin in (dtcore.load(tmp_path / "chain"), pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
         assert twin.score(X, y) == 1
+    rules = model.rules()
+    assert [rule.prediction for rule in rules] == y.tolist() and str(rules[1]).startswith("IF 0.5 < x0 <= 1.5 THEN")
+    assert model.export("rules").count("\n") == 3000 and model.export("dot").count("->") == 5998
+    assert len(json.loads(model.export("json"))["trees"][0]["nodes"]) == 5999 and "2998.5" in model.export("html")
+    assert model.explain(X[-1:])[0].count(", then ") == 2998
 
 
 @posix_only
@@ -188,3 +217,20 @@ def test_many_levels_that_tell_nothing_are_halved_not_peeled():
 def test_classes_that_balancing_ties_go_to_the_first():
     for labels in ("aaab", "abbb", "aaaaaaabbb"):
         assert TreeClassifier(class_weight="balanced").fit([[0]] * len(labels), list(labels)).predict([[0]]) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("what", "X", "y"),
+    [
+        ("levels", x(*"abcd"), [0] * 4),
+        ("levels", x({"a", "b"}, {"c", "d"}), [0] * 2),
+        ("levels", pd.DataFrame({"x": pd.Categorical(["a"], list("abcd"))}), [0]),
+        ("classes", x(0, 0, 0, 0), list("abcd")),
+        ("entries", x({"a", "b"}, {"a", "c"}), [0, 1]),
+        ("entries", scipy.sparse.eye_array(400), np.arange(400) % 2),
+    ],
+)
+def test_the_limits_hold_for_every_kind_of_column(what, X, y, monkeypatch):
+    monkeypatch.setitem(LIMITS, what, 3)
+    with pytest.raises(ValueError, match=f"{what}; the limit is 3"):
+        TreeClassifier().fit(X, y)

@@ -123,6 +123,14 @@ def test_missing_values_can_be_refused():
         model.fit(holed, [0, 1])
     with pytest.raises(ValueError, match="'b' is missing in row 1"):
         model.fit(whole, [0, 1]).predict(holed)
+    with pytest.raises(ValueError, match="'a' is infinite in row 1"):
+        model.predict(whole | {"a": [1, np.inf]})
+
+
+def test_rows_may_come_from_an_iterator_even_where_they_are_read_twice():
+    rows = [{"x": "a"}, {"x": "b"}, {"x": "c"}]
+    model = TreeClassifier().fit(iter(rows), [0, 1, 1], [1, 1, 0])
+    assert len(model.explain(iter(rows))) == 3 and model.predict(iter(rows[:2])).tolist() == [0, 1]
 
 
 def test_a_fractional_missing_value_takes_every_branch():

@@ -20,7 +20,7 @@ from dtcore import TreeClassifier, TreeRegressor
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("model", [TreeClassifier(), TreeRegressor()], ids=repr)
+@pytest.mark.parametrize("model", [TreeClassifier(), TreeRegressor(), TreeClassifier(missing="error")], ids=repr)
 def test_check_estimator(model):
     results = check_estimator(model, on_fail=None)
     assert len(results) > 40

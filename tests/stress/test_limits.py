@@ -34,6 +34,13 @@ def refuse_under_a_cap(call, message):
         ("fit({'x': np.broadcast_to(0, 2**31)}, np.broadcast_to(0, 2**31))", "rows; the limit is 2,147,483,647"),
         ("fit(np.broadcast_to(0.0, (2, 2**24 + 1)), [0, 1])", "columns; the limit is 16,777,216"),
         ("fit(np.zeros((2**24 + 1, 1), 'f4'), np.arange(2**24 + 1, dtype='i4'))", "classes; the limit is 16,777,216"),
+        (
+            "dtcore.TreeClassifier(categorical_features=[0])"
+            ".fit(np.arange(2**26 + 1, dtype='i4')[:, None], np.broadcast_to(0, 2**26 + 1))",
+            "'x0' has 67,108,865 levels; the limit is 67,108,864",
+        ),
+        ("dtcore.ForestClassifier(n_estimators=10**6 + 1).fit([[0]], [0])", "above the limit of 1,000,000"),
+        ("dtcore.BoostedClassifier(n_estimators=10**6 + 1).fit([[0]], [0])", "above the limit of 1,000,000"),
     ],
 )
 def test_tables(call, message, in_child):
@@ -64,6 +71,17 @@ def test_a_gzip_file_that_unpacks_to_ten_gigabytes(name, tmp_path, in_child):
 def test_a_file_of_too_many_columns(tmp_path, in_child):
     (tmp_path / "t.csv").write_text("".join(f"c{i}," for i in range(300_000)) + "y\n" + "1," * 300_000 + "1\n")
     in_child(refuse_under_a_cap, READERS["t.csv"], "t.csv.*200,000")
+
+
+def test_a_quote_that_swallows_the_file(tmp_path, in_child):
+    (tmp_path / "t.csv").write_text('x,y\n1,"a\n' + "1,2345678\n" * 2_000_000)
+    in_child(refuse_under_a_cap, READERS["t.csv"], "t.csv, line 2: .*limit .16777216")
+
+
+def test_sparse_arff_rows_that_fill_too_many_cells(tmp_path, in_child):
+    header = "".join(f"@attribute c{i} real\n" for i in range(10_000))
+    (tmp_path / "t.arff").write_text(header + "@data\n" + "{}\n" * 100_000)
+    in_child(refuse_under_a_cap, READERS["t.arff"], "t.arff, line 30002: sparse rows fill over 200,000,000")
 
 
 def test_a_parquet_file_of_equal_cells(tmp_path, in_child):

@@ -12,6 +12,7 @@ MAX_SPARSE_CELLS = 200_000_000
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|%.*|[{{}}'"]|[^\s,{{}}%]+""")
 _NEEDS_TOKENS = re.compile(r"""['"%{]""")
+_SPARSE = re.compile(r"[\s,]*\{")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _DATE_PART = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
@@ -93,9 +94,24 @@ def read(source: Source, lines: Iterator[str]) -> tuple[list[Field], Rows]:
     raise FileError(f"{place(source)}: no @data line")
 
 
-def _rows(source: Source, numbered: Iterator[tuple[int, str]], absent: list[str]) -> Rows:
-    width, n_sparse = len(absent), 0
+def _within_limit(source: Source, numbered: Iterator[tuple[int, str]], width: int) -> Iterator[tuple[int, str]]:
+    """The lines. From the first sparse row on they are held back, so that too many are refused before any is filled."""
+    held, n_sparse = [], 0
     for number, line in numbered:
+        if "{" in line and _SPARSE.match(line):
+            n_sparse += 1
+            if n_sparse * width > MAX_SPARSE_CELLS:
+                raise FileError(f"{place(source, number)}: sparse rows fill over {MAX_SPARSE_CELLS:,} cells")
+        if n_sparse:
+            held.append((number, line))
+        else:
+            yield number, line
+    yield from held
+
+
+def _rows(source: Source, numbered: Iterator[tuple[int, str]], absent: list[str]) -> Rows:
+    width = len(absent)
+    for number, line in _within_limit(source, numbered, width):
         cells = line.rstrip().split(",")
         if len(cells) != width or cells == [""] or _NEEDS_TOKENS.search(line):
             if not (cells := _tokens(source, number, line)):
@@ -103,9 +119,6 @@ def _rows(source: Source, numbered: Iterator[tuple[int, str]], absent: list[str]
             if "{" in cells[1:]:
                 raise FileError(f"{place(source, number)}: row weights in braces are not supported")
             if cells[0] == "{":
-                n_sparse += 1
-                if n_sparse * width > MAX_SPARSE_CELLS:
-                    raise FileError(f"{place(source, number)}: sparse rows fill over {MAX_SPARSE_CELLS:,} cells")
                 cells = _filled_in(place(source, number), cells, absent)
             elif len(cells) != width:
                 raise ragged(source, number, width, len(cells))

@@ -86,8 +86,10 @@ def read_table(
     return result
 
 
-def _listed(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+def _listed(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def _check(path: Source, options: ReadOptions) -> None:
@@ -176,7 +178,7 @@ class TableFile:
 
     def target(self, name: str, categorical: bool = False) -> NDArray[Any]:
         schema = self._known.target if self._known else None
-        return target_array(self._convert(self.find(name), schema, categorical, True))
+        return target_array(self._convert(self.find(name), schema, categorical, True), name)
 
     def numbers(self, name: str, reason: str) -> NDArray[Any]:
         """A column that must be numeric. `reason` completes "but ... a number" in the error."""

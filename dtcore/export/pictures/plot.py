@@ -63,9 +63,8 @@ class _Sheet:
 
     def size(self, box: Box) -> Size:
         heading, small = (self.measure(*each) for each in zip(box_text(box), (HEADING, SMALL), strict=True))
-        return max(heading[0], small[0], LEAST_WIDTH) + 2 * PAD, heading[1] + small[1] + (BAR + 3) * bool(
-            box.bar
-        ) + 2 * PAD
+        width, height = max(heading[0], small[0], LEAST_WIDTH), heading[1] + small[1] + (BAR + 3) * bool(box.bar)
+        return width + 2 * PAD, height + 2 * PAD
 
     def box(self, box: Box, x: float, top: float, size: Size) -> None:
         (width, height), (heading, small) = size, box_text(box)

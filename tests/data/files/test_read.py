@@ -3,6 +3,7 @@ import io
 import os
 import pickle
 import warnings
+from contextlib import nullcontext
 from datetime import date, datetime
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from dtcore import TreeClassifier, TreeRegressor
 from dtcore.data.files import cells, delimited
 from dtcore.data.files.read import read_table
 from dtcore.data.schema import ColumnSchema, Schema
@@ -60,6 +62,45 @@ PLAIN = "size,tree,n\n1.5,oak,1\n?,élm,2\n-2.25,,3\n"
 )
 def test_the_same_table(read, text):
     assert listed(read(text)) == {"size": [1.5, None, -2.25], "tree": ["oak", "élm", None], "n": [1, 2, 3]}
+
+
+TREES = 'size,note,tree\n1.5,"a\nb",oak\n2.25,é,élm\n,é,ash\n4.5,c,yew\n1.5,c,fir\n'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        TREES.replace(",", ";").replace(".", ","),
+        TREES.replace(",", "\t"),
+        TREES.replace("\n", "\r\n"),
+        TREES.replace(",", " , "),
+        TREES.replace("k\n", "k\n\n,,\n"),
+        "Trees of the park\n" + TREES,
+        TREES.replace("\n", ",\n").replace("a,\n", "a\n"),
+        TREES.replace("\n,", "\n?,"),
+    ],
+)
+def test_the_same_model(read, tmp_path, text, encoding):
+    expected = TreeClassifier().fit(*read(TREES, target="tree"))
+    (tmp_path / "saved.csv").write_bytes(text.encode(encoding))
+    with pytest.warns(UserWarning, match="Windows-1252") if encoding == "cp1252" else nullcontext():
+        found = TreeClassifier().fit(*read_table(tmp_path / "saved.csv", target="tree"))
+    assert found.export("json") == expected.export("json") and found._schema_ == expected._schema_
+    assert expected._schema_.columns[1].levels == ("a\nb", "c", "é") and expected.get_n_leaves() == 5
+
+
+@pytest.mark.parametrize("labels", [("a", "b"), (0, 1), (0.5, 1.5), ("true", "false")])
+def test_the_target_keeps_its_name(read, labels):
+    X, y = read("x,kind\n1,{}\n2,{}\n3,{}\n".format(*labels, labels[1]), target=-1)
+    learner = TreeRegressor if y.dtype.kind == "f" else TreeClassifier
+    model = learner().fit(X[:2], pickle.loads(pickle.dumps(y[:2])))
+    assert model.target_name_ == "kind" and " THEN kind = " in str(model.rules()[0])
+    assert repr(y) == repr(np.asarray(y)) and type(y == y) is np.ndarray and not isinstance(y.max(), np.ndarray)
+
+
+def test_options_take_one_value_or_none(read):
+    assert listed(read("x,y\n-9,1\n2,1\n", missing=-9, categorical=None))["x"] == [None, 2]
 
 
 @pytest.mark.parametrize(
