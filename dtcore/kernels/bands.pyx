@@ -1,58 +1,21 @@
-"""A language model's tree: counts carried up from the leaves, and a path's distribution in bands of nodes."""
+"""A language model's tree: a path's distribution in bands of nodes."""
 
-from libc.math cimport pow
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t
 
-from dtcore.kernels.bisect cimport find
 from dtcore.kernels.distribution cimport Distributions, Mix, Paths, frequency, goes_on
-
-import numpy as np
-
-
-def carry_counts(
-    arrays, const int32_t[::1] parent, const int32_t[::1] leaves, const int32_t[::1] labels, const double[::1] weights,
-    const double[::1] power, double discount, Py_ssize_t n_classes,
-):
-    """New class weights for a tree, from the leaf, label and weight (at least 1) of each row that it was grown on.
-
-    A node hands its parent count ** power[node] of each class, and keeps its count less `discount` times that.
-    O(rows + the nodes' classes).
-    """
-    cdef const int64_t[::1] start = arrays.class_start
-    cdef const int32_t[::1] classes = arrays.classes
-    cdef int64_t[::1] place = np.zeros(n_classes, np.int64)
-    result = np.zeros(classes.shape[0])
-    cdef double[::1] counts = result
-    cdef Py_ssize_t i, k, node, placed = -1
-    cdef double handed
-    with nogil:
-        for i in range(leaves.shape[0]):
-            node = leaves[i]
-            k = find(&classes[start[node]], start[node + 1] - start[node], labels[i])
-            if k >= 0:
-                counts[start[node] + k] += weights[i]
-        for node in range(parent.shape[0] - 1, 0, -1):
-            if parent[node] != placed:
-                placed = parent[node]
-                for k in range(start[placed], start[placed + 1]):
-                    place[classes[k]] = k
-            for k in range(start[node], start[node + 1]):
-                handed = pow(counts[k], power[node]) if counts[k] > 1 else 1
-                counts[place[classes[k]]] += handed
-                counts[k] -= discount * handed
-    return result
 
 
 def add_bands(
-    Distributions distributions not None, const uint8_t[::1] bands, const int32_t[::1] ends, const int32_t[::1] labels,
+    Distributions distributions not None, const uint8_t[::1] bands, nodes, const int32_t[::1] labels,
     double[:, ::1] mass, double[:, ::1] share,
 ):
-    """Add to rows x bands what each band of the path above ends[row] gives to all classes, and to labels[row].
+    """Add to rows x bands what each band of the path above nodes[row] gives to all classes, and to labels[row].
 
     The uniform distribution belongs to the last band. O(depth x log classes) a row.
     """
     cdef const Paths* paths = &distributions.paths
-    cdef int64_t[::1] order = np.argsort(ends).astype(np.int64)  # Neighbours share their ancestors' cache lines.
+    cdef const int32_t[::1] ends = nodes
+    cdef Py_ssize_t[::1] order = nodes.argsort()  # Neighbours share their ancestors' cache lines.
     cdef Py_ssize_t i, row, last = mass.shape[1] - 1
     cdef int32_t node
     cdef double left, own

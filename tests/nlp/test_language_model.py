@@ -2,10 +2,13 @@ import pickle
 import runpy
 from collections import Counter, defaultdict
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import dtcore
 from dtcore import Query
@@ -23,7 +26,9 @@ from dtcore.nlp import (
     WordList,
     read_text,
 )
-from dtcore.nlp.lm import mixture, trees
+from dtcore.nlp.lm import counts as lm_counts
+from dtcore.nlp.lm import mixture
+from dtcore.nlp.lm.lists import Lists
 from dtcore.storage import read_model, write_model
 
 
@@ -179,16 +184,17 @@ def test_long_range_queries_and_the_cache_find_the_topic():
     assert LanguageModel(cache=5).fit(train, heldout).perplexity(test) < 0.97 * plain
 
 
-def test_leaves_count_every_event_and_ancestors_count_less(monkeypatch):
-    monkeypatch.setattr(trees, "DISCOUNT", 0.0)
-    lm = LanguageModel().fit(TRAIN, HELDOUT)
+@pytest.mark.parametrize("pruning", [None, "heldout"])
+def test_leaves_count_every_event_and_ancestors_count_less(monkeypatch, pruning):
+    monkeypatch.setattr(lm_counts, "DISCOUNT", 0.0)
+    lm = LanguageModel(pruning=pruning).fit(TRAIN, HELDOUT)
     tree, counts = lm._trees()[0], Counter(word for sentence in TRAIN for word in (*sentence, "</s>"))
     dense = np.zeros((tree.node_count, tree.n_classes))
     arrays = tree.arrays
     dense[np.repeat(np.arange(tree.node_count), np.diff(arrays.class_start)), arrays.classes] = arrays.class_weight
     assert dense[tree.leaves].sum(0).tolist() == [counts[word] for word in lm.vocabulary]
     for node in map(lm.trees_[0].node, np.flatnonzero(arrays.n_children)[:50]):
-        handed = [dense[child.id] ** (child.rows / node.rows) ** trees.CARRY for child in node.children]
+        handed = [dense[child.id] ** (child.rows / node.rows) ** lm_counts.CARRY for child in node.children]
         assert dense[node.id] == pytest.approx(sum(handed))
 
 
@@ -270,16 +276,51 @@ def test_save_and_pickle(lm, tmp_path):
         assert copy.log10_probs(TEST).tolist() == lm.log10_probs(TEST).tolist()
 
 
+def test_a_file_holds_the_leaves_counts_unless_the_tree_is_too_deep(monkeypatch, tmp_path):
+    lm = fitted("default")
+    lm.save(tmp_path / "leaves")
+    monkeypatch.setattr(lm_counts, "MAX_GROWTH", 2)
+    with pytest.raises(ValueError, match="far more counts"):
+        dtcore.load(tmp_path / "leaves")
+    lm.save(tmp_path / "whole")
+    dtcore.load(tmp_path / "whole").save(tmp_path / "whole")
+    assert dtcore.load(tmp_path / "whole").log10_probs(TEST).tolist() == lm.log10_probs(TEST).tolist()
+    assert (tmp_path / "leaves").stat().st_size < 0.7 * (tmp_path / "whole").stat().st_size
+
+
+@given(st.lists(st.sets(st.integers(0, 2**31 - 1) | st.integers(0, 300), max_size=5), max_size=5))
+def test_lists_come_back_from_their_gaps(sets):
+    keys = np.array([k * 2**31 + item for k, each in enumerate(sets) for item in sorted(each)], np.int64)
+    start, items = Lists.restore(Lists.of_keys(keys, len(sets), 2**31).state(), len(sets), 2**31, "lists")
+    assert [items[first:last].tolist() for first, last in pairwise(start)] == list(map(sorted, sets))
+
+
+def test_queries_name_their_own_templates():
+    lm = LanguageModel(queries=[Query.each("suffix1[-1]")]).fit(TRAIN, HELDOUT)
+    assert lm.trees_[0].root.query.column == "suffix1[-1]"
+    with pytest.raises(ValueError, match="sees only offsets below 0"):
+        LanguageModel(queries=[Query.each("suffix1[0]")]).fit(TRAIN)
+
+
 @pytest.mark.parametrize(
     "damage",
     [
         lambda state: state["vocabulary"].pop(),
         lambda state: state.update(vocabulary=state["vocabulary"][:-1], counts=state["counts"][:-1]),
-        lambda state: state["ngram"][1].__setitem__(1, state["ngram"][1][1][::-1]),
+        lambda state: state["ngram"][1]["words"]["gaps"].fill(255),
+        lambda state: state["ngram"][1]["counts"].fill(0),
+        lambda state: state["ngram"].reverse(),
+        lambda state: state["trees"][0]["leaves"]["gaps"].fill(255),
+        lambda state: state["trees"][0]["leaves"]["sizes"].fill(1),
+        lambda state: state["trees"][0]["levels"]["gaps"].fill(255),
+        lambda state: state["trees"][0]["arrays"]["n_children"][::-1].sort(),
+        lambda state: state["trees"][0]["arrays"]["n_children"].sort(),
+        lambda state: state["trees"][0].update(counts=np.zeros((5, 1), np.uint8)),
+        lambda state: state["trees"][0].update(discount=1.5),
         lambda state: state["ngram"].pop(),
         lambda state: state["gate"].update(output=state["gate"]["output"] * np.nan),
         lambda state: state["gate"].update(hidden=np.array(1.0)),
-        lambda state: state["expansion"]["templates"].reverse(),
+        lambda state: state["expansion"]["templates"].pop(),
         lambda state: state.update(trees=[]),
         lambda state: state.update(gate=None),
         lambda state: state.update(cache=-1),

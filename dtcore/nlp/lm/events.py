@@ -45,11 +45,14 @@ def with_ends(sentences: Sentences | Corpus) -> Corpus:
     index = {AFTER: END, UNKNOWN_WORD: UNKNOWN}
     places = [END if word == BEFORE else index.setdefault(word, len(index)) for word in corpus.words.values]
     codes, start = np.array(places, np.int32)[corpus.words.codes], corpus.start
-    marks = np.flatnonzero(codes == END)
-    if len(marks):
+    if END in places:
+        marks = np.flatnonzero(codes == END)
         codes, start = np.delete(codes, marks), start - np.searchsorted(marks, start)
-    words = Coded(list(index), np.insert(codes, start[1:], END))
-    return Corpus(words, (), None, start + np.arange(len(start)), corpus.document)
+    start = start + np.arange(len(start))
+    closed = np.ones(start[-1], np.int32)
+    closed[start[1:] - 1] = END
+    closed[closed != END] = codes
+    return Corpus(Coded(list(index), closed), (), None, start, corpus.document)
 
 
 def choose_vocabulary(corpus: Corpus, min_count: int) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -41,7 +42,8 @@ class Mixture:
         """What each source's terms are multiplied by."""
         if self.gate is None:
             return [np.ones(each.mass.shape) for each in terms]
-        return np.hsplit(self.gate.factors(join_terms(terms, 1)), np.cumsum([t.mass.shape[1] for t in terms[:-1]]))
+        factors, ends = self.gate.factors(join_terms(terms, 1)), accumulate(each.mass.shape[1] for each in terms)
+        return [factors[:, first:last] for first, last in pairwise([0, *ends])]
 
     def probabilities(self, events: Events, n_threads: int) -> Matrix:
         """rows x (1 + sources): the probability of each row's word under the mixture, then under each source alone."""
@@ -58,7 +60,8 @@ class Mixture:
         return float(self._mixed(self.terms(events, np.array([row])))[0])
 
     def _mixed(self, terms: list[Terms]) -> Matrix:
-        mixed: Matrix = np.sum([(t.share * f).sum(1) for t, f in zip(terms, self.factors(terms), strict=True)], 0)
+        joined = join_terms(terms, 1)
+        mixed: Matrix = (joined.share if self.gate is None else joined.share * self.gate.factors(joined)).sum(1)
         return mixed
 
     def distribution(self, events: Events, row: int) -> Matrix:

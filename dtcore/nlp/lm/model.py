@@ -20,6 +20,7 @@ from dtcore.nlp.lm.state import mixture_state, restore_mixture
 from dtcore.nlp.lm.training import train
 from dtcore.nlp.lm.trees import Plan, Trees
 from dtcore.nlp.saved import TemplateModel, up_to
+from dtcore.nlp.template_names import named_by
 from dtcore.nlp.templates import MAX_ORDER, Word
 from dtcore.progress import progress_bar
 from dtcore.threads import count_threads
@@ -41,7 +42,7 @@ class LanguageModel(TemplateModel):
     order: int = option(3, up_to(MAX_ORDER))
     """Of the n-gram model. The trees see the same `order` - 1 words, or else `templates`, at offsets below 0."""
     queries: Sequence[Query] | None = option(None, o.QUERIES, o.NONE)
-    """A fixed pool of queries about the templates' columns."""
+    """A fixed pool of queries about the templates' columns. Without `templates`, any may be named."""
     n_trees: int = option(1, o.whole(0))
     """Several make a random forest; 0 leaves the n-gram model alone."""
     backoff: Literal["kneser_ney"] | None = option("kneser_ney", o.one_of("kneser_ney"), o.NONE)
@@ -68,9 +69,9 @@ class LanguageModel(TemplateModel):
     def _plan(self) -> Plan:
         if not self.n_trees and self.backoff is None:
             raise ValueError("n_trees=0 with backoff=None leaves no model")
-        if self.n_trees and self.order == 1 and self.templates is None:
+        templates = self.templates or [*(Word(-back) for back in range(1, self.order)), *named_by(self.queries or ())]
+        if self.n_trees and not templates:
             raise ValueError("order=1 leaves the trees nothing to ask about; give templates, or n_trees=0")
-        templates = self.templates or [Word(-back) for back in range(1, self.order)]
         check_templates(templates)
         alone, prune, seed = self.backoff is None, self.pruning is not None, o.draw_seed(self.random_state)
         return Plan(templates, self.queries, int(self.n_trees), int(self.min_count), alone, prune, seed)

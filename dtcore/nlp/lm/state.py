@@ -8,6 +8,7 @@ from dtcore.nlp.corpus import AFTER, Offsets
 from dtcore.nlp.expansion import Expansion
 from dtcore.nlp.lm.cache import MAX_CACHE, Cache
 from dtcore.nlp.lm.columns import Columns, check_templates
+from dtcore.nlp.lm.counts import restore_tree, tree_state
 from dtcore.nlp.lm.events import UNKNOWN_WORD
 from dtcore.nlp.lm.gate import Gate
 from dtcore.nlp.lm.kneser_ney import KneserNey
@@ -21,8 +22,9 @@ def mixture_state(mixture: Mixture) -> dict[str, Any]:
     state: dict[str, Any] = {"gate": mixture.gate and vars(mixture.gate)}
     for source in mixture.sources.values():
         match source:
-            case Trees(columns, trees):
-                state.update(trees=list(trees), expansion=columns.expansion.state(), pooled_below=columns.min_count)
+            case Trees(columns, trees, counts):
+                state["trees"] = list(map(tree_state, trees, counts))
+                state.update(expansion=columns.expansion.state(), pooled_below=columns.min_count)
             case KneserNey():
                 state["ngram"] = source.state()
             case Cache(size):
@@ -57,10 +59,11 @@ def restore_mixture(state: Mapping[str, Any], vocabulary: list[str], counts: Off
 
 
 def _restore_trees(state: Mapping[str, Any], n_words: int) -> Trees:
-    expansion, trees = Expansion.restore(take(state, "expansion", dict)), take(state, "trees", list)
+    expansion, stored = Expansion.restore(take(state, "expansion", dict)), take(state, "trees", list)
     check_templates(expansion.templates)
-    require(bool(trees) and all(isinstance(tree, Tree) for tree in trees), "trees")
+    require(bool(stored) and all(isinstance(each, Tree | dict) for each in stored), "trees")
+    trees, counts = zip(*(restore_tree(each, expansion.schema, n_words) for each in stored), strict=True)
     for tree in trees:
         sound = tree.n_classes == n_words and tree.trust is not None and tree.schema == expansion.schema
         require(sound and tree.arrays.rows[0] > 0 and not tree.router.spreads, "trees")
-    return Trees(Columns(expansion, take(state, "pooled_below", int)), trees)
+    return Trees(Columns(expansion, take(state, "pooled_below", int)), trees, counts)

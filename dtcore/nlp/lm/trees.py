@@ -1,4 +1,4 @@
-"""The trees of a language model: their growth, their counts, and their distributions as terms of the mixture."""
+"""The trees of a language model: their growth, and their distributions as terms of the mixture."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.frame import Frame
-from dtcore.kernels.bands import add_bands, add_scaled_path, carry_counts
+from dtcore.kernels.bands import add_bands, add_scaled_path
+from dtcore.kernels.cells import BoundFrame
 from dtcore.nlp import templates as t
 from dtcore.nlp.columns import Reading
 from dtcore.nlp.corpus import Codes, Offsets
 from dtcore.nlp.expansion import learn_expansion
 from dtcore.nlp.lm.columns import Columns, merge_rows
+from dtcore.nlp.lm.counts import Counts
 from dtcore.nlp.lm.events import Events
 from dtcore.nlp.lm.source import Matrix, Terms
 from dtcore.progress import Progress
@@ -31,10 +32,6 @@ from dtcore.tree.tree import Tree
 
 N_BANDS = 16
 """The terms of the trees: the nodes of each path, grouped by the logarithm of their rows."""
-CARRY = 0.1
-"""A node hands its parent count ** (its share of the parent's rows ** CARRY) of each word."""
-DISCOUNT = 0.9
-"""The part of what a node hands up that it takes off its own count."""
 RARE = 3
 """History words with fewer occurrences are pooled."""
 LEVEL_COST = 1.0
@@ -63,27 +60,37 @@ class Plan(NamedTuple):
 class Trees:
     columns: Columns
     trees: Sequence[Tree]
+    counts: Sequence[Counts | None]
+    """What each tree's class weights came from, if that is known."""
 
     @cached_property
     def _bands(self) -> list[NDArray[np.uint8]]:
         sizes = (np.log(np.maximum(tree.arrays.rows, 1)) / np.log(tree.arrays.rows[0] + 1.0) for tree in self.trees)
         return [np.clip(np.nan_to_num(size) * N_BANDS, 0, N_BANDS - 1).astype(np.uint8) for size in sizes]
 
-    def ends(self, events: Events, rows: Offsets) -> list[Codes]:
-        """The node of each tree where each row ends."""
-        frame = self.columns.frame(Reading(self.columns.expansion.learned, events.corpus, rows))
-        return [reach(tree, frame).nodes for tree in self.trees]
+    @cached_property
+    def _clues(self) -> list[Matrix]:
+        """nodes x 3: how much and how many words each has met, and whether a row that ends there was stopped."""
+        return [
+            np.column_stack([np.log1p(arrays.weight), np.log1p(np.diff(arrays.class_start)), arrays.n_children > 0])
+            for arrays in (tree.arrays for tree in self.trees)
+        ]
+
+    def ends(self, events: Events, rows: Offsets) -> Codes:
+        """trees x rows: the node where each row ends. No node of a language model spreads a row."""
+        frame = BoundFrame(self.columns.frame(Reading(self.columns.expansion.learned, events.corpus, rows)))
+        ends = np.empty((len(self.trees), len(rows)), np.int32)
+        for k, tree in enumerate(self.trees):
+            tree.router.route(frame, 0, ends[k])
+        return ends
 
     def terms(self, events: Events, rows: Offsets) -> Terms:
-        mass, share = np.zeros((2, len(rows), N_BANDS))
-        clues, labels = np.zeros((3, len(rows))), events.labels[rows]
-        for tree, bands, ends in zip(self.trees, self._bands, self.ends(events, rows), strict=True):
-            add_bands(tree.distributions, bands, ends, labels, mass, share)
-            arrays = tree.arrays
-            clues[0] += np.log1p(arrays.weight[ends])
-            clues[1] += np.log1p(arrays.class_start[ends + 1] - arrays.class_start[ends])
-            clues[2] += arrays.n_children[ends] > 0
-        return Terms(*(sums / len(self.trees) for sums in (mass, share, clues.T)))
+        mass, share, clues = np.zeros((len(rows), N_BANDS)), np.zeros((len(rows), N_BANDS)), np.zeros((len(rows), 3))
+        labels, ends, n_trees = events.labels[rows], self.ends(events, rows), len(self.trees)
+        for k, tree in enumerate(self.trees):
+            add_bands(tree.distributions, self._bands[k], ends[k], labels, mass, share)
+            clues += self._clues[k].take(ends[k], 0)
+        return Terms(mass / n_trees, share / n_trees, clues / n_trees)
 
     def add_distribution(self, events: Events, row: int, factors: Matrix, out: Matrix) -> None:
         for tree, bands, (end,) in zip(self.trees, self._bands, self.ends(events, np.array([row])), strict=True):
@@ -114,35 +121,27 @@ def grow_trees(train: Events, heldout: Events, plan: Plan, n_threads: int, progr
     work: dict[str, Any] = {"n_classes": train.n_words, "n_threads": n_threads, "progress": part_of(progress, 0, 2)}
     trees = grow_forest(training, labels, weights, growth, every_row, numbers, **work)
 
-    def finish(number: int) -> None:
-        counted = _recount(trees[number], frame, labels, counts, max(1, n_threads // plan.n_trees))
-        trees[number] = _fit_heldout(counted, held, plan.prune)
+    def recount(tree: Tree) -> tuple[Tree, Counts]:
+        leaves = reach(tree, frame, max(1, n_threads // plan.n_trees)).nodes
+        met = Counts.of_rows(tree, leaves, labels, counts)
+        return _smoothed(met.given_to(tree), held), met
 
+    def finish(number: int) -> Counts:
+        trees[number], met = recount(trees[number])
+        if plan.prune and held.frame.n_rows:
+            trees[number], met = recount(prune_heldout(trees[number], held))
+        return met
+
+    found = []
     for first in numbers[::n_threads]:
         if progress:
             progress((1 + first / plan.n_trees) / 2)
-        run_all(finish, numbers[first : first + n_threads], n_threads)
-    return Trees(columns, trees)
+        found += run_all(finish, numbers[first : first + n_threads], n_threads)
+    return Trees(columns, trees, found)
 
 
-def _recount(tree: Tree, frame: Frame, labels: Codes, counts: Matrix, n_threads: int) -> Tree:
-    """Give the nodes discounted counts, and the inner ones something like Kneser-Ney's continuation counts.
-
-    An ancestor matters only for words that the nodes below it lack, so it should count in how many places a word
-    occurs more than how often. This is the approximate Pitman-Yor rule that n occurrences fill n ** d tables.
-    """
-    arrays = tree.arrays
-    power = (arrays.rows / np.maximum(arrays.rows[np.maximum(tree.parent, 0)], 1)) ** CARRY
-    leaves = reach(tree, frame, n_threads).nodes
-    kept = carry_counts(arrays, tree.parent, leaves, labels, counts, power, DISCOUNT, tree.n_classes)
-    filled, weight = np.flatnonzero(arrays.rows), np.zeros(tree.node_count)
-    weight[filled] = np.add.reduceat(kept, arrays.class_start[filled])
-    return replace(tree, arrays=replace(arrays, class_weight=kept, weight=weight))
-
-
-def _fit_heldout(tree: Tree, heldout: HeldOut, prune: bool) -> Tree:
-    if not heldout.frame.n_rows:
-        weight, n_classes = tree.arrays.weight, np.diff(tree.arrays.class_start)
-        return replace(tree, trust=weight / (weight + np.maximum(n_classes, 1)))  # Witten-Bell.
-    tree = smooth(tree, heldout)
-    return smooth(prune_heldout(tree, heldout), heldout) if prune else tree
+def _smoothed(tree: Tree, heldout: HeldOut) -> Tree:
+    if heldout.frame.n_rows:
+        return smooth(tree, heldout)
+    weight, n_classes = tree.arrays.weight, np.diff(tree.arrays.class_start)
+    return replace(tree, trust=weight / (weight + np.maximum(n_classes, 1)))  # Witten-Bell.
