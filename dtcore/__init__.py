@@ -64,4 +64,4 @@ else:
         return getattr(import_module(_LATER[name]), name)
 
     def __dir__() -> list[str]:
-        return [*__all__, "__version__", "dask", "nlp"]
+        return [*__all__, *(name for name in globals() if name.startswith("__"))]

@@ -64,9 +64,10 @@ def members(cls):
 
 
 def library():
-    learned = {}
-    for specimen in SPECIMENS.values():
-        model = specimen.fit(80)
+    learned = {dtcore.Table: set(vars(dtcore.Table({})))}
+    judged = [kind(oob_score=True, random_state=0) for kind in (dtcore.ForestClassifier, dtcore.ForestRegressor)]
+    fitted = [model.fit(np.eye(4), [0, 1, 0, 1]) for model in judged]
+    for model in (*fitted, *(specimen.fit(80) for specimen in SPECIMENS.values())):
         learned.setdefault(type(model), set()).update(vars(model).keys() - model.get_params().keys())
     for module in map(import_module, ["dtcore", "dtcore.nlp", "dtcore.dask"]):
         for name in module.__all__:

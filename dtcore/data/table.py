@@ -144,7 +144,8 @@ class Table:
             column = self._columns[name]
             kind = str(column.dtype) if isinstance(column, np.ndarray) else f"{len(column.levels):,} levels"
             head = column[:4] if isinstance(column, np.ndarray) else column[:4].values()
-            cells = ", ".join(str(cell)[:24] for cell in head) + (", ..." if self._n_rows > 4 else "")
+            texts = [text if len(text) <= 24 else text[:21] + "..." for text in map(str, head)]
+            cells = ", ".join(texts + ["..."] * (self._n_rows > 4))
             lines.append(f"  {name:<{width}}  {kind:<14}  {cells}")
         if len(shown) < len(self._columns):
             lines.append(f"  ... and {len(self._columns) - len(shown):,} more")

@@ -23,8 +23,8 @@ class LinearFunction:
     """What a model tree's rule predicts: intercept + coefficient x value for each column, within the bounds."""
 
     intercept: float
-    coefficients: dict[str | int, float]
-    if_missing: dict[str | int, float]
+    coefficients: dict[str | int, float] = field(hash=False)
+    if_missing: dict[str | int, float] = field(hash=False)
     bounds: tuple[float, float]
     _text: str = field(repr=False)
 

@@ -86,17 +86,6 @@ class DecisionListClassifier(ListClassifier):
         model._rule_list_ = prune_list(self._rule_list_, heldout)
         return model
 
-    @property
-    def feature_importances_(self) -> NDArray[np.float64]:
-        """Each column's share of the conditions, a rule counting as its support times its confidence above chance."""
-        self._require_fitted()
-        rules = self._rule_list_
-        lengths = np.diff(rules.arrays.condition_start)
-        chance = rules.blend(np.full(len(rules), len(rules) - 1)).probability_of(rules.majorities.astype(np.int32))
-        worth = rules.support * np.maximum(rules.confidence - chance, 0) / np.maximum(lengths, 1)
-        total = np.bincount(rules.arrays.column, np.repeat(worth, lengths), self.n_features_in_)
-        return total / (float(total.sum()) or 1.0)
-
     def _alphas(self) -> NDArray[np.float64]:
         if not isinstance(self.alpha, Mapping):
             return np.full(len(self._schema_.columns), float(self.alpha))

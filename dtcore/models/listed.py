@@ -17,6 +17,17 @@ class ListClassifier(Classifier):
 
     _rule_list_: RuleList
 
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the conditions. A rule counts as its support x its confidence above the default's."""
+        self._require_fitted()
+        rules = self._rule_list_
+        lengths = np.diff(rules.arrays.condition_start)
+        chance = rules.blend(np.full(len(rules), len(rules) - 1)).probability_of(rules.majorities.astype(np.int32))
+        worth = rules.support * np.maximum(rules.confidence - chance, 0) / np.maximum(lengths, 1)
+        total = np.bincount(rules.arrays.column, np.repeat(worth, lengths), self.n_features_in_)
+        return total / (float(total.sum()) or 1.0)
+
     def rules(self) -> list[Rule]:
         """The rules in the order they are tried. The last has no conditions: it is the default."""
         self._require_fitted()

@@ -2,6 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from dtcore.data.frame import Frame
 from dtcore.data.schema import Schema
 from dtcore.data.sources import rereadable
@@ -23,6 +26,8 @@ class Shown:
         def _exported(self) -> Any: ...
         def _encode(self, X: Any) -> tuple[Frame, int]: ...
         def predict(self, X: Any) -> Any: ...
+        @property
+        def feature_importances_(self) -> NDArray[np.float64]: ...
 
     def export(self, format: str = "text", **options: Any) -> Any:
         """The model in another form, as text or, for "onnx", "png" and "pdf", as bytes.
@@ -59,9 +64,7 @@ class Shown:
         from dtcore.export.pictures.charts import plot_importances
 
         self._require_fitted()
-        if not hasattr(type(self), "feature_importances_"):
-            raise ValueError(f"a {type(self).__name__} has no feature_importances_ to plot")
-        return plot_importances(self._schema_, self.feature_importances_, max_columns, ax)  # type: ignore[attr-defined]
+        return plot_importances(self._schema_, self.feature_importances_, max_columns, ax)
 
     def _repr_html_(self) -> str | None:
         """Notebooks call this. None, before fitting, leaves them the plain repr."""

@@ -111,8 +111,14 @@ class Query:
         }[self.kind]
 
     def __repr__(self) -> str:
-        values = [list(self.values)] if self.kind in ("isin", "intervals") else self.values
-        return f"Query.{self.kind}({', '.join(map(repr, [self.column, *values]))})"
+        shown = ", ".join(_instant_repr(value) if self.instants else repr(value) for value in self.values)
+        shown = f"[{shown}]" if self.kind in ("isin", "intervals") else shown
+        return f"Query.{self.kind}({self.column!r}{', ' * bool(shown)}{shown})"
+
+
+def _instant_repr(seconds: float) -> str:
+    text = show_threshold(seconds, instant=True)
+    return repr(seconds) if text == show_threshold(seconds) else f"np.datetime64({text!r})"
 
 
 def show_name(text: str) -> str:

@@ -13,7 +13,7 @@ from dtcore.tree.describe import branch_labels, node_query
 from dtcore.tree.query import Query
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, repr=False)
 class Tree:
     """A read-only tree. Walk it from `root`; nodes are numbered breadth-first, as `apply` gives them."""
 
@@ -56,7 +56,7 @@ class Tree:
         return Node(self._tree, int(id))
 
 
-@dataclass(frozen=True, slots=True, repr=False)
+@dataclass(frozen=True, repr=False)
 class Node:
     """One node of a Tree."""
 

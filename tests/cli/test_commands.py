@@ -184,3 +184,10 @@ def test_pruned_models_train_and_predict(run, flags, kind):
     run(f"train t.csv --target tree --drop id,height -o m {flags}")
     assert type(dtcore.load("m")) is kind
     assert run("predict m -", "plot\n007\n").out == "prediction\noak\n"
+
+
+def test_row_minimums_may_be_shares(tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n1,a\n2,b\n")
+    flags = ["--target", "y", "--min-samples-leaf", "0.5", "--min-samples-split", "2", "-o", str(tmp_path / "m")]
+    assert main(["train", str(tmp_path / "t.csv"), *flags]) == 0
+    assert repr(dtcore.load(tmp_path / "m")) == "TreeClassifier(random_state=0, min_samples_leaf=0.5)"

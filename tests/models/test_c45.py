@@ -143,3 +143,8 @@ def test_check_estimator(kind):
         if each["status"] == "failed"
     ]
     assert [each for each in failed if "sample_weight_equivalence" not in each[0]] == []
+
+
+def test_a_rule_sets_importances_go_to_the_columns_of_its_rules():
+    X = {"noise": [0, 1] * 20, "size": list(range(40))}
+    assert RuleSetClassifier().fit(X, [0] * 30 + [1] * 10).feature_importances_.tolist() == [0, 1]

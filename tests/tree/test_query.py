@@ -53,3 +53,9 @@ def test_instants_are_equal_in_any_unit_or_zone():
 def test_bad_queries_are_refused(make, arguments, error, cause):
     with pytest.raises(error, match=cause):
         make(*arguments)
+
+
+def test_the_repr_of_a_query_on_instants_makes_it_again():
+    query = Query.intervals("day", [np.datetime64("2020-01-01"), np.datetime64("2020-01-02T03:04:05.5"), 1e300])
+    assert repr(query).startswith("Query.intervals('day', [np.datetime64('2020-01-01'), ")
+    assert (again := eval(repr(query))) == query and again.instants

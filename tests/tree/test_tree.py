@@ -36,6 +36,9 @@ def test_a_node_in_the_users_terms():
     tree = build(greater(0, 38.5, subset, pooled), MIXED)
     root = view.Tree(tree).root
     no, yes = root.children
+    for read_only, name in ((root, "query"), (root.tree, "node_count")):
+        with pytest.raises(AttributeError):
+            setattr(read_only, name, None)
     assert (root.query, root.branches) == (Query.greater("age", 38.5), ("age <= 38.5", "age > 38.5"))
     assert (no.query, yes.query) == (Query.equals("letter", "b"), Query.isin("letter", ["a", "y", "z"]))
     assert (no.id, no.depth, no.rows, no.weight, no.impurity) == (1, 1, 2, 2, 1)

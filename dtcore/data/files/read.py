@@ -81,7 +81,7 @@ def read_table(
         result: Table | tuple[Table, NDArray[Any]] = file.table(categorical)
     else:
         name = file.find(target)
-        result = file.table(categorical, without=[name]), file.target(name, name in categorical)
+        result = file.table(categorical, without=[name]), file.target(name, name in map(file.find, categorical))
     file.warn()
     return result
 
@@ -103,10 +103,11 @@ def _check(path: Source, options: ReadOptions) -> None:
         if value is not None and not (isinstance(value, str | bool) and value in allowed):
             raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, got {value!r}")
     separator = options.get("separator")
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n\0'):
+    if separator is not None and (not isinstance(separator, str) or len(separator) != 1 or separator in '"\r\n\0'):
         raise ValueError(f"separator must be one character, not a quote or a line end, got {separator!r}")
-    if (options.get("skip_lines") or 0) < 0:
-        raise ValueError(f"skip_lines must be 0 or more, got {options['skip_lines']}")
+    skip_lines = options.get("skip_lines")
+    if skip_lines is not None and not (isinstance(skip_lines, int | np.integer) and 0 <= skip_lines < 2**63):
+        raise ValueError(f"skip_lines must be a whole number, 0 or more, got {skip_lines!r}")
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,8 @@ class TableFile:
 
     def find(self, key: str | int) -> str:
         """The name of the column with this name or position."""
+        if isinstance(key, bool) or not isinstance(key, str | int | np.integer):
+            raise TypeError(f"a column is given by one name or position, not by {key!r}")
         if key in self._contents.columns:
             return str(key)
         if not isinstance(key, str) and -len(self.names) <= key < len(self.names):

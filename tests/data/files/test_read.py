@@ -163,11 +163,19 @@ def test_warnings(read, text, message):
         ("5.1,3.5,setosa\n4.9,3,setosa\n", {}, "header option"),
         ("Income,b\n1,2\n", {"target": "income"}, "did you mean 'Income'"),
         ("a,b\n1,2\n", {"decimal": ";"}, "decimal must be"),
+        ("a,b\n1,2\n", {"separator": 5}, "separator must be"),
+        ("a,b\n1,2\n", {"skip_lines": "1"}, "skip_lines must be"),
     ],
 )
 def test_errors(read, text, options, message):
     with pytest.raises(ValueError, match=message):
         read(text, **options)
+
+
+@pytest.mark.parametrize("target", [["a"], True, 0.5])
+def test_the_target_is_one_column(read, target):
+    with pytest.raises(TypeError, match="one name or position"):
+        read("a,b\n1,2\n", target=target)
 
 
 def test_layout_options(read):
