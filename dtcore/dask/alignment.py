@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dtcore.data.schema import Schema
 
@@ -38,3 +39,8 @@ def _mend(value: Any, seen: set[int]) -> Any:
             if not isinstance(item, str | int | float) and (new := _mend(item, seen)) is not item:
                 holder[key] = new
     return value
+
+
+def aligned(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """The array's bytes at an address that suits a double. What came over the network may lie anywhere."""
+    return (array.copy() if array.ctypes.data % 8 else array).view(np.uint8)

@@ -10,7 +10,7 @@ from distributed import as_completed
 from dtcore.dask.alignment import realigned
 from dtcore.dask.graph import run, start, task
 from dtcore.dask.partitions import Rows
-from dtcore.dask.survey import Encoder, Table
+from dtcore.dask.survey import Encoder, Surveyed
 from dtcore.data.columns import starts
 from dtcore.data.frame import Frame, Sets
 from dtcore.models.forests import Forest
@@ -61,7 +61,7 @@ def score_out_of_bag(model: Forest, growth: Growth, rows: Held, *parts: list[Tre
     return model.oob_score_
 
 
-def grow_forest(client: Any, model: Forest, table: Table, progress: Progress | None) -> None:
+def grow_forest(client: Any, model: Forest, table: Surveyed, progress: Progress | None) -> None:
     """Give the model the trees of its local fit. Nothing with a value for each row comes to the client."""
     growth, n_trees = model._seeded_growth(table.survey.n_rows), int(model.n_estimators)
     rows = start(client, task(join_rows)(*table.partitions.map(encode_rows, table.encoder)))[0]

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from dtcore.dask.alignment import aligned
 from dtcore.dask.coding import BYTE_CODES, Coded, Coding
 from dtcore.dask.graph import Lazy, start, task, total
-from dtcore.dask.quantiles import rank_columns
+from dtcore.dask.quantiles import order_columns
 from dtcore.dask.shards import (
     Plan,
     add_tallies,
-    aligned,
     count_shard,
     encode_shard,
     fingerprints,
     searched_columns,
     split_shard,
 )
-from dtcore.dask.survey import Table
+from dtcore.dask.survey import Surveyed
 from dtcore.data.encode import encode
 from dtcore.kernels.grow import Sapling, Worker
 from dtcore.kernels.journal import Journal
@@ -35,12 +35,12 @@ from dtcore.tree.tree import Tree
 from dtcore.tree.units import Units, WeightRange
 
 
-def choose_coding(client: Any, table: Table, pool: Pool | None, budget: int) -> Coding:
+def choose_coding(client: Any, table: Surveyed, pool: Pool | None, budget: int) -> Coding:
     model = table.encoder.model
     no_rows = encode(np.empty((0, len(model._schema_.columns)), object), model._schema_)
     columns = list(map(Coded.of_levels, searched_columns(no_rows, model._schema_, pool)))
     max_bins = int(model.max_bins or BYTE_CODES)
-    for j, ranked in rank_columns(client, table, max_bins, budget) if pool is None else ():
+    for j, ranked in order_columns(client, table, max_bins, budget) if pool is None else ():
         columns[j] = Coded.of_numbers(ranked, max_bins)
         if model.max_bins is None and columns[j].edges is not None:
             raise ValueError(
@@ -50,7 +50,7 @@ def choose_coding(client: Any, table: Table, pool: Pool | None, budget: int) -> 
     return Coding(columns)
 
 
-def grow_tree(client: Any, table: Table, budget: int, progress: Progress | None) -> Tree:
+def grow_tree(client: Any, table: Surveyed, budget: int, progress: Progress | None) -> Tree:
     model = table.encoder.model
     growth, n_classes = model._growth(table.survey.n_rows), model._n_classes()
     pool = None if model.queries is None else Pool(model.queries, model._schema_)
@@ -70,7 +70,7 @@ def grow_tree(client: Any, table: Table, budget: int, progress: Progress | None)
     return finish(sapling.journal.arrays(units.rounding if n_classes else 0), training, growth, units, n_classes)
 
 
-def _items_per_row(table: Table, coding: Coding, pool: Pool | None) -> Any:
+def _items_per_row(table: Surveyed, coding: Coding, pool: Pool | None) -> Any:
     if pool is None:
         return np.array([column.most_items for column in table.survey.columns], np.float64)
     return np.array([column.n_codes if column.holds == Holds.MEMBERS else 1 for column in coding.columns], np.float64)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dtcore.dask.graph import Lazy, run, start, task, total
 from dtcore.dask.partitions import Rows
-from dtcore.dask.survey import Encoder, Table
+from dtcore.dask.survey import Encoder, Surveyed
 from dtcore.data.columns import starts
 from dtcore.data.encode import encode
 from dtcore.data.frame import Floats
@@ -159,7 +159,7 @@ def outline_columns(max_bins: int, censuses: list[Census]) -> tuple[list[_Column
     return columns, np.packbits([census.wanted(max_bins) for census in censuses], 1)
 
 
-def _rank(client: Any, table: Table, chosen: list[int], max_bins: int, budget: int) -> Iterator[Ranked]:
+def _order(client: Any, table: Surveyed, chosen: list[int], max_bins: int, budget: int) -> Iterator[Ranked]:
     rulers = [Ruler.of(table.survey.columns[j].sample) for j in chosen]
     censuses = total(add_censuses, table.partitions.map(take_census, table.encoder, chosen, rulers))
     columns, wanted = run(client, task(outline_columns, max_bins)(censuses))
@@ -179,9 +179,9 @@ def _rank(client: Any, table: Table, chosen: list[int], max_bins: int, budget: i
         yield Ranked.of(*values).among(column.stretches[~column.open], column.has_missing)
 
 
-def rank_columns(client: Any, table: Table, max_bins: int, budget: int) -> Iterator[tuple[int, Ranked]]:
+def order_columns(client: Any, table: Surveyed, max_bins: int, budget: int) -> Iterator[tuple[int, Ranked]]:
     """Each numeric column's position, and enough of its order to give its edges."""
     numeric = [j for j, column in enumerate(table.encoder.model._schema_.columns) if column.kind == "numeric"]
     for first in range(0, len(numeric), _COLUMNS_PER_PASS):
         chosen = numeric[first : first + _COLUMNS_PER_PASS]
-        yield from zip(chosen, _rank(client, table, chosen, max_bins, budget), strict=True)
+        yield from zip(chosen, _order(client, table, chosen, max_bins, budget), strict=True)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.dask.alignment import aligned
 from dtcore.dask.coding import Coding, Groups
 from dtcore.dask.partitions import Rows
 from dtcore.dask.survey import Encoder
@@ -161,8 +162,3 @@ def add_tallies(labelled: bool, a: Tally, b: Tally) -> Tally:
         a.histograms + b.histograms,
         tallies.add_entries(aligned(a.entries), aligned(b.entries), labelled),
     )
-
-
-def aligned(array: NDArray[Any]) -> NDArray[np.uint8]:
-    """The array's bytes at an address that suits a double. What came over the network may lie anywhere."""
-    return (array.copy() if array.ctypes.data % 8 else array).view(np.uint8)

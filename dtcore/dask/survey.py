@@ -122,8 +122,8 @@ class Encoder:
 
 
 @dataclass(frozen=True)
-class Table:
-    """A surveyed table."""
+class Surveyed:
+    """A table after the first pass."""
 
     partitions: Partitions
     encoder: Encoder
@@ -158,7 +158,7 @@ def survey_rows(model: Grower, mixed: list[str], weighing: Encoder | None, rows:
     return Survey(n_rows, source.names, columns, targets)
 
 
-def survey_table(client: Any, model: Grower, partitions: Partitions) -> Table:
+def survey_table(client: Any, model: Grower, partitions: Partitions) -> Surveyed:
     """Set the model's schema and classes. One pass, and one more each for mixed columns and weightless classes."""
 
     def look(mixed: list[str], weighing: Encoder | None = None) -> Survey:
@@ -192,7 +192,7 @@ def survey_table(client: Any, model: Grower, partitions: Partitions) -> Table:
         for column, label in zip(survey.columns, labels, strict=True)
     ]
     model._schema_ = Schema(tuple(columns), survey.names)
-    return Table(partitions, encoder, survey, *_weight_range(targets, factors))
+    return Surveyed(partitions, encoder, survey, *_weight_range(targets, factors))
 
 
 def _mixed_columns(survey: Survey, labels: list[str], in_files: bool) -> tuple[list[str], list[str]]:

@@ -1,4 +1,4 @@
-"""The open nodes of a tree whose rows are on a cluster: what to count in each round, and what comes of the counts."""
+"""The open nodes of a tree whose rows are on a cluster, and what comes of each round's counts."""
 
 cimport cython
 from libc.math cimport log2
@@ -6,52 +6,19 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
+from .agenda cimport Agenda, List, Open, append, bytes_of
 from .grow cimport Worker
-from .histogram cimport bin_size, new_histogram
+from .histogram cimport new_histogram
 from .impurity cimport begin_node
 from .inherit cimport suits
 from .memory cimport allocate, release, reserve
 from .merged cimport Counts, branch_rows, describe_merged, search_merged
 from .nodes cimport free_node, keep_node
-from .rounds cimport ALL_COLUMNS, GROUP_COLUMNS, NO_COLUMNS, Entry, Order, Slot, Summary
+from .rounds cimport GROUP_COLUMNS, NO_COLUMNS, Entry, Order, Slot, Summary
 from .split cimport may_split, settle, worth_splitting
-from .structs cimport ASKS_NOTHING, Branch, Buffer, Cell, Histogram, Node, Search, Split
+from .structs cimport ASKS_NOTHING, Branch, Buffer, Cell, Histogram, Node, Search
 
 import numpy as np
-
-# Sorting, sending and merging an entry takes about as long as clearing and adding this many bytes of histogram.
-cdef double BYTES_PER_ENTRY = 128
-
-
-cdef struct Open:
-    Node* node
-    Split split             # asks nothing until the node has been counted
-    int32_t* rows           # of each child; the split's listed levels follow
-    int64_t held            # the bytes of counts in node.histogram, which otherwise only gives a shape
-    int32_t heir            # the child whose histogram is that less its sibling's; -1 if none
-
-
-cdef struct List:
-    Buffer items
-    int64_t n
-
-
-cdef inline void* append(List* items, size_t size, int64_t n) except NULL nogil:
-    items.n += n
-    return <char*>reserve(&items.items, items.n * size) + (items.n - n) * size
-
-
-cdef object as_bytes(const List* items, size_t size):
-    result = np.empty(items.n * size, np.uint8)
-    cdef uint8_t[::1] view = result
-    if items.n:
-        memcpy(&view[0], items.items.data, view.shape[0])
-    return result
-
-
-cdef inline int64_t bytes_of(const Search* s, const Histogram* histogram) noexcept nogil:
-    return <int64_t>s.layout.n_bins * bin_size(histogram)
-
 
 cdef void copy_counts(Histogram* histogram, const uint8_t* counts, size_t size, bint subtract) noexcept nogil:
     cdef size_t i
@@ -71,15 +38,15 @@ cdef class Planner:
     """Call `plan` and `absorb` in turn until no node is open. After an error it must not be used again.
 
     A round's counts stay within `budget` bytes, unless one node's alone are more. Histograms that are kept for
-    subtraction take as much again at most. `items_per_row` is by column: 1, or a bound for a set column.
+    subtraction take as much again at most.
     """
 
     cdef Worker worker
     cdef Search* s
-    cdef const double[::1] items_per_row
-    cdef int64_t budget, n_partitions, held, histogram_bytes
-    cdef double used
-    cdef List waiting, ordered, orders, slots, levels, classes, children, cells, counts
+    cdef Agenda agenda
+    cdef int64_t held
+    cdef List waiting, ordered
+    cdef Buffer children, cells, counts
 
     def __cinit__(
         self, Worker worker not None, int32_t n_rows, int64_t n_partitions, const double[::1] items_per_row,
@@ -87,24 +54,26 @@ cdef class Planner:
     ):
         cdef Node root
         cdef int32_t c
-        self.worker, self.s, self.items_per_row = worker, &worker.s, items_per_row
-        self.budget, self.n_partitions = budget, n_partitions
+        self.worker, self.s, self.agenda = worker, &worker.s, Agenda(worker, n_partitions, items_per_row, budget)
         memset(&root, 0, sizeof(Node))
         root.rows, root.n_classes = worker.sapling.rows, self.s.rules.n_classes
-        root.rows.n, root.classes = n_rows, <Cell*>append(&self.cells, sizeof(Cell), root.n_classes)
+        root.rows.n, root.classes = n_rows, <Cell*>reserve(&self.cells, root.n_classes * sizeof(Cell))
         root.active = &c  # None is active, but memcpy takes no NULL.
         for c in range(root.n_classes):
             root.classes[c] = Cell(c, 0)
         self.open(&root)
 
     def __dealloc__(self):
-        cdef List* items = &self.waiting
         cdef int64_t i
-        while items <= &self.counts:
-            for i in range(items.n if items <= &self.ordered else 0):
-                self.close(<Open*>items.items.data + i)
-            release(&items.items)
-            items += 1
+        for i in range(self.waiting.n):
+            self.close(<Open*>self.waiting.items.data + i)
+        for i in range(self.ordered.n):
+            self.close(<Open*>self.ordered.items.data + i)
+        release(&self.waiting.items)
+        release(&self.ordered.items)
+        release(&self.cells)
+        release(&self.children)
+        release(&self.counts)
 
     cdef Open* open(self, const Node* node) except NULL nogil:
         cdef Open* open = <Open*>append(&self.waiting, sizeof(Open), 1)
@@ -138,91 +107,20 @@ cdef class Planner:
             work += node.rows.n * min(1 + log2(node.rows.n), <double>(self.s.rules.max_depth - node.depth))
         return work
 
-    cdef double entry_bytes(self, const Node* node, double rows, bint all_columns) noexcept nogil:
-        """The most that the entries of a child of the node can take."""
-        cdef double n = 0, n_cells = max(node.n_classes, 1)
-        cdef int32_t j
-        for j in range(self.s.layout.n_columns):
-            if all_columns or self.s.layout.columns[j].byte < 0:
-                n += min(rows * self.items_per_row[j], (self.s.layout.columns[j].n_codes + 1.0) * n_cells)
-        return n * sizeof(Entry)
-
-    cdef bint is_searched(self, const Open* open, int32_t b) noexcept nogil:
-        """False if its size or depth already says that child b stays a leaf."""
-        cdef Node child = open.node[0]
-        if open.split.asks == ASKS_NOTHING:
-            return True
-        child.rows.n, child.depth = open.rows[b], child.depth + 1
-        return may_split(self.s, &child)
-
-    cdef bint wants_histogram(self, const Node* node, double rows) noexcept nogil:
-        cdef double size = self.s.layout.n_bins * (8.0 * (node.n_classes + 1) if node.n_classes else 32)
-        return (
-            0 < size <= self.budget
-            and rows * (self.s.layout.n_columns - self.s.layout.n_groups) * BYTES_PER_ENTRY > size * self.n_partitions
-        )
-
-    cdef int order(self, Open* open) except -1 nogil:
-        """Append the node's order and slots. A child whose counts do not fit is only described; then returns 1."""
-        cdef Node* node = open.node
-        cdef int32_t n = open.split.n_children, b, c
-        cdef Slot* slots = <Slot*>append(&self.slots, sizeof(Slot), n)
-        cdef bint alone = self.used == 0 and n == 1, full = False, searched, dense
-        cdef double rows, size
-        open.heir = open.rows[1] > open.rows[0] if open.held else -1
-        for b in range(n):
-            rows = node.rows.n if n == 1 else open.rows[b]
-            self.used += sizeof(Summary) + min(rows, <double>node.n_classes) * sizeof(Entry)
-        for b in range(n):
-            rows, searched = node.rows.n if n == 1 else open.rows[b], self.is_searched(open, b)
-            dense = b != open.heir if open.held else searched and self.wants_histogram(node, rows)
-            if dense and node.histogram == NULL:
-                node.histogram = new_histogram(self.s, node, NULL)
-            slots[b] = Slot(-1, GROUP_COLUMNS if dense or open.held else ALL_COLUMNS)
-            size = self.entry_bytes(node, rows, slots[b].listed == ALL_COLUMNS) if searched else 0
-            size += bytes_of(self.s, node.histogram) if dense else 0
-            if not alone and size and self.used + size > self.budget:
-                full, searched, dense, size = True, False, False, 0
-            self.used += size
-            if not searched:
-                slots[b].listed = NO_COLUMNS
-            if dense:
-                slots[b].offset = self.histogram_bytes
-                self.histogram_bytes += bytes_of(self.s, node.histogram)
-        if open.held and slots[1 - open.heir].offset < 0:
-            slots[open.heir].listed = NO_COLUMNS
-
-        cdef const Histogram* like = node.histogram
-        cdef int32_t n_classes = node.n_classes if like == NULL else like.n_classes
-        cdef Order* order = <Order*>append(&self.orders, sizeof(Order), 1)
-        order.split, order.center = open.split, node.mean if like == NULL else like.center
-        order.first_level, order.first_class, order.n_classes = self.levels.n, self.classes.n, n_classes
-        cdef Cell* classes = <Cell*>append(&self.classes, sizeof(Cell), n_classes)
-        for c in range(n_classes):
-            classes[c] = Cell(node.classes[c].label if like == NULL else like.classes[c], 0)
-        if open.split.n_levels:
-            memcpy(
-                append(&self.levels, sizeof(Branch), open.split.n_levels), open.rows + n,
-                open.split.n_levels * sizeof(Branch),
-            )
-        return full or self.used >= self.budget
-
     def plan(self, const uint8_t[::1] chosen):
         """Order as many of the chosen open nodes as the budget allows, the newest first, so that few counts wait.
 
-        Returns the orders' node ids and numbers of children; the orders, slots, levels and classes as bytes; and the
-        bytes of the round's histograms.
+        Returns the orders' node ids, their numbers of children, and the Agenda's message.
         """
         cdef Open* waiting = <Open*>self.waiting.items.data
         cdef int64_t i = self.waiting.n, n = 0
         cdef bint full = False
-        self.orders.n = self.slots.n = self.levels.n = self.classes.n = self.histogram_bytes = 0
-        self.used = 0
+        self.agenda.clear()
         reserve(&self.ordered.items, self.waiting.n * sizeof(Open))
         while i and not full:
             i -= 1
             if chosen[i]:
-                full = self.order(&waiting[i])
+                full = self.agenda.order(&waiting[i])
                 (<Open*>append(&self.ordered, sizeof(Open), 1))[0] = waiting[i]
                 memset(&waiting[i], 0, sizeof(Open))
         for i in range(self.waiting.n):
@@ -234,10 +132,7 @@ cdef class Planner:
         cdef const Open* ordered = <Open*>self.ordered.items.data
         for i in range(self.ordered.n):
             view[0, i], view[1, i] = ordered[i].node.id, ordered[i].split.n_children
-        return nodes[0], nodes[1], (
-            as_bytes(&self.orders, sizeof(Order)), as_bytes(&self.slots, sizeof(Slot)),
-            as_bytes(&self.levels, sizeof(Branch)), as_bytes(&self.classes, sizeof(Cell)), self.histogram_bytes,
-        )
+        return nodes[0], nodes[1], self.agenda.message()
 
     cdef int decide(self, Open* open, Counts counts, bint recounted) except -1 nogil:
         """Search the newest open node, and close it or note its split.
@@ -263,8 +158,9 @@ cdef class Planner:
             branch_rows(s, counts, open.rows)
             open.split, b = s.best, open.rows[1] > open.rows[0]
             if (
-                node.histogram != NULL and suited and n == 2 and self.held + bytes_of(s, node.histogram) <= self.budget
-                and self.is_searched(open, b) and self.wants_histogram(node, open.rows[b])
+                node.histogram != NULL and suited and n == 2
+                and self.held + bytes_of(s, node.histogram) <= self.agenda.budget
+                and self.agenda.is_searched(open, b) and self.agenda.wants_histogram(node, open.rows[b])
             ):
                 open.held = bytes_of(s, node.histogram)
                 self.held += open.held
@@ -315,6 +211,7 @@ cdef class Planner:
         cdef const Entry* end = entry + entries.shape[0] // sizeof(Entry)
         cdef int64_t next_id = self.worker.sapling.journal.n_nodes, i
         cdef int32_t slot = 0, n, b, room
+        cdef const Slot* slots = <Slot*>self.agenda.slots.items.data
         cdef Open* parent
         cdef Node* children
         cdef Counts* counts
@@ -325,11 +222,11 @@ cdef class Planner:
                 n, room = parent.split.n_children, 0
                 for b in range(n):
                     room += min(summary[slot + b].rows, parent.node.n_classes)
-                children = <Node*>reserve(&self.children.items, n * sizeof(Node))
-                counts = <Counts*>reserve(&self.counts.items, n * sizeof(Counts))
-                cells = <Cell*>reserve(&self.cells.items, room * sizeof(Cell))
+                children = <Node*>reserve(&self.children, n * sizeof(Node))
+                counts = <Counts*>reserve(&self.counts, n * sizeof(Counts))
+                cells = <Cell*>reserve(&self.cells, room * sizeof(Cell))
                 for b in range(n):
-                    counts[b] = Counts(entry, 0, (<Order*>self.orders.items.data)[i].center)
+                    counts[b] = Counts(entry, 0, (<Order*>self.agenda.orders.items.data)[i].center)
                     while entry < end and entry.slot == slot + b:
                         entry += 1
                     counts[b].n = entry - counts[b].entries
@@ -340,7 +237,7 @@ cdef class Planner:
                 if n > 1 or next_id == 0:
                     self.record(parent, children, next_id)
                     next_id += n
-                self.open_children(parent, children, <Slot*>self.slots.items.data + slot, counts, &histograms[0])
+                self.open_children(parent, children, slots + slot, counts, &histograms[0])
                 self.close(parent)
                 slot += n
         self.ordered.n = 0
