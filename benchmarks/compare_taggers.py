@@ -85,6 +85,9 @@ def compare_speed() -> None:
         print(f"{name:9} trains in {fits[name]:5.2f} s, tags {len(true) / tags[name]:9,.0f} tokens/s, {accuracy:.2%}")
     print(f"dtcore trains {fits['CRFsuite'] / fits['dtcore']:.1f}x as fast (floor 4x)")
     print(f"dtcore tags {tags['CRFsuite'] / tags['dtcore']:.1f}x as fast (floor 5x)")
+    tag = sides["dtcore"].tag
+    singly = statistics.median(seconds(lambda each: list(map(tag, each)), words) for _ in range(5))
+    print(f"a sentence a call: {len(true) / singly:,.0f} tokens/s, {tags['CRFsuite'] / singly:.1f}x as fast")
 
 
 def report_accuracy(names: list[str], sizes: list[int]) -> None:

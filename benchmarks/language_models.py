@@ -88,6 +88,15 @@ def nltk_seconds(train: Text) -> float:
     return time.process_time() - start
 
 
+def prob_seconds(model: LanguageModel, text: Text) -> float:
+    """The mean time of one call."""
+    asked = [(sentence[-1], sentence[:-1]) for sentence in text[:1000]]
+    start = time.process_time()
+    for word, history in asked:
+        model.prob(word, history)
+    return (time.process_time() - start) / len(asked)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Perplexity, CPU time on one thread and file size of language models.")
     parser.add_argument("settings", nargs="*", default=list(SETTINGS), help=", ".join(SETTINGS))
@@ -105,7 +114,8 @@ def main() -> None:
         speed = report.n_events / (time.process_time() - fitted)
         ratio = f" (NLTK {peer:.1f} s, {peer / (fitted - start):.1f}x)" if peer else ""
         print(f"{name}: {report}")
-        print(f"    fit {fitted - start:.1f} s{ratio}; {speed:,.0f} events/s; file {file_size(model) / 1e6:.0f} MB")
+        print(f"    fit {fitted - start:.1f} s{ratio}; {speed:,.0f} events/s; file {file_size(model) / 1e6:.1f} MB")
+        print(f"    one prob {prob_seconds(model, test) * 1e3:.2f} ms")
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB, with the text as lists")
 
 

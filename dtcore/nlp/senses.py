@@ -21,9 +21,10 @@ from dtcore.nlp.expander import to_table
 from dtcore.nlp.expansion import Expansion, learn_expansion
 from dtcore.nlp.saved import TemplateModel
 from dtcore.nlp.sense_votes import MAX_SENSES, learn_votes, vote_columns, votes
+from dtcore.tree.rules import Rule
 
 Instances: TypeAlias = Iterable[Any]
-"""(tokens, position of the ambiguous word) for each example."""
+"""(tokens, position of the ambiguous word) for each example. As `read_senses` gives it, each has a sense too."""
 
 COLLOCATIONS = (
     *map(t.Word, (0, -1, 1, -2, 2)),
@@ -63,7 +64,7 @@ class SenseClassifier(TemplateModel):
         instances, senses = _labelled(instances, senses)
         with self._draft() as draft:
             corpus, rows = _encode(instances)
-            templates = self.templates or self._default_templates(len(corpus.extras))
+            templates = list(map(_caseless, self.templates or ())) or self._default_templates(len(corpus.extras))
             draft._expansion_, reading = learn_expansion(templates, corpus, rows=rows)
             draft._strengths_ = {}
             classes, y = learn_classes(senses, len(rows))
@@ -75,6 +76,7 @@ class SenseClassifier(TemplateModel):
                         draft._strengths_[j], own = learn_votes(cells, len(column.levels), y, len(classes))
                         found.append(own)
             draft.model_ = draft._learner(self.model).fit(draft._table(reading, found, classes), senses)
+            draft.model_.target_name_ = "sense"
         return self
 
     @property
@@ -101,23 +103,29 @@ class SenseClassifier(TemplateModel):
         X = self._transform(instances)
         return float(self.model_.score(X, senses))
 
-    def rules(self) -> Any:
+    def rules(self) -> list[Rule]:
         """The list's rules, strongest first, or one for each of the tree's leaves."""
-        return self._readable("rules")()
+        self._require_fitted()
+        if not hasattr(self.model_, "rules"):
+            raise ValueError("a forest has no rules; use model='list' or model='tree'")
+        return list(self.model_.rules())
 
-    def explain(self, instances: Instances) -> Any:
+    def explain(self, instances: Instances) -> list[str]:
         """For each (tokens, position), the rule or the path that decides it."""
-        return self._readable("explain")(self._transform(instances))
+        X = self._transform(instances)
+        return self.model_.explain(X) if len(X) else []
 
     def export(self, format: str = "text", **options: Any) -> Any:
         """The learner's `export`."""
-        return self._readable("export")(format, **options)
-
-    def _readable(self, method: str) -> Any:
         self._require_fitted()
-        if not hasattr(self.model_, method):
-            raise ValueError(f"a {type(self.model_).__name__} has no {method}; use model='list'")
-        return getattr(self.model_, method)
+        return self.model_.export(format, **options)
+
+    def __sklearn_tags__(self) -> Any:
+        """For cross-validation and searches, which split the instances as they would rows."""
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        inputs = InputTags(two_d_array=False)
+        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags(), input_tags=inputs)
 
     def _default_templates(self, n_extras: int) -> list[t.Template]:
         fields = [t.Field(index, offset) for index in range(1, n_extras + 1) for offset in range(-2, 3)]
@@ -169,11 +177,28 @@ class SenseClassifier(TemplateModel):
                 raise ValueError("its votes are damaged")
 
 
+def _caseless(template: t.Template) -> t.Template:
+    """The words are in lower case, so a word list with capitals would match none of them."""
+    if isinstance(template, t.Conjunction):
+        return t.Conjunction(tuple(map(_caseless, template._parts)))
+    if isinstance(template, t.WordList):
+        return t.WordList(template._label, map(str.lower, template.words), template.offset)
+    return template
+
+
+def _is_instance(value: Any) -> bool:
+    return isinstance(value, Sequence) and len(value) == 2 and is_whole(value[1])
+
+
+def _is_example(value: Any) -> bool:
+    return isinstance(value, Sequence) and len(value) == 2 and _is_instance(value[0])
+
+
 def _labelled(instances: Instances, senses: Any) -> tuple[Instances, Any]:
     if senses is not None:
         return instances, senses
     pairs = list(instances)
-    if not all(len(pair) == 2 and len(pair[0]) == 2 and is_whole(pair[0][1]) for pair in pairs):
+    if not all(map(_is_example, pairs)):
         raise TypeError("give the senses too, or examples of the form ((tokens, position), sense)")
     return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
 
@@ -184,7 +209,8 @@ def _encode(instances: Instances) -> tuple[Corpus, Offsets]:
 
     def sentences() -> Iterable[Any]:
         for number, instance in enumerate(instances, 1):
-            if not isinstance(instance, Sequence) or len(instance) != 2 or not is_whole(instance[1]):
+            instance = instance[0] if _is_example(instance) else instance
+            if not _is_instance(instance):
                 raise TypeError(f"instance {number}: expected (tokens, position), not {instance!r:.60}")
             positions.append(instance[1])
             yield instance[0]

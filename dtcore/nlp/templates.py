@@ -26,9 +26,9 @@ class Template:
         raise NotImplementedError
 
     @property
-    def _span(self) -> tuple[int, int]:
-        """The first and the last offset that it reads; 0 is the token itself."""
-        raise NotImplementedError
+    def _last_offset(self) -> int:
+        """The furthest ahead that it may read; 0 is the token itself."""
+        return MAX_OFFSET
 
     @property
     def _parts(self) -> tuple["Template", ...]:
@@ -64,8 +64,8 @@ class AtOffset(Template):
         return f"{self._form}[{self.offset}]"
 
     @property
-    def _span(self) -> tuple[int, int]:
-        return self.offset, self.offset
+    def _last_offset(self) -> int:
+        return self.offset
 
 
 class Spelling(AtOffset):
@@ -190,9 +190,8 @@ class WordList(AtOffset):
         return f"list:{self._label}"
 
     @property
-    def _span(self) -> tuple[int, int]:
-        others = max((entry.count(" ") for entry in self.words), default=0)
-        return self.offset - others, self.offset + others
+    def _last_offset(self) -> int:
+        return self.offset + max([0, *(len(entry.split()) - 1 for entry in self.words if " " in entry)])
 
 
 @dataclass(frozen=True)
@@ -212,8 +211,8 @@ class Window(Template):
         return f"window[{self.first}:{self.last}]"
 
     @property
-    def _span(self) -> tuple[int, int]:
-        return self.first, self.last
+    def _last_offset(self) -> int:
+        return self.last
 
 
 @dataclass(frozen=True)
@@ -225,10 +224,6 @@ class Sentence(Template):
     @property
     def name(self) -> str:
         return "sentence"
-
-    @property
-    def _span(self) -> tuple[int, int]:
-        return -MAX_OFFSET, MAX_OFFSET
 
 
 @dataclass(frozen=True)
@@ -246,8 +241,8 @@ class Entropy(Template):
         return f"entropy{self.order}"
 
     @property
-    def _span(self) -> tuple[int, int]:
-        return 1 - self.order, -1
+    def _last_offset(self) -> int:
+        return -1
 
 
 @dataclass(frozen=True)
@@ -257,10 +252,6 @@ class Lexicon(Template):
     @property
     def name(self) -> str:
         return "lexicon"
-
-    @property
-    def _span(self) -> tuple[int, int]:
-        return -MAX_OFFSET, MAX_OFFSET
 
 
 @dataclass(frozen=True, repr=False)
@@ -286,10 +277,6 @@ class Conjunction(Template):
     @property
     def name(self) -> str:
         return " & ".join(part.name for part in self._joined)
-
-    @property
-    def _span(self) -> tuple[int, int]:
-        return min(part._span[0] for part in self._joined), max(part._span[1] for part in self._joined)
 
 
 TEMPLATES = Valid(

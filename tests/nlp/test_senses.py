@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import dtcore
-from dtcore.nlp import SenseClassifier
+from dtcore.nlp import SenseClassifier, Word, WordList
 
 
 def examples(n, seed):
@@ -29,9 +29,29 @@ def test_it_learns_from_the_window(model, tmp_path):
     assert wsd.predict([(["loan"] * 3, 0), (["fish", "bank"], 1), (["loan"] * 3, 0)])[1] == "river"
 
 
+def test_prediction_takes_what_the_reader_yields():
+    wsd, (instances, senses) = SenseClassifier().fit(*examples(120, 0)), examples(9, 1)
+    unanswered = [(instance, None) for instance in instances]
+    assert wsd.predict(unanswered).tolist() == senses and wsd.explain(unanswered) == wsd.explain(instances)
+
+
+def test_a_word_list_ignores_case_as_the_words_do():
+    clues = WordList("clues", ["Loan"], -21)
+    for template in (clues, clues & Word(0)):
+        assert SenseClassifier(templates=[template]).fit(*examples(120, 0)).score(*examples(40, 1)) == 1
+
+
+def test_scikit_learn_can_cross_validate_it():
+    selection = pytest.importorskip("sklearn.model_selection")
+    instances, senses = examples(120, 0)
+    scores = selection.cross_val_score(SenseClassifier(), instances, senses, cv=selection.KFold(2))
+    assert scores[1] == SenseClassifier().fit(instances[:60], senses[:60]).score(instances[60:], senses[60:])
+
+
 def test_rules_are_readable():
     wsd = SenseClassifier().fit(*examples(120, 0))
     assert re.search(r"'(loan|fish)' in .?window\[-50:50\]", str(wsd.rules()[0]))
+    assert "THEN sense = " in str(wsd.rules()[0]) and wsd.explain([]) == []
 
 
 @pytest.mark.parametrize(
@@ -40,6 +60,7 @@ def test_rules_are_readable():
         ([(["a"], 1)], ["x"], "no position 1"),
         ([["a", "b"]], ["x"], r"expected \(tokens, position\)"),
         ([("a b", 0)], ["x"], "list of tokens"),
+        ([1], None, "give the senses"),
         ([(["a"], 0)], None, "give the senses"),
         ([(["a"], 0)], ["x", "y"], "2"),
         ([], [], "no tokens"),

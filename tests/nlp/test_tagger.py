@@ -175,7 +175,7 @@ def test_extra_columns_are_read():
     corpus = [[(rng.choice("abc"), extra, extra.upper()) for extra in rng.choices("xy", k=5)] for _ in range(200)]
     tagger = Tagger().fit(corpus)
     assert tagger.tag([("a", "x"), ("new", "y")]) == [("a", "X"), ("new", "Y")]
-    with pytest.raises(ValueError, match="extra"):
+    with pytest.raises(ValueError, match=r"of 2 items.* have 1; .*extras=\(\)"):
         tagger.tag(["a"])
 
 

@@ -19,10 +19,12 @@ from dtcore.nlp.statistics import scatter
 def check_templates(templates: Sequence[t.Template]) -> None:
     """Refuse any that could see the word being predicted, or that need more than words."""
     for part in (part for template in templates for part in template._parts):
-        if isinstance(part, t.Tag | t.Ambiguity | t.Field):
+        if isinstance(part, t.Tag | t.Ambiguity | t.Field | t.Lexicon):
             raise ValueError(f"a language model reads words alone, so it cannot use {part!r}")
-        if part._span[1] >= 0:
-            raise ValueError(f"{part!r} reads up to offset {part._span[1]}; a language model sees only offsets below 0")
+        if part._last_offset >= 0:
+            raise ValueError(
+                f"{part!r} reads up to offset {part._last_offset}; a language model sees only offsets below 0"
+            )
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,6 +73,8 @@ def split_history(history: Iterable[str]) -> list[list[str]]:
         raise TypeError(f"a history is a list of words, not {history!r:.60}; split it first")
     sentences: list[list[str]] = [[]]
     for word in history:
+        if not isinstance(word, str):
+            raise TypeError(f"a history is a list of strings, but this holds {word!r:.60}")
         if word == AFTER:
             sentences.append([])
         else:

@@ -90,6 +90,11 @@ class Fitted:
         return Fitted, tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
+    def n_extras(self) -> int:
+        parts = (part for template in self.expansion.templates for part in template._parts)
+        return max((part.index for part in parts if isinstance(part, t.Field)), default=0)
+
+    @cached_property
     def suits_greedy(self) -> bool:
         return self.evidence is not None and len(self.tags) <= FEW_TAGS and not marks_spans(self.tags)
 
@@ -125,6 +130,11 @@ class Fitted:
         return {j: each for j, each in self._asked.items() if any(isinstance(part, t.Tag) for part in each._parts)}
 
     def bind(self, corpus: Corpus) -> Bound:
+        if len(corpus.extras) < self.n_extras and corpus.n_tokens:
+            raise ValueError(
+                f"this tagger was trained on tokens of {1 + self.n_extras} items, (word, extra, ...), and these have "
+                f"{1 + len(corpus.extras)}; to tag words alone, train on read_tagged(path, extras=())"
+            )
         reading, histories = Reading(self.expansion.learned, corpus), self._histories
         return Bound(
             self,

@@ -103,8 +103,7 @@ class Tagger(TemplateModel):
     @property
     def n_extras_(self) -> int:
         """How many extra columns a token must have after its word."""
-        parts = (part for template in self._model.expansion.templates for part in template._parts)
-        return max((part.index for part in parts if isinstance(part, t.Field)), default=0)
+        return self._model.n_extras
 
     def tag(self, words: Iterable[Any]) -> Tagged:
         """(word, tag) for each word. If the tagger was trained with extra columns, give (word, extra, ...)."""
