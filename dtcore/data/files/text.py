@@ -7,9 +7,8 @@ import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import PurePath
-from typing import Any, TypeAlias
+from typing import Any, TextIO, TypeAlias
 
 from dtcore.data.warn import warn
 
@@ -22,6 +21,7 @@ FREE_BYTES = 2**25
 MAX_RATIO = 500
 """A gzip file may unpack to FREE_BYTES plus MAX_RATIO times its size. Tables and corpora reach about 5 to 50."""
 
+_BLOCK = 2**16
 _GZIP = b"\x1f\x8b"
 # UTF-32 comes first because its mark begins with that of UTF-16.
 _MARKS = {
@@ -114,28 +114,47 @@ def read_lines(source: Source, encoding: str | None = None) -> Generator[str, No
             text = io.TextIOWrapper(stream, encoding or "utf-8", "strict" if encoding else "surrogateescape")
         except LookupError:
             raise ValueError(f"unknown encoding {encoding!r}") from None
-        size, warned = MAX_LINE + 1, False
         try:
-            for number, line in enumerate(iter(partial(text.readline, size), ""), 1):
-                if len(line) == size:
-                    raise FileError(f"{place(source, number)}: longer than the limit of {MAX_LINE:,} characters")
-                if "\0" in line:
-                    raise FileError(
-                        f"{place(source, number)}: a NUL byte, so this is not plain text; save a spreadsheet as CSV, "
-                        "unpack an archive, or for UTF-16 set the encoding option"
-                    )
-                if not line.isascii():
-                    try:
-                        line.encode()
-                    except UnicodeEncodeError:
-                        line = line.encode(errors="surrogateescape").decode("cp1252")
-                        if not warned:
-                            message = "not UTF-8, so read as Windows-1252; if that is wrong, set the encoding option"
-                            warn(f"{place(source, number)}: {message}")
-                            warned = True
-                    if number == 1:
-                        line = line.removeprefix("\ufeff")
-                yield line
+            yield from _checked_lines(source, text)
         except UnicodeError as error:
             expected = encoding or "UTF-8 or Windows-1252"
             raise FileError(f"{place(source)}: not {expected} text ({error}); set the encoding option") from None
+
+
+def _checked_lines(source: Source, text: TextIO) -> Iterator[str]:
+    """Lines are read in blocks, and looked at one by one only where a block has a fault."""
+    n_read, warned = 0, False
+    while block := text.read(_BLOCK):
+        block += text.readline(MAX_LINE + 1)
+        lines = io.StringIO(block if n_read else block.removeprefix("\ufeff"), newline="\n").readlines()
+        if len(block) <= MAX_LINE and "\0" not in block and _is_decoded(block):
+            yield from lines
+        else:
+            for number, line in enumerate(lines, n_read + 1):
+                _check_line(source, number, line)
+                if not _is_decoded(line):
+                    line = line.encode(errors="surrogateescape").decode("cp1252")
+                    if not warned:
+                        message = "not UTF-8, so read as Windows-1252; if that is wrong, set the encoding option"
+                        warn(f"{place(source, number)}: {message}")
+                        warned = True
+                yield line
+        n_read += len(lines)
+
+
+def _is_decoded(text: str) -> bool:
+    """False if it holds bytes that were not UTF-8, which arrive as halves of surrogate pairs."""
+    try:
+        return text.isascii() or bool(text.encode())
+    except UnicodeEncodeError:
+        return False
+
+
+def _check_line(source: Source, number: int, line: str) -> None:
+    if len(line) > MAX_LINE:
+        raise FileError(f"{place(source, number)}: longer than the limit of {MAX_LINE:,} characters")
+    if "\0" in line:
+        raise FileError(
+            f"{place(source, number)}: a NUL byte, so this is not plain text; save a spreadsheet as CSV, "
+            "unpack an archive, or for UTF-16 set the encoding option"
+        )

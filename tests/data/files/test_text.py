@@ -42,3 +42,11 @@ def test_refusals(tmp_path, monkeypatch, data, encoding, message):
     (tmp_path / "f").write_bytes(data)
     with pytest.raises(ValueError, match=message):
         list(read_lines(tmp_path / "f", encoding))
+
+
+@pytest.mark.parametrize("block", [1, 2, 3, 5])
+def test_blocks_change_neither_the_lines_nor_their_numbers(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(text, "_BLOCK", block)
+    (tmp_path / "f").write_bytes("\ufeffab\r\n\r\n\ufeffc\fd\r".encode() + b"\xe9\nend")
+    with pytest.warns(UserWarning, match="line 4: not UTF-8"):
+        assert list(read_lines(tmp_path / "f")) == ["ab\n", "\n", "\ufeffc\fd\n", "é\n", "end"]
