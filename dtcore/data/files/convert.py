@@ -199,10 +199,10 @@ class Converter:
         """Settle a column such as 1,234 or 1.234, which is numeric with either mark."""
         if len(self._marks) == 1:
             return "," in self._marks
-        if not any("," in block.joined for block in column.blocks):
-            return False
-        if self.semicolons and not self._marks:
-            return True
+        # Semicolons hint at decimal commas: enough to settle 1,234, and to cast doubt on 1.234.
+        hinted = self.semicolons and not self._marks
+        if hinted == any("," in block.joined for block in column.blocks):
+            return hinted
         raise FileError(
             f"{column.cite(EITHER_MARK.fullmatch)}, where the mark may part decimals or thousands; "
             "set the decimal option to ',' or '.'"

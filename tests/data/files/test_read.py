@@ -159,6 +159,7 @@ def test_warnings(read, text, message):
         ("a,a\n1,2\n", {}, "two columns are named 'a'"),
         ("a,,c\n1,2,3\n", {}, "column 2 has no name"),
         ('a,b\n"1,234",x\n', {}, "line 2: .*decimal option"),
+        ("a;b\n517;x\n1.839;x\n", {}, "line 3: column 'a' holds '1.839'.*decimal option"),
         ("a,b;c\nu,v;w\n", {}, "separator option"),
         ("5.1,3.5,setosa\n4.9,3,setosa\n", {}, "header option"),
         ("Income,b\n1,2\n", {"target": "income"}, "did you mean 'Income'"),
@@ -176,6 +177,11 @@ def test_errors(read, text, options, message):
 def test_the_target_is_one_column(read, target):
     with pytest.raises(TypeError, match="one name or position"):
         read("a,b\n1,2\n", target=target)
+
+
+def test_between_semicolons_other_numbers_settle_the_mark(read):
+    assert [read(f"a;b\n1.839;{other}\n")["a"][0] for other in ("0.5", "0,5")] == [1.839, 1839]
+    assert read("a;b\n1,839;x\n")["a"][0] == 1.839
 
 
 def test_layout_options(read):
