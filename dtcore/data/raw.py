@@ -209,10 +209,12 @@ def factorize_numbers(
             if values.dtype.kind != "f" or (whole == values).all():
                 offsets = whole - int(low) if low else whole
                 present = np.zeros(int(high - low) + 1, bool)
-                present[offsets] = True
+                present[offsets if high - low > 1 else slice(None)] = True
                 check_limit(what, int(np.count_nonzero(present)), where)
-                ranks = np.cumsum(present, dtype=np.int32) - 1
-                return ranks[offsets], (np.flatnonzero(present) + int(low)).astype(values.dtype)
+                distinct = (np.flatnonzero(present) + int(low)).astype(values.dtype)
+                if present.all():
+                    return offsets.astype(np.int32), distinct
+                return (np.cumsum(present, dtype=np.int32) - 1)[offsets], distinct
     distinct, codes = np.unique(values, return_inverse=True)
     check_limit(what, len(distinct), where)
     return codes, distinct

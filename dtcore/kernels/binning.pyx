@@ -5,14 +5,14 @@ depend on the edges and a sample is enough to place them. No column is ever sort
 """
 
 cimport cython
-from libc.math cimport INFINITY, NAN, nextafter
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
+from .edges cimport Grid, Ruler, cell_of, fit_grid, make_grid, place_edges
 from .memory cimport allocate, allocate_zeros
 from .nodes cimport scramble
-from .sorting cimport sort_pairs
 from .structs cimport MAX_BINS, Pair
 
 import numpy as np
@@ -20,8 +20,7 @@ import numpy as np
 cdef enum:
     SAMPLE = 2048
     BLOCK = 512
-    GRID = 2048
-    MAX_CODES = 255  # One code is left for missing.
+    BAND = 64  # columns that are encoded together, in vectors
 
 ctypedef fused float_t:
     float
@@ -33,10 +32,11 @@ cdef struct Source:
     Py_ssize_t stride
     bint single
     int32_t byte
-    double origin
-    double scale
-    int32_t step            # the first of the binary search within a cell
-    uint8_t cells[GRID]
+    Grid grid
+
+
+cdef uint8_t IDENTITY[MAX_BINS]
+IDENTITY[:] = list(range(MAX_BINS))
 
 
 cdef inline void load(const Source* source, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil:
@@ -50,127 +50,87 @@ cdef inline void load(const Source* source, Py_ssize_t start, Py_ssize_t n, doub
             out[i] = (<const double*>(values + i * stride))[0]
 
 
-cdef int32_t place_edges(Pair* sample, int32_t n, double* lower, uint8_t* whole) noexcept nogil:
-    """Write the bins' least values and return their number. `whole` says that each value met has its own bin."""
-    cdef int32_t i, run, n_codes = 0, distinct = 0
-    cdef double due = 0
-    sort_pairs(sample, n)
-    for i in range(n):
-        distinct += i == 0 or sample[i].value != sample[i - 1].value
-    whole[0] = distinct <= MAX_CODES
-    if not whole[0]:
-        lower[0], n_codes = -INFINITY, 1
-    i = 0
-    while i < n and n_codes < MAX_CODES:
-        run = 1
-        while i + run < n and sample[i + run].value == sample[i].value:
-            run += 1
-        if whole[0]:
-            lower[n_codes] = sample[i].value
-            n_codes += 1
-        elif i >= due or run > n // 32:
-            if sample[i].value > lower[n_codes - 1]:
-                lower[n_codes] = sample[i].value
-                n_codes += 1
-            if run > n // 32 and n_codes < MAX_CODES and sample[i].value < INFINITY:
-                lower[n_codes] = nextafter(sample[i].value, INFINITY)  # A common value has a bin to itself.
-                n_codes += 1
-                due = i + run
-            else:
-                due = i
-            due += (n - due) / (MAX_CODES - n_codes + 1) - 0.5
-        i += run
-    return n_codes
-
-
-cdef void make_grid(Source* source, const double* lower, int32_t n_codes) noexcept nogil:
-    """Lay GRID equal cells over the edges. A value's cell narrows its bin to a few, from cells[cell] on."""
-    cdef int32_t code, cell, count, most = 0, first = 0, last = n_codes - 1
-    while first < last and lower[first] == -INFINITY:
-        first += 1
-    last -= first < last and lower[last] == INFINITY
-    source.origin = lower[first] if -INFINITY < lower[first] < INFINITY else 0
-    source.scale = (GRID - 1) / (lower[last] - lower[first])
-    if not 0 < source.scale < INFINITY:
-        source.scale = 1
-    memset(source.cells, 0, GRID)
-    for code in range(1, n_codes):
-        source.cells[cell_of(lower[code], source.origin, source.scale)] += 1
-    code = 0
-    for cell in range(GRID):
-        count, source.cells[cell] = source.cells[cell], code
-        code += count
-        most = max(most, count)
-    source.step = 1
-    while 2 * source.step <= most:
-        source.step *= 2
-
-
-cdef inline int32_t cell_of(double value, double origin, double scale) noexcept nogil:
-    """Never smaller for a larger value. NaN gets 0."""
-    value = (value - origin) * scale
-    value = value if value > 0 else 0
-    return <int32_t>(value if value < GRID - 1 else GRID - 1)
-
-
-cdef void find_bins(
-    const Source* source, const double* lower, const double* values, Py_ssize_t n, int32_t* found
+cdef inline bint write_bins(
+    const Source* source, const double* lower, bint whole, const double* values, Py_ssize_t n, uint8_t* out,
+    Py_ssize_t width,
 ) noexcept nogil:
-    """A binary search from each value's cell, a step at a time for all. `lower` is padded with NaN to 2 x MAX_BINS."""
-    cdef double origin = source.origin, scale = source.scale
-    cdef Py_ssize_t i, code, step = source.step
-    for i in range(n):
-        found[i] = cell_of(values[i], origin, scale)
-    for i in range(n):
-        code = source.cells[found[i]]
-        found[i] = <int32_t>(code + (step & -<Py_ssize_t>(values[i] >= lower[code + step])))
-    while step > 1:
-        step >>= 1
-        for i in range(n):
-            code = found[i]
-            found[i] = <int32_t>(code + (step & -<Py_ssize_t>(values[i] >= lower[code + step])))
+    """A binary search from each value's cell, a step at a time for all. `lower` is padded with NaN to 2 x MAX_BINS.
 
-
-cdef bint write_bins(
-    const double* lower, const double* values, const int32_t* found, Py_ssize_t n, uint8_t* out, Py_ssize_t width
-) noexcept nogil:
-    """False only if no value is missing and, unless `lower` is NULL, each is its bin's least."""
+    False only if no value is missing and, in a `whole` column, each is its bin's least.
+    """
+    cdef Ruler ruler = source.grid.ruler
+    cdef int32_t found[BLOCK]
+    cdef const uint8_t* cells = source.grid.cells
+    cdef Py_ssize_t i, code, step = source.grid.step
     cdef uint64_t bits, expected, odd = 0
-    cdef Py_ssize_t i
+    cdef double zero = 0
     for i in range(n):
-        out[i * width] = <uint8_t>found[i]
-        memcpy(&bits, values + i, 8)
-        if lower == NULL:
-            odd |= ((bits << 1 >> 53) + 1) >> 11  # All exponent bits are set.
-        else:
-            memcpy(&expected, lower + found[i], 8)
+        found[i] = cell_of(values[i], ruler)
+        zero = values[i] - values[i]
+        memcpy(&bits, &zero, 8)
+        odd |= bits
+    while step > 1:
+        for i in range(n):
+            code = cells[found[i]]
+            found[i] = <int32_t>(code + (step & -<Py_ssize_t>(values[i] >= lower[code + step])))
+        cells, step = IDENTITY, step >> 1
+    for i in range(n):
+        code = cells[found[i]]
+        code += values[i] >= lower[code + 1]
+        out[i * width] = <uint8_t>code
+        if whole:
+            memcpy(&bits, values + i, 8)
+            memcpy(&expected, lower + code, 8)
             odd |= bits ^ expected
     return odd != 0
 
 
-cdef inline bint match_two(
-    const char* values, Py_ssize_t stride, const void* pair, size_t size, Py_ssize_t n, uint8_t* out, Py_ssize_t width
+cdef inline uint32_t count_from(float_t value, float_t shift, uint32_t last, uint8_t* out) noexcept nogil:
+    """Write how far a whole number is past a column's least; return 0 unless it is no such number or past `last`.
+
+    `shift` takes the least to where floats are 1 apart, so the distance stands in the low bits. No step branches.
+    """
+    cdef float_t shifted = value + shift, rest = shifted - shift - value
+    cdef uint64_t bits = 0, error = 0
+    cdef uint32_t code, odd
+    if float_t is float:
+        memcpy(&code, &shifted, 4)
+        memcpy(&odd, &rest, 4)
+        code -= 0x4B400000u
+    else:
+        memcpy(&bits, &shifted, 8)
+        memcpy(&error, &rest, 8)
+        code, odd = <uint32_t>bits, <uint32_t>(error >> 32) | <uint32_t>error | <uint32_t>(bits >> 32) ^ 0x43380000u
+    out[0] = <uint8_t>code
+    return odd | (code | (last - code)) >> 8
+
+
+cdef bint write_counted(
+    const float_t* values, const Source* sources, const double* lower, const int32_t* n_codes, Py_ssize_t n_columns,
+    Py_ssize_t n, uint8_t* out, Py_ssize_t width,
 ) noexcept nogil:
-    cdef uint64_t first = 0, second = 0, bits = 0, other = 0
-    cdef Py_ssize_t i
-    memcpy(&first, pair, size)
-    memcpy(&second, <const char*>pair + size, size)
+    """Encode n rows of up to BAND counted columns that lie side by side. False if a value has no bin of its own."""
+    cdef float_t shifts[BAND]
+    cdef uint32_t lasts[BAND]
+    cdef uint32_t odd[BAND]
+    cdef uint32_t any_odd = 0
+    cdef const float_t* row
+    cdef Py_ssize_t i, k, stride = sources.stride
+    for k in range(n_columns):
+        shifts[k] = <float_t>(1.5 * (2.0 ** 23 if float_t is float else 2.0 ** 52) - lower[k * 2 * MAX_BINS])
+        lasts[k], odd[k] = n_codes[k] - 1, 0
+    if n_columns == 1:
+        for i in range(n):
+            any_odd |= count_from((<const float_t*>(<const char*>values + i * stride))[0], shifts[0], lasts[0], out)
+            out += width
+        return any_odd == 0
     for i in range(n):
-        memcpy(&bits, values + i * stride, size)
-        out[i * width] = bits == second
-        other |= min(bits ^ first, bits ^ second)
-    return other == 0
-
-
-cdef bint encode_two(
-    const Source* source, const double* lower, Py_ssize_t start, Py_ssize_t n, uint8_t* out, Py_ssize_t width
-) noexcept nogil:
-    """Encode a column of two values by their bits; false if a row has neither."""
-    cdef const char* values = source.values + start * source.stride
-    cdef float[2] singles = [<float>lower[0], <float>lower[1]]
-    if source.single:
-        return match_two(values, source.stride, singles, sizeof(float), n, out, width)
-    return match_two(values, source.stride, lower, sizeof(double), n, out, width)
+        row = <const float_t*>(<const char*>values + i * stride)
+        for k in range(n_columns):
+            odd[k] |= count_from(row[k], shifts[k], lasts[k], out + i * width + k)
+    for k in range(n_columns):
+        any_odd |= odd[k]
+    return any_odd == 0
 
 
 @cython.final
@@ -201,7 +161,7 @@ cdef class Binner:
         source.values, source.stride = <const char*>&values[0], values.strides[0]
         source.single, source.byte = float_t is float, byte
         if self.n_codes_view[j]:
-            make_grid(source, &self.lower_view[j, 0], self.n_codes_view[j])
+            make_grid(&source.grid, &self.lower_view[j, 0], self.n_codes_view[j])
 
     def sample(self, const int32_t[::1] columns, Py_ssize_t n_rows, const double[::1] extra=None):
         """Place the edges of the given columns by a sample of their rows, and the values in `extra`."""
@@ -210,6 +170,7 @@ cdef class Binner:
         cdef Py_ssize_t size = min(n_rows, <Py_ssize_t>SAMPLE), step = n_rows // size, i, k, j
         cdef Py_ssize_t places[SAMPLE]
         cdef int32_t n
+        cdef bint has_missing
         with nogil:
             for i in range(size):
                 places[i] = i * n_rows // size + <Py_ssize_t>(scramble(i) % <uint64_t>step)
@@ -224,9 +185,37 @@ cdef class Binner:
                     pairs[0].value, n = 0, 1
                 for i in range(MAX_BINS):
                     self.lower_view[j, i] = NAN
-                self.n_codes_view[j] = place_edges(pairs, n, &self.lower_view[j, 0], &self.whole_view[j])
-                make_grid(&self.sources[j], &self.lower_view[j, 0], self.n_codes_view[j])
+                has_missing = n < n_extra + size
+                n = place_edges(pairs, n, &self.lower_view[j, 0], &self.whole_view[j])
+                self.n_codes_view[j] = fit_grid(&self.sources[j].grid, &self.lower_view[j, 0], n, self.whole_view[j])
+                self.sources[j].grid.counted &= not has_missing
         free(pairs)
+
+    cdef Py_ssize_t band(self, const int32_t* columns, Py_ssize_t n) noexcept nogil:
+        """How many of the columns, from the first on, are counted and neighbours in the table and in the codes."""
+        cdef const Source* first = &self.sources[columns[0]]
+        cdef Py_ssize_t k = 1, size = sizeof(float) if first.single else sizeof(double)
+        while (
+            k < min(n, <Py_ssize_t>BAND)
+            and columns[k] == columns[0] + k
+            and first[k].grid.counted
+            and first[k].single == first.single
+            and first[k].stride == first.stride
+            and first[k].byte == first.byte + k
+            and first[k].values == first.values + k * size
+        ):
+            k += 1
+        return k if k >= 8 else 1
+
+    cdef bint write_band(
+        self, Py_ssize_t j, Py_ssize_t n_columns, Py_ssize_t start, Py_ssize_t n, uint8_t* out, Py_ssize_t width
+    ) noexcept nogil:
+        cdef const Source* first = &self.sources[j]
+        cdef const char* values = first.values + start * first.stride
+        cdef const double* lower = &self.lower_view[j, 0]
+        if first.single:
+            return write_counted(<const float*>values, first, lower, &self.n_codes_view[j], n_columns, n, out, width)
+        return write_counted(<const double*>values, first, lower, &self.n_codes_view[j], n_columns, n, out, width)
 
     def encode(self, const int32_t[::1] columns, uint8_t[:, ::1] codes, Py_ssize_t start, Py_ssize_t stop):
         """Write the bytes of rows start:stop, and return the strays: values that are no bin's least.
@@ -238,32 +227,35 @@ cdef class Binner:
         cdef double[:, ::1] strays = result
         cdef int32_t[::1] n_strays = np.zeros(columns.shape[0], np.int32)
         cdef double values[BLOCK]
-        cdef int32_t found[BLOCK]
         cdef bint odd
         cdef const double* lower
         cdef uint8_t* out
         cdef uint8_t missing
-        cdef Py_ssize_t width = codes.shape[1], i, j, k, n, seen
+        cdef Py_ssize_t width = codes.shape[1], i, j, k, n, seen, n_tried, n_done
         # Few enough rows that all columns find them in the first-level cache.
         cdef Py_ssize_t block = max(64, min(<Py_ssize_t>BLOCK, 4096 // width))
         with nogil:
             while start < stop:
                 n = min(block, stop - start)
+                n_tried = n_done = 0
                 for k in range(columns.shape[0]):
                     j = columns[k]
                     lower, missing = &self.lower_view[j, 0], <uint8_t>self.n_codes_view[j]
                     out = &codes[start, self.sources[j].byte]
-                    if self.n_codes_view[j] == 2 and self.whole_view[j] and encode_two(
-                        &self.sources[j], lower, start, n, out, width
-                    ):
+                    if k >= n_tried and self.sources[j].grid.counted:
+                        n_tried = k + self.band(&columns[k], columns.shape[0] - k)
+                        n_done = n_tried if self.write_band(j, n_tried - k, start, n, out, width) else 0
+                    if k < n_done:
                         continue
                     load(&self.sources[j], start, n, values)
-                    find_bins(&self.sources[j], lower, values, n, found)
-                    odd = write_bins(lower if self.whole_view[j] else NULL, values, found, n, out, width)
+                    if self.whole_view[j]:
+                        odd = write_bins(&self.sources[j], lower, True, values, n, out, width)
+                    else:
+                        odd = write_bins(&self.sources[j], lower, False, values, n, out, width)
                     for i in range(n if odd else 0):
                         if values[i] != values[i]:
                             out[i * width] = missing
-                        elif self.whole_view[j] and values[i] != lower[found[i]] and n_strays[k] < MAX_BINS:
+                        elif self.whole_view[j] and values[i] != lower[out[i * width]] and n_strays[k] < MAX_BINS:
                             seen = 0
                             while seen < n_strays[k] and strays[k, seen] != values[i]:
                                 seen += 1

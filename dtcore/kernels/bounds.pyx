@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
 from .histogram cimport add_bins
-from .impurity cimport admits, spread_of, xlogx
+from .impurity cimport TABULATED, XLOGX, admits, spread_of, xlogx
 from .memory cimport reserve
 from .structs cimport ERROR, GAIN_RATIO, GINI, VARIANCE, Column, Criterion, Histogram, Search
 
@@ -30,6 +30,11 @@ cdef struct Scan:
     double base             # gain = base + the criterion's own part
     double slack
     double* floor
+    bint tabled             # every count has its term in the table
+
+
+cdef inline double term(bint tabled, double count) noexcept nogil:
+    return XLOGX[<Py_ssize_t>count] if tabled else xlogx(count)
 
 
 cdef inline double spread_at(const Scan* scan, double weight) noexcept nogil:
@@ -43,6 +48,7 @@ cdef inline void weigh(const Scan* scan, double* edge) noexcept nogil:
     cdef Py_ssize_t k = scan.k, c
     cdef const double* totals = scan.totals
     cdef double whole = totals[k + WEIGHT], weight = 0, below = 0, above = 0, gain = 0
+    cdef bint tabled = scan.tabled
     if scan.criterion == VARIANCE:
         weight = edge[0]
         edge[k + TERMS] = below = edge[1] - totals[1] * (weight / whole)
@@ -65,9 +71,9 @@ cdef inline void weigh(const Scan* scan, double* edge) noexcept nogil:
     else:
         for c in range(k):
             weight += edge[c]
-            edge[k + TERMS + c] = xlogx(edge[c]) + xlogx(totals[c] - edge[c])
+            edge[k + TERMS + c] = term(tabled, edge[c]) + term(tabled, totals[c] - edge[c])
             gain += edge[k + TERMS + c]
-        gain += scan.base - xlogx(weight) - xlogx(whole - weight)
+        gain += scan.base - term(tabled, weight) - term(tabled, whole - weight)
     edge[k + WEIGHT] = weight
     edge[k + GAIN] = gain
 
@@ -105,8 +111,8 @@ cdef inline double entropy_bound(const Scan* scan, const double* a, const double
     if k == 2:
         below, above = a[0] + b[1], b[0] + a[1]
         return max(most, scan.base + max(
-            out[0] + within[1] - xlogx(below) - xlogx(whole - below),
-            within[0] + out[1] - xlogx(above) - xlogx(whole - above),
+            out[0] + within[1] - term(scan.tabled, below) - term(scan.tabled, whole - below),
+            within[0] + out[1] - term(scan.tabled, above) - term(scan.tabled, whole - above),
         ))
     for c in range(1, k):
         largest = c if b[c] - a[c] > b[largest] - a[largest] else largest
@@ -225,7 +231,10 @@ cdef int bound_column(
     cdef double* edges = <double*>reserve(&s.edges, (n_runs + 5) * size * sizeof(double))
     cdef double* totals = edges + (n_runs + 1) * size
     cdef double* missing = totals + size
-    cdef Scan scan = Scan(s, histogram, column, s.rules.criterion, k, size, totals, 0, 4 * s.tolerance, floor)
+    cdef Scan scan = Scan(
+        s, histogram, column, s.rules.criterion, k, size, totals, 0, 4 * s.tolerance, floor,
+        histogram.whole and s.node.rows.n < TABULATED,
+    )
     cdef int missing_below
     memset(edges, 0, (k + 1) * sizeof(double))
     add_bins(histogram, column.first_bin + column.n_codes, 1, edges, missing)

@@ -6,12 +6,10 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from .choice cimport search_node
-from .histogram cimport count_histogram, new_histogram
 from .journal cimport Journal
 from .layout cimport Columns
 from .memory cimport allocate_zeros, release, reserve
 from .nodes cimport describe, detach, free_node, keep_node
-from .search cimport wants_histogram
 from .split cimport Stack, may_split, push, split_node, worth_splitting
 from .structs cimport Buffer, Cell, Node, Rules, Search
 
@@ -110,13 +108,15 @@ cdef class Worker:
         cdef size_t n_classes = sapling.rules.n_classes, n_items = 0
         cdef int32_t group
         self.sapling, self.journal = sapling, Journal()
-        s.layout, s.rules = &sapling.columns.layout, &sapling.rules
+        s.layout, s.rules, s.n_threads = &sapling.columns.layout, &sapling.rules, 1
         for group in range(s.layout.n_groups):
             n_items = max(n_items, <size_t>s.layout.groups[group].n_items)
         s.totals = <double*>allocate_zeros(3 * n_classes * sizeof(double))
         s.left, s.right = s.totals + n_classes, s.totals + 2 * n_classes
         s.by_class = <int32_t*>allocate_zeros(n_classes * sizeof(int32_t))
         s.by_item = <int32_t*>allocate_zeros(n_items * sizeof(int32_t))
+        if s.layout.sparse >= 0:
+            s.by_row = <uint8_t*>allocate_zeros(s.layout.groups[s.layout.sparse].n_rows)
         s.constant = <uint8_t*>allocate_zeros(s.layout.n_columns)
         s.lists.list_of = <int32_t*>allocate_zeros(s.layout.n_columns * sizeof(int32_t))
 
@@ -126,6 +126,7 @@ cdef class Worker:
         free(s.totals)
         free(s.by_class)
         free(s.by_item)
+        free(s.by_row)
         free(s.constant)
         free(s.lists.list_of)
         release(&s.scratch.levels)
@@ -158,34 +159,19 @@ cdef class Worker:
         self.commit(open)
         return open
 
-    def begin_histogram(self, Nodes root not None):
-        """Give the root a histogram for `count_part` to fill, if its search would count one. True if so."""
-        cdef Node* node = root.at(0)
-        if self.s.rules.max_features or not wants_histogram(&self.s, node, node.active, node.n_active):
-            return False
-        node.histogram = new_histogram(&self.s, node, NULL)
-        return True
-
-    def count_part(self, Nodes root not None, int32_t part, int32_t n_parts):
-        """Count one part of the root's columns, without the GIL. Threads may count different parts at once."""
-        cdef Node* node = root.at(0)
-        cdef int32_t size = 4 * ((node.n_active - 1) // (4 * n_parts) + 1)  # Columns are counted four at a time.
-        cdef int32_t start = part * size, stop = min(start + size, node.n_active)
-        with nogil:
-            if start < stop:
-                count_histogram(&self.s, node.histogram, &node.rows, node.active + start, stop - start, 1)
-
-    def grow(self, Nodes nodes not None, int64_t budget):
+    def grow(self, Nodes nodes not None, int64_t budget, submit=None, int32_t n_threads=1):
         """Split the nodes and their descendants, depth first, until about `budget` cells have been read.
 
         With a budget of 0, each of the nodes is split once. Those still open stay in `nodes`, and belong to the tree
-        after `commit`. Runs without the GIL.
+        after `commit`. Runs without the GIL. Up to n_threads share each pass over a large node; `submit(work)` starts
+        one of them and returns its future.
         """
         cdef Search* s = &self.s
         cdef Nodes children = Nodes(self.sapling) if budget == 0 else nodes
         cdef int64_t spent = 0, cells_per_row = s.layout.width + 32 * s.layout.n_groups
         cdef Py_ssize_t i
         cdef Node* node
+        s.submit, s.n_threads = <void*>submit, n_threads
         with nogil:
             while nodes.stack.n and (budget == 0 or spent < budget or nodes.at(nodes.stack.n - 1).block):
                 nodes.stack.n -= 1
@@ -193,6 +179,7 @@ cdef class Worker:
                 spent += node.rows.n * cells_per_row
                 try:
                     search_node(s, node)
+                    spent += 8 * s.n_opened
                     if worth_splitting(s):
                         split_node(s, self.journal, &children.stack)
                 finally:
@@ -201,6 +188,7 @@ cdef class Worker:
                     break
             for i in range(children.stack.n):
                 detach(children.at(i), s.layout)
+        s.n_threads = 1
         if children is not nodes:
             nodes.extend(children)
 

@@ -1,18 +1,29 @@
 """Dense counts of the byte columns. They are sums: a child's is its parent's less its siblings'."""
 
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
+from .crew cimport count_parts, part_start, share_out
 from .levels cimport append_values, begin_levels, next_level
 from .memory cimport allocate, reserve
 from .structs cimport NUMBERS, Cell, Column, Histogram, Level, Node, Pair, Rows, Search
 
 cdef enum:
+    ROWS_PER_NUMBER = 16384  # of a part, for each number in a bin: a spare histogram then costs next to nothing
+    MOST_PARTS = 64
     BLOCK = 512  # rows whose codes stay in the first-level cache while four columns at a time are counted
 
 ctypedef fused count_t:
     int32_t
     double
+
+cdef struct Counting:
+    const Search* s
+    const Histogram* histogram
+    const Rows* rows
+    const Column** columns
+    int32_t n_columns
+    int32_t sign
 
 
 cdef Histogram* new_histogram(Search* s, const Node* node, const Histogram* like) except NULL nogil:
@@ -59,22 +70,33 @@ cdef inline void count_whole(
                 (<int32_t*>bins[k])[codes[k][i * stride] * width + places[i]] += sign
 
 
-cdef inline void add_weight(double* bin, Py_ssize_t place, double weight, Py_ssize_t width, double sign) noexcept nogil:
-    bin[place] += weight
-    bin[width - 1] += sign
-
-
-cdef inline void count_weighted(
+cdef void count_weighted(
     void** bins, const uint8_t** codes, int n_columns, const int32_t* places, const double* weights, Py_ssize_t n,
     Py_ssize_t stride, Py_ssize_t width, double sign,
 ) noexcept nogil:
-    cdef Py_ssize_t i, place
+    """Two columns at a time: as many as the registers hold, and enough to hide the wait for a bin just added to."""
+    cdef Py_ssize_t i, k, place, second, last = width - 1
+    cdef const uint8_t* row
+    cdef double* a
+    cdef double* b
+    cdef double* first_bins
+    cdef double* second_bins
     cdef double weight
-    cdef int k
-    for i in range(n):
-        place, weight = places[i], sign * weights[i]
-        for k in range(n_columns):
-            add_weight(<double*>bins[k] + codes[k][i * stride] * width, place, weight, width, sign)
+    for k in range(0, n_columns - 1, 2):
+        row, second, first_bins, second_bins = codes[k], codes[k + 1] - codes[k], <double*>bins[k], <double*>bins[k + 1]
+        for i in range(n):
+            place, weight = places[i], sign * weights[i]
+            a, b = first_bins + row[0] * width, second_bins + row[second] * width
+            a[place] += weight
+            b[place] += weight
+            a[last] += sign
+            b[last] += sign
+            row += stride
+    row, first_bins = codes[n_columns - 1], <double*>bins[n_columns - 1]
+    for i in range(n if n_columns % 2 else 0):
+        a = first_bins + row[i * stride] * width
+        a[places[i]] += sign * weights[i]
+        a[last] += sign
 
 
 cdef inline void count_moments(
@@ -90,15 +112,20 @@ cdef inline void count_moments(
         bin[0], bin[1], bin[2], bin[3] = weight, total, squares, rows
 
 
-cdef int count_histogram(
-    Search* s, Histogram* histogram, const Rows* rows, const int32_t* columns, int32_t n_columns, int sign
-) except -1 nogil:
-    """Overwrite the given columns' bins with the counts of `rows` (sign 1), or take those rows out (sign -1).
+cdef inline void* spare_counts(const Counting* counting, int32_t part) noexcept nogil:
+    return <char*>counting.s.spares.data + (part - 1) * bin_size(counting.histogram) * counting.s.layout.n_bins
 
-    Columns that are not bytes are passed over. O(rows x columns), plus the bins when overwriting.
-    """
-    cdef const Column** chosen = <const Column**>reserve(&s.order, n_columns * sizeof(Column*))
-    cdef Py_ssize_t stride = s.layout.width, width = histogram.width, start = 0, i, n
+
+cdef void count_part(void* context, int32_t part, int32_t n_parts) noexcept nogil:
+    """The first part of the rows goes to the histogram itself, and each other one to a spare."""
+    cdef const Counting* counting = <Counting*>context
+    cdef Histogram spare = counting.histogram[0]
+    cdef const Histogram* histogram = &spare
+    cdef const Rows* rows = counting.rows
+    cdef const Column** chosen = counting.columns
+    cdef int32_t j, k, n_lanes, n_chosen = counting.n_columns, sign = -counting.sign if part else counting.sign
+    cdef Py_ssize_t stride = counting.s.layout.width, width = histogram.width, i, n
+    cdef Py_ssize_t start = part_start(rows.n, part, n_parts), stop = part_start(rows.n, part + 1, n_parts)
     cdef int32_t places[BLOCK]
     cdef double moments[4 * BLOCK]
     cdef void* bins[4]
@@ -106,25 +133,19 @@ cdef int count_histogram(
     cdef const uint8_t* block
     cdef const Column* column
     cdef double weight, deviation
-    cdef int32_t j, k, n_lanes, n_chosen = 0
-    for j in range(n_columns):
-        column = &s.layout.columns[columns[j]]
-        if column.byte >= 0:
-            chosen[n_chosen] = column
-            n_chosen += 1
-            if sign > 0:
-                memset(
-                    <char*>histogram.counts + column.first_bin * bin_size(histogram), 0,
-                    (column.n_codes + 1) * bin_size(histogram),
-                )
-    for k in range(histogram.n_classes):
-        s.by_class[histogram.classes[k]] = k
-    while start < rows.n:
-        n = min(<Py_ssize_t>BLOCK, rows.n - start)
+    if part:
+        spare.counts = spare_counts(counting, part)
+    for j in range(n_chosen if part or sign > 0 else 0):
+        memset(
+            <char*>histogram.counts + chosen[j].first_bin * bin_size(histogram), 0,
+            (chosen[j].n_codes + 1) * bin_size(histogram),
+        )
+    while start < stop:
+        n = min(<Py_ssize_t>BLOCK, stop - start)
         block = rows.codes + start * stride
         for i in range(n):
             if rows.label != NULL:
-                places[i] = s.by_class[rows.label[start + i]]
+                places[i] = counting.s.by_class[rows.label[start + i]]
             else:
                 weight = sign if rows.weight == NULL else sign * rows.weight[start + i]
                 deviation = rows.target[start + i] - histogram.center
@@ -146,6 +167,33 @@ cdef int count_histogram(
             else:
                 count_whole(bins, codes, n_lanes, places, n, stride, width, sign)
         start += n
+
+
+cdef int count_histogram(
+    Search* s, Histogram* histogram, const Rows* rows, const int32_t* columns, int32_t n_columns, int sign
+) except -1 nogil:
+    """Overwrite the given columns' bins with the counts of `rows` (sign 1), or take those rows out (sign -1).
+
+    Columns that are not bytes are passed over. O(rows x columns), plus the bins when overwriting.
+    """
+    cdef const Column** chosen = <const Column**>reserve(&s.order, n_columns * sizeof(Column*))
+    cdef Counting counting = Counting(s, histogram, rows, chosen, 0, sign)
+    cdef Histogram spare = histogram[0]
+    cdef int32_t j, k
+    cdef int32_t n_parts = <int32_t>min(max(rows.n // (ROWS_PER_NUMBER * <int64_t>histogram.width), 1), MOST_PARTS)
+    if histogram.n_classes:  # Sums of targets round, so their parts must not depend on the threads.
+        n_parts = min(n_parts, count_parts(s, rows.n))
+    for j in range(n_columns):
+        if s.layout.columns[columns[j]].byte >= 0:
+            chosen[counting.n_columns] = &s.layout.columns[columns[j]]
+            counting.n_columns += 1
+    for k in range(histogram.n_classes):
+        s.by_class[histogram.classes[k]] = k
+    reserve(&s.spares, (n_parts - 1) * bin_size(histogram) * s.layout.n_bins)
+    share_out(s, count_part, &counting, n_parts)
+    for k in range(1, n_parts):
+        spare.counts = spare_counts(&counting, k)
+        subtract_histogram(s, histogram, &spare, columns, n_columns)
     for k in range(histogram.n_classes):
         s.by_class[histogram.classes[k]] = 0
     return 0

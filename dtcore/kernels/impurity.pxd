@@ -32,9 +32,11 @@ cdef inline double logarithm(double x) noexcept nogil:
 
 
 cdef inline double xlogx(double weight) noexcept nogil:
-    cdef Py_ssize_t whole = <Py_ssize_t>weight
-    if <size_t>whole < TABULATED and whole == weight:
-        return XLOGX[whole]
+    cdef int32_t whole
+    if weight < TABULATED:
+        whole = <int32_t>weight
+        if whole >= weight:
+            return XLOGX[whole]
     return weight * logarithm(weight)
 
 

@@ -7,9 +7,26 @@ from libc.stdlib cimport free
 from .memory cimport allocate_zeros
 from .structs cimport Column, Group, Holds
 
+import numpy as np
+
 ctypedef fused float_t:
     float
     double
+
+
+cdef void invert(
+    const int64_t[::1] start, const int32_t[::1] items, int32_t[::1] item_start, int32_t[::1] item_rows
+) noexcept:
+    """List each item's rows. `item_start` is zeros, two more than there are items. O(entries + items)."""
+    cdef Py_ssize_t row, k
+    for k in range(items.shape[0]):
+        item_start[items[k] + 2] += 1
+    for k in range(2, item_start.shape[0]):
+        item_start[k] += item_start[k - 1]
+    for row in range(start.shape[0] - 1):
+        for k in range(start[row], start[row + 1]):
+            item_rows[item_start[items[k] + 1]] = <int32_t>row
+            item_start[items[k] + 1] += 1
 
 
 @cython.final
@@ -55,7 +72,7 @@ cdef class Columns:
         cdef Column* column = &self.layout.columns[index]
         self.bound += [start, items, lower]
         column.holds, column.byte, column.n_codes, column.group = holds, -1, n_codes, self.layout.n_groups
-        self.layout.groups[column.group] = Group(NULL, &items[0], n_codes + 1, NULL, 0)
+        self.layout.groups[column.group] = Group(NULL, &items[0], n_codes + 1, NULL, 0, NULL, NULL, 0)
         if start is not None:
             self.layout.groups[column.group].start = &start[0]
         if lower is not None:
@@ -70,10 +87,13 @@ cdef class Columns:
         """All sparse columns. Column indices[j] has the items first_item[j]:first_item[j + 1], the last for missing."""
         cdef Column* column
         cdef Py_ssize_t j
-        self.bound += [column_of, values, start, items]
+        cdef int32_t[::1] item_start = np.zeros(column_of.shape[0] + 2, np.int32), item_rows = np.empty_like(items)
+        invert(start, items, item_start, item_rows)
+        self.bound += [column_of, values, start, items, item_start, item_rows]
         self.layout.sparse = self.layout.n_groups
         self.layout.groups[self.layout.sparse] = Group(
-            &start[0], &items[0], <int32_t>column_of.shape[0], &column_of[0], absent_is_zero
+            &start[0], &items[0], <int32_t>column_of.shape[0], &column_of[0], absent_is_zero, &item_start[0],
+            &item_rows[0], <int32_t>start.shape[0] - 1,
         )
         self.layout.n_groups += 1
         for j in range(indices.shape[0]):

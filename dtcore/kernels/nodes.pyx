@@ -79,7 +79,7 @@ cdef int describe(Search* s, Node* node, const Node* parent, Cell* classes) exce
     """Fill in the node's weight, cost, and mean or classes, writing the last to `classes`. O(rows)."""
     cdef const Rows* rows = &node.rows
     cdef double* counts = s.left
-    cdef int32_t i, label, n = 0
+    cdef int32_t i, label, n = 0, n_second = 0
     cdef Pair* met
     if rows.n and rows.target != NULL:
         node.classes, node.n_classes = classes, 0
@@ -88,7 +88,11 @@ cdef int describe(Search* s, Node* node, const Node* parent, Cell* classes) exce
         else:
             describe_targets(node, rows.weight)
         return 0
-    if rows.weight == NULL:
+    if rows.weight == NULL and s.rules.n_classes == 2:
+        for i in range(rows.n):
+            n_second += rows.label[i]
+        s.by_class[0], s.by_class[1] = rows.n - n_second, n_second
+    elif rows.weight == NULL:
         for i in range(rows.n):
             s.by_class[rows.label[i]] += 1
     else:

@@ -4,19 +4,22 @@ In a large node with little to gain, most stay open. Their rows are then counted
 which costs a fraction of sorting them.
 """
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from .bounds cimport RUN, Outlook, bound_column, open_bins
+from .crew cimport MAX_PARTS, ROWS_PER_PART, count_parts, part_start, share_out
 from .histogram cimport bin_size, histogram_levels
 from .levels cimport column_table, raw_value
-from .memory cimport allocate, reserve
+from .memory cimport allocate, prefetch, reserve
 from .sorting cimport sort_pairs
 from .structs cimport MAX_BINS, Column, Histogram, Pair, Rows, Search, Table
 
 cdef enum:
+    AHEAD = 24  # values on their way from memory
     FINE_BINS = MAX_BINS * RUN
     ROWS_PER_NUMBER = 512  # open rows for each number in a bin, from which finer bins pay
 
@@ -31,34 +34,73 @@ cdef struct Fine:
     uint8_t open[FINE_BINS]
 
 
+cdef struct Gathering:
+    const Search* s
+    const Column* column
+    uint8_t wanted[MAX_BINS + 1]
+    int32_t ends[MAX_PARTS + 1]  # how many rows each part found; then, where its pairs end
+
+
+cdef void find_rows(void* context, int32_t part, int32_t n_parts) noexcept nogil:
+    """List a part's wanted rows at the start of its stretch of s.indices."""
+    cdef Gathering* job = <Gathering*>context
+    cdef const Rows* rows = &job.s.node.rows
+    cdef const uint8_t* codes = rows.codes + job.column.byte
+    cdef const uint8_t* wanted = job.wanted
+    cdef Py_ssize_t stride = job.s.layout.width, n = 0, a, b, c, d
+    cdef int32_t i = part_start(rows.n, part, n_parts), stop = part_start(rows.n, part + 1, n_parts)
+    cdef int32_t* indices = <int32_t*>job.s.indices.data + i
+    while stop - i >= 4:  # Loads that stand before the stores need not wait for their addresses.
+        a, b = wanted[codes[i * stride]], wanted[codes[(i + 1) * stride]]
+        c, d = wanted[codes[(i + 2) * stride]], wanted[codes[(i + 3) * stride]]
+        indices[n] = i
+        indices[n + a] = i + 1
+        indices[n + a + b] = i + 2
+        indices[n + a + b + c] = i + 3
+        n += a + b + c + d
+        i += 4
+    while i < stop:
+        indices[n] = i
+        n += wanted[codes[i * stride]]
+        i += 1
+    job.ends[part + 1] = <int32_t>n
+
+
+cdef void fetch_values(void* context, int32_t part, int32_t n_parts) noexcept nogil:
+    cdef const Gathering* job = <Gathering*>context
+    cdef const Rows* rows = &job.s.node.rows
+    cdef Column column = job.column[0]
+    cdef const int32_t* indices = <int32_t*>job.s.indices.data + part_start(rows.n, part, n_parts)
+    cdef Pair* pairs = <Pair*>job.s.pairs.data + job.ends[part]
+    cdef Py_ssize_t i, stride = job.s.layout.width, n = job.ends[part + 1] - job.ends[part]
+    for i in range(min(n, <Py_ssize_t>AHEAD)):
+        prefetch(column.raw + rows.row[indices[i]] * column.stride)
+    for i in range(n):
+        if i + AHEAD < n:
+            prefetch(column.raw + rows.row[indices[i + AHEAD]] * column.stride)
+        pairs[i].value = raw_value(&column, rows.row[indices[i]])
+        pairs[i].index, pairs[i].bucket = indices[i], rows.codes[indices[i] * stride + column.byte]
+
+
 cdef int32_t gather(Search* s, const Column* column, const uint8_t* open) except -1 nogil:
     """Leave in s.pairs the rows in open, mixed bins, with their bins as buckets, and return their number."""
-    cdef const Rows* rows = &s.node.rows
-    cdef const uint8_t* codes = rows.codes + column.byte
-    cdef Py_ssize_t stride = s.layout.width, start = 0, i
-    cdef uint8_t wanted[MAX_BINS + 1]
+    cdef Gathering job
     cdef uint8_t any_wanted = 0
-    cdef int32_t* indices = NULL
-    cdef Pair* pairs
-    cdef int32_t n = 0
+    cdef int32_t i, n_parts = count_parts(s, s.node.rows.n)
     for i in range(column.n_codes):
-        wanted[i] = column.mixed[i] & open[i]
-        any_wanted |= wanted[i]
+        job.wanted[i] = column.mixed[i] & open[i]
+        any_wanted |= job.wanted[i]
     if not any_wanted:
         return 0
-    wanted[column.n_codes] = 0
-    while start < rows.n:
-        indices = <int32_t*>reserve(&s.indices, (<size_t>n + 4096) * sizeof(int32_t))
-        for i in range(start, min(start + 4096, rows.n)):
-            indices[n] = <int32_t>i
-            n += wanted[codes[i * stride]]
-        start += 4096
-    pairs = <Pair*>reserve(&s.pairs, 2 * sizeof(Pair) * n)
-    for i in range(n):
-        pairs[i].value = raw_value(column, rows.row[indices[i]])
-        pairs[i].index, pairs[i].bucket = indices[i], codes[indices[i] * stride]
-    s.n_opened += n
-    return n
+    job.s, job.column, job.wanted[column.n_codes], job.ends[0] = s, column, 0, 0
+    reserve(&s.indices, s.node.rows.n * sizeof(int32_t))
+    share_out(s, find_rows, &job, n_parts)
+    for i in range(n_parts):
+        job.ends[i + 1] += job.ends[i]
+    reserve(&s.pairs, 2 * sizeof(Pair) * job.ends[n_parts])
+    share_out(s, fetch_values, &job, n_parts)
+    s.n_opened += job.ends[n_parts]
+    return job.ends[n_parts]
 
 
 cdef void subdivide(Pair* pairs, int32_t n) noexcept nogil:
@@ -146,6 +188,9 @@ cdef int open_table(Search* s, const Column* column, const uint8_t* open, double
     cdef size_t size = bin_size(histogram)
     cdef int32_t n = 0 if column.mixed == NULL else gather(s, column, open)
     cdef Fine* fine = NULL
+    if n > ROWS_PER_PART:  # Sorting every column of a large node takes long, so Ctrl-C is heard between them.
+        with gil:
+            PyErr_CheckSignals()
     try:
         if floor != NULL and n // ROWS_PER_NUMBER > histogram.width:
             fine = <Fine*>allocate(sizeof(Fine) + (FINE_BINS + 1) * size)

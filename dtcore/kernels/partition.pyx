@@ -2,123 +2,41 @@
 
 from libc.math cimport nearbyint
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
-from .levels cimport raw_value
+from .crew cimport count_parts, part_start, share_out
+from .marks cimport mark
 from .memory cimport reserve
 from .nodes cimport new_storage
-from .presorted cimport SLOT, entries_of
-from .structs cimport ASKS_CONTAINS, ASKS_GREATER, MAX_BINS, MEMBERS, Branch, Column, Group, Node, Rows, Search, Split
+from .structs cimport Rows, Search
 
 cdef enum:
     BLOCK = 1024
 
-ctypedef fused branch_t:
-    uint8_t
-    int32_t
+
+# For eight bytes of 0 or 1, times GATHER: the top byte of the product has a bit for each, and these list the ones.
+cdef uint64_t GATHER = 0x0102040810204080
+cdef int32_t PLACES[256][8]
+cdef uint8_t N_PLACES[256]
 
 
-cdef void mark_numbers(const Search* s, const Column* column, branch_t* branches) noexcept nogil:
-    """Only the rows in the bin that the cut runs through need their values."""
-    cdef const Rows* rows = &s.node.rows
-    cdef const uint8_t* codes = rows.codes + column.byte
-    cdef Py_ssize_t stride = s.layout.width, i, n = rows.n
-    cdef int32_t cut = 0, size = column.n_codes, half, code, missing_code = column.n_codes, missing = s.best.missing
-    cdef double low = s.best.low
-    while size > 1:
-        half = size // 2
-        cut += half if column.lower[cut + half] <= low else 0
-        size -= half
-    cdef int32_t doubtful = cut if column.mixed != NULL and column.mixed[cut] else -1
-    for i in range(n):
-        code = codes[i * stride]
-        branches[i] = code > cut
-        if code == doubtful:
-            branches[i] = raw_value(column, rows.row[i]) > low
-    for i in range(n if s.best.met_missing and missing != 1 else 0):
-        branches[i] = missing if codes[i * stride] == missing_code else branches[i]
+cdef void tabulate() noexcept:
+    """Made by the product itself, so it holds in either byte order."""
+    cdef uint8_t eight[8]
+    cdef uint64_t word
+    cdef int pattern, k
+    for pattern in range(256):
+        for k in range(8):
+            eight[k] = pattern >> k & 1
+        memcpy(&word, eight, 8)
+        word = word * GATHER >> 56
+        for k in range(8):
+            if eight[k]:
+                PLACES[word][N_PLACES[word]] = k
+                N_PLACES[word] += 1
 
 
-cdef void mark_listed(const Search* s, branch_t* branches) noexcept nogil:
-    cdef const Node* node = s.node
-    cdef const uint32_t* entries = entries_of(&s.lists, node, s.best.column, node.list_half)
-    cdef const uint16_t* slots = node.rows.slot
-    cdef uint8_t* sides = <uint8_t*>s.lists.sides.data
-    cdef Py_ssize_t i, n = node.rows.n, n_below = s.best.n_below
-    for i in range(n):
-        sides[entries[i] & SLOT] = i >= n_below
-    for i in range(n):
-        branches[i] = sides[slots[i]]
-
-
-cdef void mark_bytes(const Search* s, const Column* column, branch_t* branches) noexcept nogil:
-    cdef const uint8_t* codes = s.node.rows.codes + column.byte
-    cdef const Branch* listed = <Branch*>s.branches.data
-    cdef Py_ssize_t stride = s.layout.width, i, n = s.node.rows.n
-    cdef int32_t by_code[MAX_BINS + 1]
-    memset(by_code, 0, column.n_codes * sizeof(int32_t))
-    for i in range(s.best.n_levels):
-        by_code[listed[i].code] = listed[i].branch
-    by_code[column.n_codes] = s.best.missing
-    for i in range(n):
-        branches[i] = by_code[codes[i * stride]]
-
-
-cdef inline int32_t item_from(const Group* group, int32_t row, int32_t first) noexcept nogil:
-    """The row's least item that is not below `first`, or one past all items."""
-    cdef int64_t low = group.start[row], stop = group.start[row + 1], size = stop - low, half
-    while size > 1:
-        half = size // 2
-        low += half if group.items[low + half - 1] < first else 0
-        size -= half
-    if size and group.items[low] < first:
-        low += 1
-    return group.items[low] if low < stop else group.n_items
-
-
-cdef void mark_items(Search* s, const Column* column, branch_t* branches) noexcept nogil:
-    cdef const Rows* rows = &s.node.rows
-    cdef const Group* group = &s.layout.groups[column.group]
-    cdef const Split* split = &s.best
-    cdef const Branch* listed = <Branch*>s.branches.data
-    cdef int32_t i, code, absent = 0, first = column.first_item
-    if split.asks == ASKS_CONTAINS:
-        first = listed[0].code
-    elif column.holds != MEMBERS and not group.absent_is_zero:
-        absent = split.missing
-    elif split.asks == ASKS_GREATER:
-        absent = split.low < 0
-    for i in range(split.n_levels):
-        s.by_item[listed[i].code] = listed[i].branch
-    for i in range(rows.n):
-        if group.start == NULL:
-            code = group.items[rows.row[i]]
-            code = column.n_codes if code < 0 else code
-        else:
-            code = item_from(group, rows.row[i], first) - column.first_item
-        if code > column.n_codes:
-            branches[i] = absent
-        elif code == column.n_codes:
-            branches[i] = split.missing
-        elif split.asks == ASKS_GREATER:
-            branches[i] = column.lower[code] > split.low
-        else:
-            branches[i] = s.by_item[code]
-    for i in range(split.n_levels):
-        s.by_item[listed[i].code] = 0
-
-
-cdef void mark(Search* s, branch_t* branches) noexcept nogil:
-    """Write each row's branch, or SPREAD. O(rows)."""
-    cdef const Column* column = &s.layout.columns[s.best.column]
-    if column.byte < 0:
-        mark_items(s, column, branches)
-    elif s.best.n_below and s.node.block:
-        mark_listed(s, branches)
-    elif s.best.asks == ASKS_GREATER:
-        mark_numbers(s, column, branches)
-    else:
-        mark_bytes(s, column, branches)
+tabulate()
 
 
 ctypedef fused word_t:
@@ -165,30 +83,69 @@ cdef void swap_rows(
     swap_words(rows.slot, these, those, n)
 
 
+cdef inline Py_ssize_t count_ones(const uint8_t* sides, Py_ssize_t n) noexcept nogil:
+    cdef uint32_t total = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        total += sides[i]
+    return total
+
+
+cdef inline Py_ssize_t list_eight(const uint8_t* sides, int32_t start, uint8_t flip, int32_t* out) noexcept nogil:
+    """List which of sides[start:start + 8] are 1, or 0 if `flip` is 255; return how many. Overwrites out[:8]."""
+    cdef uint64_t word
+    cdef Py_ssize_t k
+    memcpy(&word, sides + start, 8)
+    cdef uint8_t bits = <uint8_t>(word * GATHER >> 56) ^ flip
+    for k in range(8):
+        out[k] = start + PLACES[bits][k]
+    return N_PLACES[bits]
+
+
+cdef struct Swapping:
+    const Search* s
+    int32_t n_no
+
+
+cdef void swap_part(void* context, int32_t part, int32_t n_parts) noexcept nogil:
+    """The k-th yes among the first n_no rows changes places with the k-th no after them."""
+    cdef const Search* s = (<Swapping*>context).s
+    cdef const uint8_t* sides = <uint8_t*>s.sides.data
+    cdef int32_t these[BLOCK + 8]
+    cdef int32_t those[BLOCK + 16]
+    cdef int32_t right = (<Swapping*>context).n_no, left = part_start(right, part, n_parts)
+    cdef int32_t end = part_start(right, part + 1, n_parts), stop
+    cdef Py_ssize_t n, n_found = 0, before = count_ones(sides, left)
+    while before:
+        n = before
+        before -= n - count_ones(sides + right, n)
+        right += n
+    while left < end:
+        n, stop = 0, left + min(<int32_t>BLOCK, end - left)
+        while stop - left >= 8:
+            n += list_eight(sides, left, 0, these + n)
+            left += 8
+        while left < stop:
+            these[n] = left
+            n += sides[left]
+            left += 1
+        while n_found < n:
+            n_found += list_eight(sides, right, 255, those + n_found)
+            right += 8
+        swap_rows(&s.node.rows, s.layout.width, these, those, n)
+        n_found -= n
+        memmove(those, those + n, 8 * sizeof(int32_t))
+
+
 cdef int32_t partition_two(Search* s) except -1 nogil:
     """Put the rows that answer no first, in place, and return their number. Only misplaced rows move."""
-    cdef Rows* rows = &s.node.rows
-    cdef uint8_t* sides = <uint8_t*>reserve(&s.sides, rows.n)
-    cdef int32_t these[BLOCK + 1]
-    cdef int32_t those[BLOCK + 1]
-    cdef uint32_t n_yes = 0
-    cdef int32_t i, n, found, n_no, left = 0, right, n_rows = rows.n
+    cdef int32_t n = s.node.rows.n
+    cdef uint8_t* sides = <uint8_t*>reserve(&s.sides, <size_t>n + 8)
     mark(s, sides)
-    for i in range(n_rows):
-        n_yes += sides[i]
-    right = n_no = n_rows - n_yes
-    while left < n_no:
-        n = found = 0
-        for i in range(left, left + min(<int32_t>BLOCK, n_no - left)):
-            these[n] = i
-            n += sides[i]
-        left += min(<int32_t>BLOCK, n_no - left)
-        while found < n:
-            those[found] = right
-            found += 1 - sides[right]
-            right += 1
-        swap_rows(rows, s.layout.width, these, those, n)
-    return n_no
+    memset(sides + n, 1, 8)
+    cdef Swapping job = Swapping(s, <int32_t>(n - count_ones(sides, n)))
+    share_out(s, swap_part, &job, count_parts(s, n))
+    return job.n_no
 
 
 cdef inline void copy_row(const Rows* rows, Py_ssize_t i, Rows* out, Py_ssize_t place, Py_ssize_t width) noexcept nogil:

@@ -103,7 +103,7 @@ cdef class Parts:
         cdef double* shares = self.shares
         cdef int64_t* ends = self.starts + 1
         cdef int64_t i, count, n_missing = 0, n_yes = 0
-        cdef double known = 0
+        cdef double known = 0, weight
         cdef int32_t b
         cdef Part* out
         self.mark(node, parts, n, branches)
@@ -136,6 +136,7 @@ cdef class Parts:
             for b in range(n_children):
                 if shares[b] > 0:
                     # Counting needs positive weights, so a share must not underflow.
-                    out[ends[b]] = Part(parts[i].row, parts[i].label, max(parts[i].weight * (shares[b] / known), 1e-300))
+                    weight = max(parts[i].weight * (shares[b] / known), 1e-300)
+                    out[ends[b]] = Part(parts[i].row, parts[i].label, weight)
                     ends[b] += 1
         return n_missing

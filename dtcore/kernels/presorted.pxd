@@ -9,7 +9,6 @@ cdef enum:
 
 cdef int build_lists(Search* s, Node* node, const int32_t* columns, int32_t n_columns) except -1 nogil
 cdef void split_lists(Search* s, const Node* node, int32_t n_no) noexcept nogil
-cdef void mark_constant_lists(Search* s) noexcept nogil
 cdef int list_levels(Search* s, int32_t column) except -1 nogil
 
 

@@ -12,6 +12,7 @@ from .structs cimport MAX_BINS, NUMBERS, Column, Lists, Node, Pair, Rows, Search
 cdef enum:
     FEW_ROWS = 24  # fewer than there are bins worth clearing
     LONG_RUN = 16
+    LANES = 3
 
 
 cdef void sort_codes(const Search* s, const Rows* rows, const Column* column, uint32_t* entries) noexcept nogil:
@@ -20,10 +21,17 @@ cdef void sort_codes(const Search* s, const Rows* rows, const Column* column, ui
     cdef Py_ssize_t stride = s.layout.width, i, n = rows.n
     cdef uint32_t* keys = entries + n + 1
     cdef uint32_t ends[MAX_BINS + 1]
-    cdef uint32_t code, count, start = 0, missing = column.n_codes
+    cdef uint32_t code, wanted, count, start = 0, missing = column.n_codes
     for i in range(n):
         code = codes[i * stride]
         keys[i] = (<uint32_t>MISSING_RANK if code == missing else code) << 16 | i
+    if missing <= 2:  # Counting would wait at every row for one of the same two counters.
+        for code in range(missing + 1):
+            wanted = <uint32_t>MISSING_RANK if code == missing else code
+            for i in range(n if start < n else 0):
+                entries[start] = keys[i]
+                start += keys[i] >> 16 == wanted
+        return
     if n <= FEW_ROWS:
         sort_keys(keys, entries, rows.n)
         return
@@ -153,39 +161,49 @@ cdef int build_lists(Search* s, Node* node, const int32_t* columns, int32_t n_co
     return 0
 
 
-cdef void split_lists(Search* s, const Node* node, int32_t n_no) noexcept nogil:
-    """Close up each list's entries of the node's first n_no rows, and move the rest to the other half.
+cdef inline void split_some(
+    uint32_t** lists, int n_lists, Py_ssize_t n, Py_ssize_t n_no, Py_ssize_t offset, const uint8_t* sides
+) noexcept nogil:
+    """Every entry is written to both places and one cursor advances, so there is no branch to mispredict.
 
-    Every entry is written to both places and one cursor advances, so there is no branch to mispredict.
+    The lists go side by side, their loads before their stores, since each cursor waits for two loads in turn.
     """
+    cdef uint32_t entries[LANES]
+    cdef uint32_t neighbours[LANES]
+    cdef Py_ssize_t moved[LANES]
+    cdef Py_ssize_t steps[LANES]
+    cdef uint32_t* own[LANES]
+    cdef Py_ssize_t i, k
+    for k in range(n_lists):
+        own[k], neighbours[k], moved[k] = lists[k], lists[k][offset + n], 0
+    for i in range(n):
+        for k in range(n_lists):
+            entries[k] = own[k][i]
+            steps[k] = sides[entries[k] & SLOT]
+        for k in range(n_lists):
+            own[k][i - moved[k]] = own[k][offset + n_no + moved[k]] = entries[k]
+            moved[k] += steps[k]
+    for k in range(n_lists):
+        own[k][offset + n] = neighbours[k]
+
+
+cdef void split_lists(Search* s, const Node* node, int32_t n_no) noexcept nogil:
+    """Close up each list's entries of the node's first n_no rows, and move the rest to the other half."""
     cdef Lists* lists = &s.lists
     cdef uint8_t* sides = <uint8_t*>lists.sides.data
-    cdef uint32_t* source
-    cdef uint32_t* target
-    cdef Py_ssize_t i, j, moved, n = node.rows.n
-    cdef uint32_t entry, neighbour
+    cdef uint32_t* waiting[LANES]
+    cdef Py_ssize_t i, j, n_waiting = 0, n = node.rows.n, offset = (1 - 2 * node.list_half) * (lists.n + 1)
     for i in range(n):
         sides[node.rows.slot[i]] = i >= n_no
     for j in range(node.n_active):
         if lists.list_of[node.active[j]] >= 0:
-            source = entries_of(lists, node, node.active[j], node.list_half)
-            target = entries_of(lists, node, node.active[j], 1 - node.list_half) + n_no
-            neighbour, moved = target[n - n_no], 0
-            for i in range(n):
-                entry = source[i]
-                source[i - moved] = target[moved] = entry
-                moved += sides[entry & SLOT]
-            target[n - n_no] = neighbour
-
-
-cdef void mark_constant_lists(Search* s) noexcept nogil:
-    cdef const Node* node = s.node
-    cdef const uint32_t* entries
-    cdef int32_t j
-    for j in range(node.n_active):
-        if s.lists.list_of[node.active[j]] >= 0:
-            entries = entries_of(&s.lists, node, node.active[j], node.list_half)
-            s.constant[node.active[j]] = (entries[0] ^ entries[node.rows.n - 1]) <= SLOT
+            waiting[n_waiting] = entries_of(lists, node, node.active[j], node.list_half)
+            n_waiting += 1
+            if n_waiting == LANES:
+                split_some(waiting, LANES, n, n_no, offset, sides)
+                n_waiting = 0
+    for j in range(n_waiting):
+        split_some(&waiting[j], 1, n, n_no, offset, sides)
 
 
 cdef int list_levels(Search* s, int32_t column) except -1 nogil:

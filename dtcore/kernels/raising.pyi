@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ def estimates(
     n: NDArray[np.float64], errors: NDArray[np.float64], confidence: dict[str, float]
 ) -> NDArray[np.float64]: ...
 
+@final
 class Pruner:
     def __init__(self, tree: Any, parts: Parts) -> None: ...
     def prune(self, confidence: dict[str, float], raising: bool) -> None: ...

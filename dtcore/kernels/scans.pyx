@@ -4,7 +4,7 @@ A scan is one chain of dependent additions, so four columns go side by side. The
 the winner alone is scanned again for its place.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, ceil
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memcpy
 
@@ -170,19 +170,19 @@ cdef inline void scan_four(
     gains[0], gains[1], gains[2], gains[3] = most_a, most_b, most_c, most_d
 
 
-cdef inline Py_ssize_t scan_one(
-    Kind kind, Shared shared, const uint32_t* entries, double* memory, double* gain
+cdef inline double scan_one(
+    Kind kind, Shared shared, const uint32_t* entries, double* memory, double enough, double* gains
 ) noexcept nogil:
-    """The first cut that gains gain[0] or more. If there is none, -1, and the largest gain in gain[0]."""
+    """Write the gain of each cut, as far as the first that gains `enough`, and return the largest."""
     cdef Lane lane = start(kind, &shared, entries, memory)
-    cdef double enough = gain[0], most = -INFINITY
+    cdef double most = -INFINITY
     cdef Py_ssize_t i
     for i in range(shared.n - 1):
-        most = max(step(kind, True, &shared, &lane, i), most)
+        gains[i] = step(kind, True, &shared, &lane, i)
+        most = max(gains[i], most)
         if most >= enough:
-            return i
-    gain[0] = most
-    return -1
+            break
+    return most
 
 
 cdef Kind share(Search* s, Shared* shared, double* memory) noexcept nogil:
@@ -198,7 +198,8 @@ cdef Kind share(Search* s, Shared* shared, double* memory) noexcept nogil:
     cdef int32_t* starts = <int32_t*>(totals + k)
     cdef double* table = totals + 2 * k
     cdef double base = 0, center = node.mean, drift = node.residue / node.weight, factor = 1
-    cdef bint whole = node.weight < min(8 * n, <Py_ssize_t>TABULATED)
+    cdef double heavy = min(8 * n, <Py_ssize_t>TABULATED)  # From here on, tables by weight would cost too much.
+    cdef bint fractions = False
     cdef Kind kind
     shared[0] = Shared(
         n, k, labels, weights, deviations, <int32_t*>deviations, frame, table, NULL, totals, starts, node.weight,
@@ -207,7 +208,7 @@ cdef Kind share(Search* s, Shared* shared, double* memory) noexcept nogil:
     if rows.weight != NULL:
         for i in range(n):
             weights[rows.slot[i]] = rows.weight[i]
-            whole &= whole and rows.weight[i] == <int32_t>rows.weight[i]
+            fractions |= <int32_t>min(rows.weight[i], heavy) < rows.weight[i]
     if k:
         for c in range(k):
             s.by_class[node.classes[c].label] = <int32_t>c
@@ -237,7 +238,7 @@ cdef Kind share(Search* s, Shared* shared, double* memory) noexcept nogil:
         kind, base = SQUARES, s.cost - node.weight
         for i in range(n if rows.weight == NULL else 0):
             weights[rows.slot[i]] = 1
-    elif rows.weight != NULL and not whole:
+    elif rows.weight != NULL and (fractions or node.weight >= heavy):
         kind, base = LOGARITHMS, xlogx(node.weight)
         for c in range(k):
             table[c] = xlogx(totals[c])
@@ -257,7 +258,9 @@ cdef Kind share(Search* s, Shared* shared, double* memory) noexcept nogil:
         if kind == REPEATS:
             total = <Py_ssize_t>node.weight
             for i in range(total + 1):
-                table[size + i] = PENALTY[min(i, total - i) < shared.least_weight] - XLOGX[i] - XLOGX[total - i]
+                table[size + i] = -XLOGX[i] - XLOGX[total - i]
+            for i in range(<Py_ssize_t>ceil(min(shared.least_weight, total))):
+                table[size + i] = table[size + total - i] = -INFINITY
             for i in range(n):
                 (<int32_t*>deviations)[rows.slot[i]] = <int32_t>rows.weight[i]
 
@@ -285,15 +288,16 @@ cdef inline void scan_all(
     cdef double best_gain = 0
     cdef Py_ssize_t j = 0, k, n_lanes
     cdef int32_t winner = -1
-    cdef bint tied
+    cdef bint tied, traced = False
+    cdef double* trace = memory + 2 * LANES * shared.n_classes  # The gain of each of the winner's cuts, if `traced`.
+    cdef double* spare = trace + shared.n
     while j < n_jobs:
-        n_lanes = min(<Py_ssize_t>LANES, n_jobs - j)
+        n_lanes = min(<Py_ssize_t>LANES, n_jobs - j) if n_jobs - j > 2 else 1
         if is_settled(s, jobs[j].column):
             j += 1
             continue
         if n_lanes == 1:
-            gains[0] = INFINITY
-            scan_one(kind, shared[0], jobs[j].entries, memory, gains)
+            gains[0] = scan_one(kind, shared[0], jobs[j].entries, memory, INFINITY, spare)
         else:
             tied = False
             for k in range(LANES):
@@ -311,12 +315,17 @@ cdef inline void scan_all(
                 job.bound[0] = max(job.bound[0], gains[k] + s.tolerance / 2)
             elif beats(s, gains[k], 1) and gains[k] > -INFINITY:
                 take(s, ASKS_GREATER, gains[k], 1)
-                winner, best_gain = s.column, gains[k]
+                winner, best_gain, traced = s.column, gains[k], n_lanes == 1
+                trace, spare = spare, trace
         j += n_lanes
     if winner >= 0 and s.gains == NULL:
         entries = entries_of(&s.lists, node, winner, node.list_half)
         best_gain -= 2 * s.tolerance
-        s.best.n_below = <int32_t>scan_one(kind, shared[0], entries, memory, &best_gain) + 1
+        if not traced:
+            scan_one(kind, shared[0], entries, memory, best_gain, trace)
+        s.best.n_below = 1
+        while trace[s.best.n_below - 1] < best_gain:
+            s.best.n_below += 1
         s.best.low = value_of(s, winner, entries[s.best.n_below - 1])
         s.best.high = value_of(s, winner, entries[s.best.n_below])
 
@@ -361,7 +370,7 @@ cdef int scan_lists(Search* s, const int32_t* columns, int32_t n_columns, double
         bounds[j] = -INFINITY
     if n_jobs == 0:
         return 0
-    cdef Py_ssize_t lanes_size = 2 * LANES * node.n_classes
+    cdef Py_ssize_t lanes_size = 2 * LANES * node.n_classes + 2 * n
     cdef double* memory = <double*>reserve(&s.lists.steps, (lanes_size + 20 * n + 2) * sizeof(double))
     cdef Shared shared
     cdef Kind kind = share(s, &shared, memory + lanes_size)

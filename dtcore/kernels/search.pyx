@@ -186,6 +186,19 @@ cdef int search_columns(Search* s, const int32_t* columns, int32_t n_columns) ex
     return 0
 
 
+cdef int32_t skip_light(const Search* s, const Levels* levels, int32_t first) noexcept nogil:
+    """Pass over the sparse columns, from `first` on, whose only level is too light to win. Most are."""
+    cdef const int32_t* column_of = s.layout.groups[s.layout.sparse].column_of
+    cdef const Level* level = <Level*>levels.levels.data
+    cdef double limit = (s.best.least - s.tolerance) / s.gain_per_weight
+    cdef int32_t last = levels.n - 1
+    while first < last and level[first].weight < limit and (
+        column_of[level[first].code] != column_of[level[first + 1].code]
+    ):
+        first += 1
+    return first
+
+
 cdef int32_t search_sparse(Search* s, const Levels* levels, int32_t first) except -1 nogil:
     """Search the sparse column whose levels begin at `first`; return where the next column's do."""
     cdef const Group* group = &s.layout.groups[s.layout.sparse]
@@ -201,11 +214,10 @@ cdef int32_t search_sparse(Search* s, const Levels* levels, int32_t first) excep
     first += table.n
     if table.n == 1 and level.weight * s.gain_per_weight + s.tolerance < s.best.least:
         return first
-    column = &s.layout.columns[s.column]
-    cdef bint two_valued = table.n == 1 and group.absent_is_zero and level.code - column.first_item < column.n_codes
-    if two_valued and not s.rules.c45_weight:
-        s.constant[s.column] = level.rows == s.whole.rows
-        if split_off(s, &table, level, ASKS_GREATER):
+    column = &s.layout.columns[s.column]  # Not read unless it must be: of a wide table's, few are in the cache.
+    cdef bint known = level.code + 1 < group.n_items and group.column_of[level.code + 1] == s.column
+    if table.n == 1 and group.absent_is_zero and known and not s.rules.c45_weight:
+        if level.rows < s.whole.rows and split_off(s, &table, level, ASKS_GREATER):
             value = column.lower[level.code - column.first_item]
             s.best.low, s.best.high = min(value, 0.0), max(value, 0.0)
     else:

@@ -64,6 +64,9 @@ cdef struct Group:
     int32_t n_items
     const int32_t* column_of    # by item, in the group of sparse columns; else NULL
     bint absent_is_zero         # a sparse cell with no item is 0, not missing
+    const int32_t* item_start   # in that group, the same entries by item; else NULL
+    const int32_t* item_rows
+    int32_t n_rows
 
 
 cdef struct Layout:
@@ -236,6 +239,8 @@ cdef struct Lists:
 cdef struct Search:
     const Layout* layout
     const Rules* rules
+    int32_t n_threads       # that may share a pass over a node, this one included
+    void* submit            # if they are several: the Python function that starts work on another
     Node* node
     int32_t column
     Side whole              # the rows that the column's queries divide
@@ -252,6 +257,7 @@ cdef struct Search:
     double* right           # by class, zeros
     int32_t* by_class       # zeros
     int32_t* by_item        # zeros
+    uint8_t* by_row         # zeros, by row of the training table; only with sparse columns
     uint8_t* constant       # by column, zeros
     Levels scratch
     Lists lists
@@ -266,4 +272,5 @@ cdef struct Search:
     Buffer outlooks
     Buffer drawn
     Buffer candidates
+    Buffer spares
     Buffer sides

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from dtcore.kernels.grow import Nodes, Sapling, Worker
 from dtcore.kernels.journal import Journal
 from dtcore.kernels.order import best_first
-from dtcore.threads import run_all
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -26,7 +25,8 @@ Progress = Callable[[float], None]
 _CELLS_PER_CALL = 12_000_000
 """Some milliseconds: Python's share is small, while threads, Ctrl-C and the progress bar get their turn."""
 _ROWS_PER_BATCH = 4096
-_ROWS_PER_ROOT_PART = 50_000
+_LARGE_NODE = 1 << 16
+_MOST_THREADS_A_NODE = 64
 
 
 def best_first_nodes(journal: Journal, max_leaves: int, progress: Progress | None) -> NDArray[np.bool_]:
@@ -42,7 +42,7 @@ def best_first_nodes(journal: Journal, max_leaves: int, progress: Progress | Non
 
 
 class Frontier:
-    """Runs batches of open nodes, the largest first. Threads start only once two batches wait."""
+    """Runs batches of open nodes, the largest first. Threads start only once there is work for two."""
 
     def __init__(self, sapling: Sapling, n_threads: int) -> None:
         self._sapling = sapling
@@ -62,7 +62,7 @@ class Frontier:
 
     def grow_fully(self, seed: int, progress: Progress | None) -> None:
         """Without a leaf budget the order of the splits does not change the tree, so any will do."""
-        self._add(self._plant(seed))
+        self._add(self._idle[0].plant(seed))
         total = self._work_left()
         while self._waiting or self._running:
             self._add(self._next_done(_CELLS_PER_CALL))
@@ -74,7 +74,7 @@ class Frontier:
 
         When there is none, that tree is final. The journal may then hold more splits, which the caller cuts off.
         """
-        open_nodes = self._plant(seed)
+        open_nodes = self._idle[0].plant(seed)
         while True:
             in_tree = best_first_nodes(self._sapling.journal, max_leaves, progress)
             self._add(open_nodes.take(in_tree[open_nodes.ids()]))
@@ -82,15 +82,6 @@ class Frontier:
                 return
             while self._waiting or self._running:
                 open_nodes.extend(self._next_done(0))
-
-    def _plant(self, seed: int) -> Nodes:
-        """The open root. A large one has its columns counted on threads, which have nothing else to do yet."""
-        root = self._idle[0].plant(seed)
-        n_parts = min(self._n_threads, root.rows() // _ROWS_PER_ROOT_PART)
-        if n_parts > 1 and self._idle[0].begin_histogram(root):
-            self._idle += [Worker(self._sapling) for _ in range(n_parts - 1)]
-            run_all(lambda part: self._idle[part].count_part(root, part, n_parts), range(n_parts), n_parts)
-        return root
 
     def _add(self, nodes: Nodes) -> None:
         for batch in nodes.batches(_ROWS_PER_BATCH):
@@ -100,24 +91,34 @@ class Frontier:
         sizes = [-entry[0] for entry in (*self._waiting, *self._running.values())]
         return sum(size * math.log2(size) for size in sizes)
 
+    def _submit(self, work: Callable[..., None], *arguments: object) -> "Future[None]":
+        if self._pool is None:
+            from dtcore.thread_pool import ThreadPool  # Slow to import.
+
+            self._pool = ThreadPool(self._n_threads)
+            self._cleanup.callback(self._pool.shutdown, cancel_futures=True)
+        return self._pool.submit(work, *arguments)
+
+    def _runs_alone(self) -> bool:
+        """Whether the next batch is the only one, or so large that the other threads had better help with it."""
+        if self._running:
+            return False
+        largest, total = -self._waiting[0][0], -sum(entry[0] for entry in self._waiting)
+        return largest == total or largest > max(total * min(0.8, 2 / self._n_threads), _LARGE_NODE)
+
     def _next_done(self, budget: int) -> Nodes:
         """Keep the threads busy until a batch ends, and return the nodes that it left open."""
-        if self._n_threads == 1 or (len(self._waiting) == 1 and not self._running):
+        if self._n_threads == 1 or self._runs_alone():
             worker, nodes = self._idle.pop(), heapq.heappop(self._waiting)[2]
-            worker.grow(nodes, budget)
+            worker.grow(nodes, budget, self._submit, min(self._n_threads, _MOST_THREADS_A_NODE))
         else:
             from concurrent.futures import FIRST_COMPLETED, wait  # Slow to import.
 
-            from dtcore.thread_pool import ThreadPool
-
-            if self._pool is None:
-                self._pool = ThreadPool(self._n_threads)
-                self._cleanup.callback(self._pool.shutdown, cancel_futures=True)
             # A second batch for each thread lets it go on while this one wakes up.
             while self._waiting and len(self._running) < 2 * self._n_threads:
                 size, _, nodes = heapq.heappop(self._waiting)
                 worker = self._idle.pop() if self._idle else Worker(self._sapling)
-                self._running[self._pool.submit(worker.grow, nodes, budget)] = size, worker, nodes
+                self._running[self._submit(worker.grow, nodes, budget)] = size, worker, nodes
             done = wait(self._running, return_when=FIRST_COMPLETED).done.pop()
             _, worker, nodes = self._running.pop(done)
             done.result()

@@ -1,7 +1,9 @@
 """Grow one tree: every model's trees come from here."""
 
 import math
+from collections.abc import Callable
 from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,7 @@ from dtcore.tree.units import Units, WeightRange, scaled
 _CRITERIA = ("entropy", "gain_ratio", "gini", "error", "squared_error")
 _CATEGORICAL_SPLITS = ("subset", "equals", "multiway")
 _NO_LIMIT = 2**31 - 1
+_ROWS_WORTH_THREADS = 500_000
 
 
 def grow(
@@ -41,7 +44,7 @@ def grow(
     `progress` is called on this thread with the share of the work that is done. With `consume`, growth reorders
     the training codes themselves, which saves their copy and leaves `training` of no further use.
     """
-    sapling, units = _start(training, y, weights, growth, n_classes, consume)
+    sapling, units = _start(training, y, weights, growth, n_classes, consume, n_threads)
     with Frontier(sapling, n_threads) as frontier:
         if growth.max_leaf_nodes is None:
             frontier.grow_fully(growth.seed, progress)
@@ -81,16 +84,18 @@ def _start(
     growth: Growth,
     n_classes: int,
     consume: bool = False,
+    n_threads: int = 1,
 ) -> tuple[Sapling, Units]:
     """Copy the rows that have weight, since growth reorders them, and state the options in growth's units."""
-    places = None
-    if weights is None or weights.all():
-        codes = training.codes if consume else training.codes.copy()
-        y = np.array(y, np.int32 if n_classes else np.float64)
-        if training.columns.needs_places:
-            places = np.arange(len(y), dtype=np.int32)
+    if weights is None or weights.min() > 0:
+        jobs: list[Callable[[], Any]] = [
+            lambda: training.codes if consume else training.codes.copy(),
+            partial(np.array, y, np.int32 if n_classes else np.float64),
+            lambda: np.arange(len(training.codes), dtype=np.int32) if training.columns.needs_places else None,
+        ]
+        codes, y, places = run_all(call, jobs, n_threads if len(y) > _ROWS_WORTH_THREADS else 1)
     else:
-        kept = np.flatnonzero(weights)
+        kept = np.flatnonzero(weights > 0)
         codes, y = training.codes.take(kept, axis=0), y[kept].astype(np.int32 if n_classes else np.float64, copy=False)
         weights, places = weights[kept], kept.astype(np.int32)
     units = Units.choose(WeightRange.of(weights, len(y)), 0 if n_classes else max(y.max(), -y.min()))

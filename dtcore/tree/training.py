@@ -163,7 +163,8 @@ def _encode(binner: Binner, codes: NDArray[np.uint8], sampled: NDArray[np.int32]
     strays = write(np.arange(len(binner.whole), dtype=np.int32))
     again = np.flatnonzero(~np.isnan([part[:, 0] for part in strays]).all(axis=0)).astype(np.int32)
     for k in again:
-        values = np.unique([part[k] for part in strays])
+        # The bins so far stay, since some were made for values that the sample did not have.
+        values = np.unique([binner.lower[k, :256], *(part[k] for part in strays)])
         values = values[~np.isnan(values)]
         binner.sample(np.array([k]), n_rows, np.ascontiguousarray(values[:: max(1, len(values) // 256)]))
     if len(again):

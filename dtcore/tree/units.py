@@ -49,11 +49,10 @@ class Units:
         """New weights whose sums are all exact, none rounded to zero; None if all are 1."""
         if weights is None or not self.weighted:
             return None
-        weights = np.ldexp(weights, -self.weight)
-        weights /= self.quantum
-        np.maximum(np.rint(weights, out=weights), 1, out=weights)
-        weights *= self.quantum
-        return weights
+        exact: NDArray[np.float64] = scaled(weights, -self.weight) / self.quantum
+        np.maximum(np.rint(exact, out=exact), 1, out=exact)
+        exact *= self.quantum
+        return exact
 
 
 def scaled(values: NDArray[Any], power: int) -> NDArray[Any]:

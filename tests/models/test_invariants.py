@@ -70,14 +70,34 @@ def test_any_number_of_threads_gives_the_same_bits(options):
 
 
 @pytest.mark.parametrize("classes", [3, None])
-def test_threads_that_share_the_root_and_the_assembly_change_nothing(classes):
+@pytest.mark.parametrize("weighted", [False, True])
+def test_threads_that_share_large_nodes_and_the_assembly_change_nothing(classes, weighted):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(160_000, 9)).astype(np.float32)
     y = X[:, 0] * X[:, 8] + X[:, 4] + rng.normal(size=len(X))
     y, model = (np.digitize(y, [-1, 1]), dtcore.TreeClassifier) if classes else (y, dtcore.TreeRegressor)
-    first = model(n_jobs=1).fit(X, y)
+    X[rng.random(len(X)) < 0.1, 4], X[:, 8] = np.nan, X[:, 8].round()
+    weights = rng.uniform(0.1, 2, len(X)) if weighted else None
+    first, other = (model(n_jobs=n_jobs, categorical_features=[8]).fit(X, y, weights) for n_jobs in (1, 3))
     assert first.tree_.node_count > 40_000
-    assert_same(first, model(n_jobs=3).fit(X, y))
+    assert_same(first, other)
+
+
+@pytest.mark.parametrize("max_features", [1, 3, 20])
+def test_random_columns_do_not_depend_on_how_the_table_is_stored(max_features):
+    rng = np.random.default_rng(2)
+    X = rng.integers(-2, 300, (3000, 30)) * (rng.random((3000, 30)) < np.linspace(0.002, 0.6, 30)) * 1.0
+    y = (X[:, ::3].sum(axis=1) + rng.normal(0, 99, len(X))).argsort().argsort() // 1000
+    options = {"max_features": max_features, "random_state": 3}
+    assert_same(*(dtcore.TreeClassifier(**options).fit(table, y) for table in (X, scipy.sparse.csr_array(X))))
+
+
+def test_every_column_is_drawn_equally_often():
+    X, y = np.tile(np.arange(4.0)[:, None], 6), [0, 0, 1, 1]
+    X[:, 2] = 0
+    roots = [dtcore.TreeClassifier(max_features=1, random_state=seed).fit(X, y).tree_.root for seed in range(1000)]
+    columns, counts = np.unique([root.query.column for root in roots], return_counts=True)
+    assert len(columns) == 5 and abs(counts - 200).max() < 45
 
 
 @pytest.mark.parametrize("seed", range(5))

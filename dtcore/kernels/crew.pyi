@@ -1,0 +1,5 @@
+from typing import final
+
+@final
+class Pass:
+    def __call__(self) -> None: ...

@@ -1,0 +1,56 @@
+"""Each cell's byte against a search of the edges."""
+
+import numpy as np
+import pytest
+
+from dtcore.kernels.binning import Binner
+from dtcore.tree.training import _encode
+
+N_ROWS = 20_000
+
+
+def with_rare(rng, cells, rare):
+    cells = cells.astype(float)
+    cells[rng.choice(N_ROWS, len(rare), replace=False)] = rare
+    return cells
+
+
+SHAPES = {
+    "normal": lambda rng: rng.normal(size=N_ROWS),
+    "skewed": lambda rng: rng.lognormal(0, 6, N_ROWS),
+    "mostly zero": lambda rng: rng.normal(size=N_ROWS) * (rng.random(N_ROWS) < 0.3),
+    "flags": lambda rng: rng.integers(2, size=N_ROWS),
+    "rare flags": lambda rng: with_rare(rng, np.zeros(N_ROWS), [1]),
+    "counts": lambda rng: rng.integers(-100, 155, size=N_ROWS),
+    "large counts": lambda rng: rng.integers(9, size=N_ROWS) + rng.choice([2**21 - 4, -(2**21), 2**23, 2**24]),
+    "halves": lambda rng: rng.integers(9, size=N_ROWS) / 2,
+    "a rare value in a gap, and one far off": lambda rng: with_rare(rng, rng.choice([1, 2, 4, 5], N_ROWS), [3, 99]),
+    "just outside": lambda rng: with_rare(
+        rng, rng.integers(5, size=N_ROWS), [rng.choice([-1, 5, 256, 2**32, -(2**32)])]
+    ),
+    "not quite whole": lambda rng: with_rare(rng, rng.integers(5, size=N_ROWS), [rng.choice([1e-30, 2.5, 1 + 2e-7])]),
+    "special": lambda rng: with_rare(rng, rng.integers(5, size=N_ROWS), [rng.choice([-0.0, np.nan, np.inf, -np.inf])]),
+    "missing": lambda rng: with_rare(rng, rng.normal(size=N_ROWS), [np.nan] * 500 + [np.inf, -np.inf]),
+}
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_byte_is_the_last_bin_whose_edge_is_not_above_the_value(shape, dtype, order):
+    rng = np.random.default_rng(0)
+    columns = [SHAPES[name](rng) for name in ["flags"] * 3 + [shape] * 12 + ["normal", shape]]
+    X = np.array(np.column_stack(columns), dtype, order=order)
+    binner, codes = Binner(len(columns)), np.zeros((N_ROWS, 20), np.uint8)
+    for j in range(len(columns)):
+        binner.bind(j, X[:, j], j)
+    _encode(binner, codes, np.arange(len(columns), dtype=np.int32), 1)
+    for j, cells in enumerate(X.T.astype(float)):
+        lower, known = binner.lower[j, : binner.n_codes[j]], ~np.isnan(cells)
+        assert (lower[1:] > lower[:-1]).all()
+        np.testing.assert_array_equal(
+            codes[:, j], np.where(known, np.searchsorted(lower, cells, "right") - 1, len(lower))
+        )
+        assert binner.whole[j] == (len(np.unique(cells[known])) <= 255)
+        if binner.whole[j]:
+            np.testing.assert_array_equal(lower[codes[known, j]], cells[known])
