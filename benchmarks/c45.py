@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import numpy as np
 import dtcore
 
 from .pruning import adult
+from .turns import sample
 
 TABLES = {"adult": "adult.train.csv.gz", "covertype": "covertype.csv.gz"}
 
@@ -48,33 +50,34 @@ def write_arff(path: Path, X: Any, y: Any, model: Any) -> None:
 
 
 def fit_seconds(model: Any, X: Any, y: Any) -> float:
-    """The median of five fits by the wall clock, which is what J48 reports."""
-    times = []
-    for _ in range(5):
-        start = time.perf_counter()
-        model.fit(X, y)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    """By the wall clock, which is what J48 reports."""
+    return sample(partial(model.fit, X, y), time.perf_counter)
+
+
+def j48(jar: str, arff: Path) -> tuple[float, int]:
+    """The seconds that J48 says it took to build its tree, and its leaves."""
+    command = ["java", "-cp", jar, "weka.classifiers.trees.J48", "-t", str(arff), "-no-cv"]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    seconds = re.findall(r"Time taken to build model: ([\d.]+)", report)[0]
+    return float(seconds), int(re.findall(r"Number of Leaves\s*:\s*(\d+)", report)[0])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jar", help="the class path of Weka")
     parser.add_argument("--table", choices=TABLES, action="append")
+    parser.add_argument("--repeats", type=int, default=5, help="turns of each side; the times are medians")
     args = parser.parse_args()
     if "DTCORE_SHARED" not in os.environ:
         parser.error("set DTCORE_SHARED to the folder that holds data/tables")
     for name in args.table or TABLES:
         path = Path(os.environ["DTCORE_SHARED"], "data", "tables", TABLES[name])
         X, y = dtcore.read_table(path, target=dtcore.read_table(path).columns[-1])
-        model = dtcore.C45Classifier(n_jobs=1)
-        ours = fit_seconds(model, X, y)
+        model = dtcore.C45Classifier(n_jobs=1).fit(X, y)
         with tempfile.TemporaryDirectory() as folder:
             write_arff(arff := Path(folder, "table.arff"), X, y, model)
-            command = ["java", "-cp", args.jar, "weka.classifiers.trees.J48", "-t", str(arff), "-no-cv"]
-            report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        theirs = float(re.findall(r"Time taken to build model: ([\d.]+)", report)[0])
-        leaves = re.findall(r"Number of Leaves\s*:\s*(\d+)", report)[0]
+            turns = [(fit_seconds(model, X, y), *j48(args.jar, arff)) for _ in range(max(1, args.repeats))]
+        ours, theirs, leaves = map(statistics.median_low, zip(*turns, strict=True))
         print(f"{name}: {ours:.3f} s, {model.get_n_leaves()} leaves; J48 {theirs} s, {leaves}: {theirs / ours:.0f}x")
         if name == "adult":
             data, rules = adult(), dtcore.RuleSetClassifier(n_jobs=1)

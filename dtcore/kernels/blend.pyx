@@ -5,6 +5,7 @@ from libc.stdlib cimport calloc, free
 
 from dtcore.kernels.distribution cimport (HEAD, Distributions, Mix, Paths, add_distribution, frequency, goes_on,
                                           probability)
+from dtcore.kernels.memory cimport prefetch
 
 import numpy as np
 
@@ -35,6 +36,16 @@ cdef struct Ranking:  # A heap of the best classes so far, the worst on top.
     double* scores
     Py_ssize_t size
     Py_ssize_t capacity
+
+
+cdef inline void _fetch_ahead(const Part* part, Py_ssize_t entry, Py_ssize_t n_entries) noexcept nogil:
+    """Rows end at nodes all over the tree, and a node's classes can be asked for only once the node has come."""
+    cdef int64_t start
+    if entry + 16 < n_entries:
+        prefetch(part.paths.nodes + part.nodes[entry + 16])
+        start = part.paths.nodes[part.nodes[entry + 8]].start
+        prefetch(part.paths.classes + start)
+        prefetch(part.paths.weights + start)
 
 
 cdef class Blend:
@@ -81,6 +92,7 @@ cdef class Blend:
                 part = &self.parts[p]
                 for row in range(self.n_rows):
                     for entry in range(_first(part, row), _first(part, row + 1)):
+                        _fetch_ahead(part, entry, _first(part, self.n_rows))
                         node = part.nodes[entry]
                         common[row] += add_distribution(part.paths, node, _scale(part, entry), &out[row, 0])
             for row in range(self.n_rows):  # Last, as in `top_k`, so that the two agree to the bit.
