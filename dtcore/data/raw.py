@@ -205,15 +205,16 @@ def factorize_numbers(
     if len(values) > 256 and values.dtype.kind in "iuf":
         low, high = values.min().item(), values.max().item()
         if high - low < len(values) and -(2**53) < low <= high < 2**53:
-            whole = values.astype(np.int64, copy=False)
-            if values.dtype.kind != "f" or (whole == values).all():
-                offsets = whole - int(low) if low else whole
+            offsets = values.astype(np.int32 if -(2**30) < low <= high < 2**30 else np.int64)
+            if values.dtype.kind != "f" or (offsets == values).all():
+                if low:
+                    offsets -= int(low)
                 present = np.zeros(int(high - low) + 1, bool)
                 present[offsets if high - low > 1 else slice(None)] = True
                 check_limit(what, int(np.count_nonzero(present)), where)
                 distinct = (np.flatnonzero(present) + int(low)).astype(values.dtype)
                 if present.all():
-                    return offsets.astype(np.int32), distinct
+                    return offsets.astype(np.int32, copy=False), distinct
                 return (np.cumsum(present, dtype=np.int32) - 1)[offsets], distinct
     distinct, codes = np.unique(values, return_inverse=True)
     check_limit(what, len(distinct), where)

@@ -10,7 +10,7 @@ from .presorted cimport SLOT, entries_of
 from .structs cimport ASKS_CONTAINS, ASKS_GREATER, MAX_BINS, MEMBERS, Branch, Column, Group, Node, Rows, Search, Split
 
 cdef enum:
-    BLOCK = 1024
+    BLOCK = 2048
     SEARCH_COST = 4  # of finding a row's entry, in entries flagged
 
 
@@ -19,7 +19,8 @@ cdef void mark_numbers(const Search* s, const Rows* rows, const Column* column, 
     cdef const uint8_t* codes = rows.codes + column.byte
     cdef const uint8_t* found
     cdef uint8_t block[BLOCK]
-    cdef Py_ssize_t stride = s.layout.width, start = 0, i, n
+    cdef int32_t places[BLOCK]
+    cdef Py_ssize_t stride = s.layout.width, start = 0, i, n, n_found
     cdef int32_t cut = 0, size = column.n_codes, half, missing = s.best.missing
     cdef double low = s.best.low
     while size > 1:
@@ -37,10 +38,14 @@ cdef void mark_numbers(const Search* s, const Rows* rows, const Column* column, 
         for i in range(n if s.best.met_missing and missing != 1 else 0):
             branches[start + i] = missing if block[i] == missing_code else branches[start + i]
         found = <const uint8_t*>memchr(block, last, n) if doubtful else NULL
+        n_found = 0
         while found != NULL:
             i = found - &block[0]
-            branches[start + i] = raw_value(column, rows.row[start + i]) > low
+            places[n_found] = <int32_t>(start + i)
+            n_found += 1
             found = <const uint8_t*>memchr(found + 1, last, n - i - 1)
+        for i in range(n_found):  # In a loop of their own, the values' cache misses overlap.
+            branches[places[i]] = raw_value(column, rows.row[places[i]]) > low
         start += n
 
 
