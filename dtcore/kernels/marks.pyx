@@ -93,8 +93,11 @@ cdef inline int32_t branch_of(const Search* s, const Column* column, int32_t cod
     return column.lower[code] > s.best.low if s.best.asks == ASKS_GREATER else s.by_item[code]
 
 
-cdef void mark_by_item(Search* s, const Column* column, int32_t absent, uint8_t* sides) noexcept nogil:
-    """Flag the column's entries in the whole table, so that a row needs no search of its own."""
+cdef void mark_by_item(Search* s, const Column* column, bint absent, uint8_t* sides) noexcept nogil:
+    """Flag the column's entries in the whole table, so that a row needs no search of its own.
+
+    `absent` is the side of the rows that have no entry. O(rows + the column's entries).
+    """
     cdef const Group* group = &s.layout.groups[column.group]
     cdef const int32_t* start = group.item_start + column.first_item
     cdef const int32_t* places = s.node.rows.row
@@ -144,7 +147,7 @@ cdef void mark_items(Search* s, const Column* column, branch_t* branches) noexce
     for i in range(split.n_levels):
         s.by_item[listed[i].code] = listed[i].branch
     if branch_t is uint8_t and has_few_entries(group, column, s.node.rows.n):
-        mark_by_item(s, column, absent, <uint8_t*>branches)
+        mark_by_item(s, column, absent == 1, <uint8_t*>branches)  # SPREAD here means that no row is absent.
     else:
         mark_by_row(s, column, absent, branches)
     for i in range(split.n_levels):
@@ -166,7 +169,7 @@ cdef void mark_part(void* context, int32_t part, int32_t n_parts) noexcept nogil
 
 
 cdef int mark(Search* s, branch_t* branches) except -1 nogil:
-    """Write each row's branch, or SPREAD, to `branches`, which is s.sides. O(rows)."""
+    """Write each row's branch, or SPREAD, to `branches`, which is s.sides. Bytes take only 0 and 1. O(rows)."""
     cdef const Column* column = &s.layout.columns[s.best.column]
     if column.byte < 0:
         mark_items(s, column, branches)

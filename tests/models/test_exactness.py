@@ -155,6 +155,20 @@ def test_large_tables(name):
     check_large(fit(task, X := as_columns(task), random_state=0), X, task)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"criterion": "entropy"},
+        {"criterion": "gini", "n_classes": 3, "weights": "fractional", "max_features": 2},
+        {"criterion": "squared_error", "n_classes": 0},
+    ],
+    ids=str,
+)
+def test_nodes_that_threads_share(options):
+    task = problem(np.random.default_rng(0), 140_000, numbers(0, 0, 9, missing=0.1), max_depth=2, **options)
+    check_large(fit(task, X := as_matrix(task), n_jobs=3, random_state=0), X, task)
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_middling_tables(seed):
     """Random sizes and shapes, around which the engine changes its way of counting."""
@@ -222,6 +236,7 @@ def test_noise_that_leaves_most_bins_open(criterion, n_classes, weights, missing
 
 def test_large_feature_dicts():
     columns = [("categorical", 300, 0.7), ("numeric", 0, 0.8), ("categorical", 3, 0.5), ("numeric", 2, 0.9)]
+    columns += [("categorical", 2, 0.99)] * 8  # Only then is the table sparse enough to be stored so.
     task = problem(np.random.default_rng(2), 5000, columns, criterion="entropy")
     check_large(fit(task, X := as_dicts(task)), X, task)
 
