@@ -49,6 +49,8 @@ cdef class Columns:
     def set_byte(self, int32_t index, Holds holds, int32_t byte, int32_t n_codes, const double[::1] lower=None):
         """A column at one byte of each row's codes. A numeric one has each code's least value."""
         cdef Column* column = &self.layout.columns[index]
+        if (<int64_t>self.layout.n_bins + n_codes + 1) >> 31:
+            raise ValueError("the columns have more than 2,147,483,647 bins in all; a smaller max_bins gives fewer")
         column.holds, column.byte, column.n_codes, column.group = holds, byte, n_codes, -1
         column.first_bin = self.layout.n_bins
         self.layout.n_bins += n_codes + 1

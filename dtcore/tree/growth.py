@@ -1,6 +1,5 @@
 """Grow one tree: every model's trees come from here."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from operator import call
@@ -98,7 +97,8 @@ def _start(
         kept = np.flatnonzero(weights > 0)
         codes, y = training.codes.take(kept, axis=0), y[kept].astype(np.int32 if n_classes else np.float64, copy=False)
         weights, places = weights[kept], kept.astype(np.int32)
-    units = Units.choose(WeightRange.of(weights, len(y)), 0 if n_classes else max(y.max(), -y.min()))
+    largest_target = 0 if n_classes else max(y.max(), -y.min())
+    units = Units.choose(WeightRange.of(weights, len(y)), largest_target, as_rows=growth.c45 is not None)
     weights = units.exact_weights(weights)
     rules = make_rules(training, growth, units, WeightRange.of(weights, len(y)), n_classes)
     labels, targets = (y, None) if n_classes else (None, scaled(y, -units.target))
@@ -114,8 +114,9 @@ def make_rules(
     if growth.missing == "fractional":
         # Fractions of rows count as fractions; otherwise ever smaller shreds of rows could be split for ever.
         least_weight = max(least_weight, growth.min_samples_leaf * weights.least)
+    c45_weight = 0.0
     if c45 := growth.c45:
-        least_weight = math.ldexp(c45.min_weight - 5e-7, -units.weight)
+        c45_weight, least_weight = scaled(c45.min_weight - np.array([0, 5e-7]), -units.weight).tolist()
     least_gain, least_impurity = scaled(
         np.array([growth.min_impurity_decrease, growth.min_impurity]), -2 * units.target
     )
@@ -136,7 +137,7 @@ def make_rules(
         "stop_unseen": growth.stop_unseen,
         "random_start": growth.random_start,
         "max_sweeps": growth.max_sweeps,
-        "c45_weight": math.ldexp(c45.min_weight, -units.weight) if c45 else 0,
+        "c45_weight": c45_weight,
         "c45_levels": c45.many_levels if c45 else 0,
         "c45_classes": c45.n_declared if c45 else 0,
         "level_cost": growth.level_cost,

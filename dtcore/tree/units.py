@@ -33,10 +33,15 @@ class Units:
     """False if every weight is 1."""
 
     @classmethod
-    def choose(cls, weights: WeightRange, largest_target: float) -> "Units":
-        """`largest_target` is an absolute value; 0 for classes."""
+    def choose(cls, weights: WeightRange, largest_target: float, *, as_rows: bool = False) -> "Units":
+        """`largest_target` is an absolute value; 0 for classes.
+
+        C4.5 takes weights `as_rows`, and compares them with constants, so they are brought only just within range.
+        """
         weight, target = math.frexp(weights.largest)[1], math.frexp(largest_target)[1]
         weight, target = weight if abs(weight) > 64 else 0, target if abs(target) >= 200 else 0
+        if as_rows and weight:
+            weight -= 64 if weight > 0 else -64
         quantum = math.ldexp(1, math.frexp(weights.total)[1] - weight - 52)
         return cls(weight, target, quantum, not weights.least == weights.largest == 1)
 

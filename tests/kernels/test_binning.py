@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from dtcore.kernels.binning import Binner
+from dtcore.kernels.layout import Columns
+from dtcore.tree.searched import Holds
 from dtcore.tree.training import _encode
 
 N_ROWS = 20_000
@@ -32,15 +34,21 @@ SHAPES = {
     "special": lambda rng: with_rare(rng, rng.integers(5, size=N_ROWS), [rng.choice([-0.0, np.nan, np.inf, -np.inf])]),
     "missing": lambda rng: with_rare(rng, rng.normal(size=N_ROWS), [np.nan] * 500 + [np.inf, -np.inf]),
 }
+LAYOUTS = {
+    "by row": np.ascontiguousarray,
+    "by column": np.asfortranarray,
+    "rows reversed": lambda X: X[::-1],
+    "columns reversed": lambda X: X[:, ::-1],
+}
 
 
-@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_a_byte_is_the_last_bin_whose_edge_is_not_above_the_value(shape, dtype, order):
+def test_a_byte_is_the_last_bin_whose_edge_is_not_above_the_value(shape, dtype, layout):
     rng = np.random.default_rng(0)
     columns = [SHAPES[name](rng) for name in ["flags"] * 3 + [shape] * 12 + ["normal", shape]]
-    X = np.array(np.column_stack(columns), dtype, order=order)
+    X = LAYOUTS[layout](np.column_stack(columns).astype(dtype))
     binner, codes = Binner(len(columns)), np.zeros((N_ROWS, 20), np.uint8)
     for j in range(len(columns)):
         binner.bind(j, X[:, j], j)
@@ -54,3 +62,10 @@ def test_a_byte_is_the_last_bin_whose_edge_is_not_above_the_value(shape, dtype, 
         assert binner.whole[j] == (len(np.unique(cells[known])) <= 255)
         if binner.whole[j]:
             np.testing.assert_array_equal(lower[codes[known, j]], cells[known])
+
+
+def test_more_bins_than_32_bits_number_are_refused():
+    columns = Columns(2, 0, 4)
+    columns.set_byte(0, Holds.CATEGORIES, 0, 2**31 - 100)  # It stands for millions of columns.
+    with pytest.raises(ValueError, match="2,147,483,647 bins"):
+        columns.set_byte(1, Holds.CATEGORIES, 1, 255)

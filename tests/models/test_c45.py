@@ -115,6 +115,22 @@ def test_sparse_and_dense_rows_give_one_model(kind):
     assert sparse.score(csr_matrix(X), y) == 1
 
 
+@pytest.mark.parametrize("weight", [1e20, 1e100, 1e300])
+def test_huge_weights_give_the_tree_of_large_ones(weight):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 2))
+    y = X[:, 0] + rng.normal(size=400) > 0
+    large, huge = (C45Classifier().fit(X, y, np.full(400, each)) for each in (1e10, weight))
+    assert large.tree_.node_count > 15
+    assert huge.apply(X).tolist() == large.apply(X).tolist()
+
+
+@pytest.mark.parametrize("least", [0.001, 1e300])
+def test_tiny_weights_give_one_leaf(least):
+    model = C45Classifier(min_weight_leaf=least).fit(np.arange(60.0)[:, None], np.arange(60) // 30, np.full(60, 1e-30))
+    assert model.tree_.node_count == 1
+
+
 def test_a_threshold_is_the_largest_value_not_above_the_midpoint_in_float64():
     # The midpoint of -0.4 and -0.2 is just below -0.3, which the other half of the table holds.
     X = [["a", -0.4]] * 6 + [["a", -0.2]] * 6 + [["b", -0.3]] * 40

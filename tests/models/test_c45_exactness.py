@@ -155,8 +155,14 @@ def compare(seed):
     X[rng.random(X.shape) < rng.choice([0, 0.03, 0.2]) * rng.integers(2, size=6)] = np.nan
     weights = rng.uniform(0.3, 3, n_rows) if seed % 3 == 0 else np.ones(n_rows)
     twin = Twin(X, y, n_levels, int(rng.choice([1, 2, 2, 5])), float(rng.choice([0.05, 0.25, 0.5])), seed % 5 > 0)
+    return check(twin, weights)
+
+
+def check(twin, weights):
+    """Compare the grown and the pruned tree, and return how often a subtree was raised."""
+    X, y = twin.X, twin.y
     table = pd.DataFrame(
-        {f"c{j}": pd.Categorical(X[:, j], np.arange(float(n))) if n else X[:, j] for j, n in enumerate(n_levels)}
+        {f"c{j}": pd.Categorical(X[:, j], np.arange(float(n))) if n else X[:, j] for j, n in enumerate(twin.n_levels)}
     )
     options = {"min_weight_leaf": twin.least, "confidence": twin.confidence, "subtree_raising": twin.raising}
     grown = twin.collapse(twin.grow(weights))
@@ -168,3 +174,11 @@ def compare(seed):
 @pytest.mark.parametrize("first", range(0, 24, 8))
 def test_grown_and_pruned_trees_equal_the_twins(first):
     assert sum(map(compare, range(first, first + 8))) > 0, "no subtree was raised"
+
+
+def test_nodes_too_large_for_presorted_lists():
+    rng, n_rows = np.random.default_rng(0), 70_000
+    X = np.column_stack([rng.integers(n, size=n_rows) for n in (280, 6, 2)]).astype(float)
+    y = (X[:, 0] / 60 + X[:, 1] / 4 + X[:, 2] + rng.normal(size=n_rows) > 3.5).astype(int)
+    X[rng.random(X.shape) < [0.05, 0, 0.05]] = np.nan
+    check(Twin(X, y, [0, 0, 2], 17_000, 0.25, True), np.ones(n_rows))
