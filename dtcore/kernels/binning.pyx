@@ -60,7 +60,7 @@ cdef inline bint write_bins(
     """
     cdef Ruler ruler = source.grid.ruler
     cdef int32_t found[BLOCK]
-    cdef const uint8_t* cells = source.grid.cells
+    cdef const uint8_t* cells = &source.grid.cells[0]
     cdef Py_ssize_t i, code, step = source.grid.step
     cdef uint64_t bits, expected, odd = 0
     cdef double zero = 0

@@ -49,7 +49,7 @@ def shorten(
     other classes. O(conditions squared x words).
     """
     cdef Py_ssize_t n = rule.shape[0], n_words = meets.shape[1], i, w, worst
-    cdef const double* weights = NULL if weight is None else &weight[0]
+    cdef const double* weights = <const double*>NULL if weight is None else &weight[0]
     cdef uint64_t[:, ::1] scratch = np.empty((2, n_words), np.uint64)
     cdef uint64_t* every = &scratch[0, 0]
     cdef uint64_t* nearly = &scratch[1, 0]  # The rows that fail at most one condition.
@@ -106,7 +106,7 @@ def select(
     until none does. A sweep is O(rules x words).
     """
     cdef Py_ssize_t n_words = covers.shape[1], i, w, row
-    cdef const double* weights = NULL if weight is None else &weight[0]
+    cdef const double* weights = <const double*>NULL if weight is None else &weight[0]
     result = np.zeros(covers.shape[0], np.uint8)
     cdef uint8_t[::1] kept = result
     cdef int64_t[::1] times = np.zeros(64 * n_words, np.int64)

@@ -5,6 +5,9 @@ cdef extern from *:
     #if defined(__GNUC__) || defined(__clang__)
     /* Without the empty statement GCC removes a function that only prefetches. */
     #define dtcore_prefetch(address) do { __builtin_prefetch(address); __asm__ __volatile__(""); } while (0)
+    #elif defined(_M_X64)
+    #include <xmmintrin.h>
+    #define dtcore_prefetch(address) _mm_prefetch((const char*)(address), _MM_HINT_T0)
     #else
     #define dtcore_prefetch(address) ((void)(address))
     #endif

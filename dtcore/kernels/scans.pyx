@@ -20,7 +20,7 @@ cdef extern from *:
     #ifdef _MSC_VER
     #define CYTHON_INLINE __forceinline
     #else
-    #define CYTHON_INLINE __inline__ __attribute__((always_inline))
+    #define CYTHON_INLINE __inline__ __attribute__((always_inline, unused))
     #endif
     """
 
