@@ -1,6 +1,7 @@
 """Parses the arguments, runs a command, and turns what goes wrong into one line."""
 
 import argparse
+import errno
 import io
 import os
 import sys
@@ -52,25 +53,31 @@ def _cause(error: BaseException) -> str:
     return str(error)
 
 
+def _is_closed_pipe(error: BaseException) -> bool:
+    # Windows reports it as an invalid argument.
+    invalid = isinstance(error, OSError) and error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or (invalid and os.name == "nt")
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line and return its exit status."""
-    # Results are UTF-8 whatever the locale, so that a redirected file reads the same everywhere.
+    # Results are UTF-8 with LF whatever the system, so that a redirected file reads the same everywhere.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: note("warning", str(message))
         try:
             args = _parser().parse_args(argv)
             args.run(args)
             sys.stdout.flush()
-        except BrokenPipeError:
-            # Python flushes standard output once more as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return PIPE_CLOSED
         except KeyboardInterrupt:
             note("error", "interrupted")
             return INTERRUPTED
         except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+            if _is_closed_pipe(error):
+                # Python flushes standard output once more as it exits.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                return PIPE_CLOSED
             note("error", _cause(error))
             return MISTAKE
     return 0

@@ -35,6 +35,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         os.replace(temporary, target)
     except BaseException as error:
         with suppress(OSError):
+            os.chmod(temporary, stat.S_IRUSR | stat.S_IWUSR)  # Windows does not remove a read-only file.
+        with suppress(OSError):
             os.unlink(temporary)
         if isinstance(error, OSError) and error.errno and error.filename in (temporary, None):
             raise OSError(error.errno, error.strerror, name) from None

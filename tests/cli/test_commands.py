@@ -156,7 +156,14 @@ def test_ctrl_c(run, monkeypatch):
     assert not Path("m").exists()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows reports a closed pipe otherwise")
+def test_line_ends_are_not_translated(trained, monkeypatch):
+    printed = io.BytesIO()
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(printed, "cp1252", newline="\r\n"))
+    Path("new.csv").write_bytes('plot,note\n007,"a\nż"\n'.encode())
+    assert main(["predict", "m", "new.csv", "--keep", "note"]) == 0
+    assert printed.getvalue() == 'note,prediction\n"a\nż",oak\n'.encode()
+
+
 def test_a_closed_pipe_is_silent(trained, tmp_path):
     Path("long.csv").write_text("plot\n" + "007\n" * 100_000)
     command = [sys.executable, "-m", "dtcore", "predict", tmp_path / "m", tmp_path / "long.csv"]

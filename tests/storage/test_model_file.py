@@ -81,6 +81,14 @@ def test_a_failed_save_loses_nothing(path, monkeypatch):
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
 
 
+@pytest.mark.skipif(os.name != "nt", reason="other systems replace a read-only file")
+def test_a_read_only_file_is_refused_and_nothing_is_left(path):
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match=r"some\.model"):
+        write_model(path, "new", {})
+    assert (read_model(path)[0], list(path.parent.iterdir())) == ("tree", [path])
+
+
 @pytest.mark.skipif(os.name != "posix", reason="links and modes")
 def test_links_and_permissions_are_kept(path):
     link = path.with_name("link")
