@@ -8,11 +8,13 @@ def shorten(
     weight: NDArray[np.float64] | None,
     confidence: dict[str, float],
 ) -> tuple[int, float]: ...
-def select(
-    covers: NDArray[np.uint64],
-    costs: NDArray[np.float64],
-    wrong: NDArray[np.uint64],
-    weight: NDArray[np.float64] | None,
-    total: float,
-    wanted: float,
-) -> NDArray[np.bool_]: ...
+def net_help(
+    meets: NDArray[np.uint64],
+    rule: NDArray[np.int32],
+    label: int,
+    place: int,
+    first: NDArray[np.int32],
+    answers: NDArray[np.int32],
+    y: NDArray[np.int32],
+    weight: NDArray[np.float64],
+) -> float: ...

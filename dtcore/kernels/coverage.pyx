@@ -1,8 +1,7 @@
-"""Shorten and select C4.5's rules. The rows that meet a condition or a rule are a bitset of 64-bit words."""
+"""Shorten and weigh C4.5's rules. The rows that meet a condition or a rule are a bitset of 64-bit words."""
 
-from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, lgamma, log
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from .estimate cimport Confidence, estimate_errors
 
@@ -49,7 +48,7 @@ def shorten(
     other classes. O(conditions squared x words).
     """
     cdef Py_ssize_t n = rule.shape[0], n_words = meets.shape[1], i, w, worst
-    cdef const double* weights = <const double*>NULL if weight is None else &weight[0]
+    cdef const double* weights = NULL
     cdef uint64_t[:, ::1] scratch = np.empty((2, n_words), np.uint64)
     cdef uint64_t* every = &scratch[0, 0]
     cdef uint64_t* nearly = &scratch[1, 0]  # The rows that fail at most one condition.
@@ -57,6 +56,8 @@ def shorten(
     cdef const uint64_t* bits
     cdef uint64_t word
     cdef double total, errors, now, best, without
+    if weight is not None:
+        weights = &weight[0]
     while True:
         for w in range(n_words):
             every[w], nearly[w] = meets[rule[0], w], ~<uint64_t>0
@@ -89,54 +90,24 @@ def shorten(
             rule[i] = rule[i + 1]
 
 
-cdef inline double bits_to_name(double n, double k) noexcept nogil:
-    """log2 of n choose k."""
-    n = max(n, 0.0)
-    k = min(max(k, 0.0), n)
-    return (lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)) / log(2)
-
-
-def select(
-    const uint64_t[:, ::1] covers, const double[::1] costs, const uint64_t[::1] wrong, const double[::1] weight,
-    double total, double wanted,
+def net_help(
+    const uint64_t[:, ::1] meets, const int32_t[::1] rule, int32_t label, int32_t place, const int32_t[::1] first,
+    const int32_t[::1] answers, const int32_t[::1] y, const double[::1] weight,
 ):
-    """Which of one class's rules to keep, so that their `costs` and the bits of their exceptions are least.
+    """The weight of the rows that a rule at `place` in a list would put right, less that of those it would spoil.
 
-    The class has weight `wanted` of `total`. From no rules, each in turn is put in or taken out if that saves bits,
-    until none does. A sweep is O(rules x words).
+    It gets the rows that meet it and whose `first` rule is not before `place`. Without it they get their `answers`.
+    O(conditions x words + the rows that meet it).
     """
-    cdef Py_ssize_t n_words = covers.shape[1], i, w, row
-    cdef const double* weights = <const double*>NULL if weight is None else &weight[0]
-    result = np.zeros(covers.shape[0], np.uint8)
-    cdef uint8_t[::1] kept = result
-    cdef int64_t[::1] times = np.zeros(64 * n_words, np.int64)
-    cdef uint64_t[:, ::1] exactly = np.zeros((2, n_words), np.uint64)  # The rows in no kept rule, and in one.
-    cdef double covered = 0, errors = 0, now = bits_to_name(total, wanted), more, more_errors, bits
-    cdef uint64_t word, bit
-    cdef bint changed = True
-    cdef int sign
-    exactly[0, :] = ~<uint64_t>0
-    while changed:
-        changed = False
-        PyErr_CheckSignals()
-        for i in range(covers.shape[0]):
-            sign, more, more_errors = 1 - 2 * kept[i], 0, 0
-            for w in range(n_words):
-                word = covers[i, w] & exactly[kept[i], w]
-                if word:
-                    more += weigh(word, weights, w)
-                    more_errors += weigh(word & wrong[w], weights, w)
-            more, more_errors = covered + sign * more, errors + sign * more_errors
-            bits = bits_to_name(more, more_errors) + bits_to_name(total - more, wanted - (more - more_errors))
-            if not bits + sign * costs[i] < now - 1e-6 - 1e-12 * total:
-                continue
-            covered, errors, now, kept[i], changed = more, more_errors, bits, 1 - kept[i], True
-            for w in range(n_words):
-                word = covers[i, w]
-                while word:
-                    row, bit = 64 * w + lowest(word), word & (~word + 1)
-                    times[row] += sign
-                    exactly[0, w] = exactly[0, w] & ~bit | (bit if times[row] == 0 else 0)
-                    exactly[1, w] = exactly[1, w] & ~bit | (bit if times[row] == 1 else 0)
-                    word ^= bit
-    return result.view(bool)
+    cdef Py_ssize_t i, w, row
+    cdef uint64_t word
+    cdef double total = 0
+    for w in range(meets.shape[1]):
+        word = meets[rule[0], w]
+        for i in range(1, rule.shape[0]):
+            word &= meets[rule[i], w]
+        while word:
+            row = 64 * w + lowest(word)
+            total += weight[row] * ((first[row] >= place) * (<int>(y[row] == label) - <int>(y[row] == answers[row])))
+            word &= word - 1
+    return total

@@ -95,5 +95,6 @@ class RuleSetClassifier(ListClassifier, C45Learner):
             if weights is not None:
                 examples = Examples(take(frame, weights > 0), codes[weights > 0], weights[weights > 0])
             tree = draft._grow(examples, _declared_classes(y))
+            draft._learn_prior(examples)
             draft._rule_list_ = rules_from_tree(tree, examples, float(self.confidence))
         return self

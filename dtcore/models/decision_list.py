@@ -62,6 +62,7 @@ class DecisionListClassifier(ListClassifier):
             if self.pruning and X_val is None:
                 seed = draw_seed(self.random_state)
                 examples, heldout = split_off(examples, float(self.validation_fraction), seed, by_class=True)
+            draft._learn_prior(examples)
             with progress_bar(self.verbose, "Ranking") as progress:
                 draft._rule_list_ = learn_list(
                     examples.frame,

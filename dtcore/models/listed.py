@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.models.learner import Examples
 from dtcore.models.saved import take
 from dtcore.models.tasks import Classifier
 from dtcore.tree.rules import Rule, RuleArrays, RuleList
@@ -16,15 +17,18 @@ class ListClassifier(Classifier):
     """A classifier whose model is `_rule_list_`, however that was learned."""
 
     _rule_list_: RuleList
+    _prior_: NDArray[np.float64]
+    """Each class's share of the training weight."""
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
-        """Each column's share of the conditions. A rule counts as its support x its confidence above the default's."""
+        """Each column's share of the conditions. A rule counts as its support x its confidence above the prior."""
         self._require_fitted()
         rules = self._rule_list_
         lengths = np.diff(rules.arrays.condition_start)
-        chance = rules.blend(np.full(len(rules), len(rules) - 1)).probability_of(rules.majorities.astype(np.int32))
-        worth = rules.support * np.maximum(rules.confidence - chance, 0) / np.maximum(lengths, 1)
+        worth = (
+            rules.support * np.maximum(rules.confidence - self._prior_[rules.majorities], 0) / np.maximum(lengths, 1)
+        )
         total = np.bincount(rules.arrays.column, np.repeat(worth, lengths), self.n_features_in_)
         return total / (float(total.sum()) or 1.0)
 
@@ -73,6 +77,11 @@ class ListClassifier(Classifier):
         with np.errstate(divide="ignore"):
             return 0.0 - float(np.average(np.log2(chances), weights=weights))
 
+    def _learn_prior(self, examples: Examples) -> None:
+        weights = None if examples.weights is None else examples.weights / examples.weights.max()
+        totals = np.bincount(examples.y, weights, self._n_classes())
+        self._prior_ = totals / float(totals.sum())
+
     def _exported(self) -> RuleList:
         return self._rule_list_
 
@@ -80,10 +89,14 @@ class ListClassifier(Classifier):
         return self._rule_list_.used_columns
 
     def _state(self) -> dict[str, Any]:
-        return {**super()._state(), "rules": vars(self._rule_list_.arrays), "rule_alpha": float(self._rule_list_.alpha)}
+        arrays, alpha = vars(self._rule_list_.arrays), float(self._rule_list_.alpha)
+        return {**super()._state(), "rules": arrays, "rule_alpha": alpha, "prior": self._prior_}
 
     def _restore(self, state: Mapping[str, Any]) -> None:
         super()._restore(state)
         parts = RuleArrays(**take(state, "rules", dict)), self._schema_, len(self.classes_), state["rule_alpha"]
         validate_rules(*parts)
         self._rule_list_ = RuleList(*parts)
+        prior = self._prior_ = take(state, "prior", np.ndarray)
+        if prior.dtype != np.float64 or prior.shape != self.classes_.shape or not ((prior >= 0) & (prior <= 1)).all():
+            raise ValueError("it needs a share from 0 to 1 for each class")

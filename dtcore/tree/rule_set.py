@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import Frame, Sets
 from dtcore.data.frames import dense_column
-from dtcore.kernels.coverage import select, shorten
+from dtcore.kernels.coverage import shorten
 from dtcore.tree.arrays import Asks
 from dtcore.tree.c45 import Examples
 from dtcore.tree.prune import confidence_terms
+from dtcore.tree.rule_search import Candidate, Chosen, RuleSearch
 from dtcore.tree.rules import RuleArrays, RuleList
 from dtcore.tree.tree import Tree
 
@@ -26,23 +27,15 @@ class _Conditions(NamedTuple):
     answer: NDArray[np.bool_]
 
 
-class _Kept(NamedTuple):
-    conditions: tuple[int, ...]
-    label: int
-    rows: NDArray[np.int32]
-
-
 def rules_from_tree(tree: Tree, examples: Examples, confidence: float) -> RuleList:
     """The rule set of the unpruned tree that `grow_c45` grew on these examples. No row may have weight 0."""
     frame, y, weights = examples
-    weight = np.ones(len(y)) if weights is None else weights
     conditions, of_node = _conditions(tree)
     meets, bits = _coverage(conditions, tree, frame)
-    terms, parent, totals = confidence_terms(confidence), tree.parent.tolist(), np.bincount(y, weight, tree.n_classes)
+    terms, parent, rates = confidence_terms(confidence), tree.parent.tolist(), {}
     leaves = tree.leaves[(tree.arrays.weight[tree.leaves] > 0) & (tree.leaves > 0)]
-    groups = []
     for label in np.unique(tree.majorities[leaves]).tolist():
-        wrong, rates = _pack(y != label), {}
+        wrong = _pack(y != label)
         for node in leaves[tree.majorities[leaves] == label].tolist():
             path = []
             while node:
@@ -50,26 +43,19 @@ def rules_from_tree(tree: Tree, examples: Examples, confidence: float) -> RuleLi
                 node = parent[node]
             rule = np.array(path[::-1], np.int32)
             length, rate = shorten(meets, rule, wrong, weights, terms)
-            rates[tuple(sorted(rule[:length].tolist()))] = rate
-        ranked = sorted(rates, key=lambda rule: (round(rates[rule], 12), rule))
-        covers = np.array([np.bitwise_and.reduce(meets[list(rule)]) for rule in ranked])
+            rates[tuple(sorted(rule[:length].tolist())), label] = round(rate, 12)
+    search = RuleSearch(meets, np.ascontiguousarray(y), np.ones(len(y)) if weights is None else weights)
+    for kept, label in sorted(rates, key=lambda key: (rates[key], key)):
         # The order of a rule's conditions carries no information; C4.5 halves the rest for their redundancy.
-        costs = np.array([max(sum(bits[k] for k in rule) - math.log2(math.factorial(len(rule))), 1) for rule in ranked])
-        chosen = np.flatnonzero(select(covers, costs / 2, wrong, weights, totals.sum(), totals[label]))
-        kept = [_Kept(ranked[i], label, _unpack(covers[i])) for i in chosen.tolist()]
-        groups.append([rule for rule in kept if np.bincount(y[rule.rows], weight[rule.rows]).argmax() == label])
-    rules, rest = _drop_harmful(_order(groups, y, weight), y, weight)
-    return _assemble([*rules, _Kept((), 0, rest)], conditions, tree, y, weight)
+        cost = max(sum(bits[k] for k in kept) - math.log2(math.factorial(len(kept))), 1) / 2
+        search.offer(Candidate(np.array(kept, np.int32), label, cost))
+    return _assemble(search.choose(), conditions, tree, y, search.weight)
 
 
 def _pack(rows: NDArray[np.bool_]) -> NDArray[np.uint64]:
     words = np.zeros((len(rows) + 63) // 64, "<u8")
     words.view(np.uint8)[: (len(rows) + 7) // 8] = np.packbits(rows, bitorder="little")
     return words.astype(np.uint64, copy=False)
-
-
-def _unpack(words: NDArray[np.uint64]) -> NDArray[np.int32]:
-    return np.flatnonzero(np.unpackbits(words.astype("<u8").view(np.uint8), bitorder="little")).astype(np.int32)
 
 
 def _conditions(tree: Tree) -> tuple[_Conditions, dict[int, int]]:
@@ -113,43 +99,13 @@ def _coverage(conditions: _Conditions, tree: Tree, frame: Frame) -> tuple[NDArra
     return meets, bits.tolist()
 
 
-def _order(groups: list[list[_Kept]], y: NDArray[np.int32], weight: NDArray[np.float64]) -> list[_Kept]:
-    """Next comes the class whose rules take the least weight of other classes from the rows still uncovered."""
-    groups, left, ordered = [group for group in groups if group], weight.copy(), []
-    covered = [np.unique(np.concatenate([rule.rows for rule in group])) for group in groups]
-    false = [rows[y[rows] != group[0].label] for rows, group in zip(covered, groups, strict=True)]
-    while groups:
-        best = int(np.argmin([left[rows].sum() for rows in false]))
-        ordered += groups.pop(best)
-        left[covered.pop(best)] = 0
-        del false[best]
-    return ordered
-
-
-def _drop_harmful(
-    rules: list[_Kept], y: NDArray[np.int32], weight: NDArray[np.float64]
-) -> tuple[list[_Kept], NDArray[np.int32]]:
-    """Delete, worst first, the rules that hurt more rows than they help. Also gives the default's rows."""
-    while True:
-        first, second = np.full((2, len(y)), len(rules))
-        for i in reversed(range(len(rules))):
-            second[rules[i].rows], first[rules[i].rows] = first[rules[i].rows], i
-        uncovered = first == len(rules)
-        rest = np.flatnonzero(uncovered if uncovered.any() else ~uncovered).astype(np.int32)
-        right = np.array([*(rule.label for rule in rules), np.bincount(y[rest], weight[rest]).argmax()])
-        helps = np.bincount(first, weight * ((right[first] == y).astype(int) - (right[second] == y)), len(right))
-        if helps.min() > -1e-9:
-            return rules, rest
-        del rules[helps.argmin()]
-
-
 def _assemble(
-    rules: list[_Kept], conditions: _Conditions, tree: Tree, y: NDArray[np.int32], weight: NDArray[np.float64]
+    rules: list[Chosen], conditions: _Conditions, tree: Tree, y: NDArray[np.int32], weight: NDArray[np.float64]
 ) -> RuleList:
     def starts(sizes: Any) -> NDArray[np.int64]:
         return np.concatenate(([0], np.cumsum(sizes, dtype=np.int64)), dtype=np.int64)
 
-    used = np.array([k for rule in rules for k in rule.conditions], np.intp)
+    used = np.concatenate([rule.conditions for rule in rules])
     value, listing = conditions.value[used], conditions.asks[used] != Asks.GREATER
     classes, class_weight = [], []
     for rule in rules:

@@ -60,8 +60,8 @@ def test_rules_on_adult_are_few_and_accurate(shared):
         dtcore.read_table(shared / f"data/tables/adult.{part}.csv.gz", target="income") for part in ("train", "test")
     )
     model = RuleSetClassifier().fit(*train)
-    assert len(model.rules()) <= 150
-    assert model.score(*test) >= 0.853
+    assert len(model.rules()) <= 60
+    assert model.score(*test) >= 0.86
 
 
 def mixed(n=1500):
@@ -164,3 +164,15 @@ def test_check_estimator(kind):
 def test_a_rule_sets_importances_go_to_the_columns_of_its_rules():
     X = {"noise": [0, 1] * 20, "size": list(range(40))}
     assert RuleSetClassifier().fit(X, [0] * 30 + [1] * 10).feature_importances_.tolist() == [0, 1]
+
+
+def test_a_rules_importance_is_measured_against_the_share_of_its_class(tmp_path):
+    X, y = mixed()
+    weights = np.arange(len(y)) % 3 + 1.0
+    RuleSetClassifier().fit(X, y, weights).save(tmp_path / "model")
+    model, worth = dtcore.load(tmp_path / "model"), dict.fromkeys(X.columns, 0.0)
+    for rule in model.rules():
+        lift = rule.confidence - np.average(y == rule.prediction, weights=weights)
+        for condition in rule.conditions:
+            worth[condition.query.column] += rule.support * max(lift, 0) / len(rule.conditions)
+    np.testing.assert_allclose(model.feature_importances_, np.array(list(worth.values())) / sum(worth.values()))
