@@ -1,6 +1,7 @@
 """Boosted trees."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -15,8 +16,9 @@ from dtcore.models.saved import take
 from dtcore.models.tasks import Classifier
 from dtcore.progress import progress_bar
 from dtcore.threads import count_threads
-from dtcore.tree.boosting import boost
+from dtcore.tree.boosting import boost, voting
 from dtcore.tree.predict import Ensemble
+from dtcore.tree.tree import Tree
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -45,6 +47,15 @@ class BoostedClassifier(ManyTrees, Classifier):
             draft._boost(draft._learn_examples(X, y, sample_weight))
         return self
 
+    def export(self, format: str = "text", **options: Any) -> Any:
+        """As for any model. A leaf is shown by its vote, except in "rules", which give its confidence."""
+        shown = self
+        if format == "rules":
+            self._require_fitted()
+            shown = copy(self)
+            shown._voters_ = self._members_
+        return ManyTrees.export(shown, format, **options)
+
     def _boost(self, examples: Examples) -> None:
         n_threads = count_threads(self.n_jobs)
         with progress_bar(self.verbose, "Boosting") as progress:
@@ -62,9 +73,13 @@ class BoostedClassifier(ManyTrees, Classifier):
         self.estimator_weights_: NDArray[np.float64] = np.array([each.weight for each in rounds])
         self.estimator_errors_: NDArray[np.float64] = np.array([each.error for each in rounds])
 
+    def _keep(self, trees: list[Tree]) -> None:
+        super()._keep(trees)
+        self._voters_ = tuple(map(voting, trees))
+
     def _trees(self) -> Ensemble:
         self._require_fitted()
-        return Ensemble(self._members_, self.estimator_weights_.tolist())
+        return Ensemble(self._voters_, self.estimator_weights_.tolist())
 
     def _state(self) -> dict[str, Any]:
         return {**super()._state(), "weights": self.estimator_weights_, "errors": self.estimator_errors_}

@@ -22,7 +22,7 @@ _LIGHTEST = 1e-300
 
 class Round(NamedTuple):
     tree: Tree
-    """Each leaf gives its whole vote to one class."""
+    """As grown, on the round's row weights. It votes as `voting` makes it."""
     weight: float
     error: float
     """The share of the round's row weights that the tree got wrong."""
@@ -48,8 +48,8 @@ def boost(
     for number in range(n_rounds):
         report = part_of(progress, number, n_rounds)
         options = reseeded(growth, number)
-        tree = voting(grow(training, y, weights, options, n_classes=n_classes, n_threads=n_threads, progress=report))
-        wrong = predict_class(tree, frame, n_threads) != y
+        tree = grow(training, y, weights, options, n_classes=n_classes, n_threads=n_threads, progress=report)
+        wrong = predict_class(voting(tree), frame, n_threads) != y
         weights = np.ones(len(y)) if weights is None else weights / weights.max()
         error = float(weights[wrong].sum() / weights.sum())
         if error >= 1 - 1 / n_met - 1e-12:

@@ -162,6 +162,14 @@ def test_boosting_is_scikit_learns_samme(learning_rate):
     assert_array_equal(ours.predict(X), theirs.predict(X))
 
 
+def test_a_boosted_tree_keeps_its_confidence_and_votes_for_one_class():
+    X, y = [[0]] * 10 + [[1]] * 10, [0] * 8 + [1] * 11 + [0]
+    model = BoostedClassifier(n_estimators=1).fit(X, y)
+    assert [rule.confidence for rule in model.estimators_[0].rules()] == pytest.approx([0.8, 0.9])
+    assert "confidence 80.0%" in model.export("rules")
+    assert model.predict_proba([[0], [1]]).tolist() == [[1, 0], [0, 1]]
+
+
 def test_boosting_ends_early():
     assert len(BoostedClassifier().fit([[0], [1]] * 10, [0, 1] * 10).trees_) == 1
     assert BoostedClassifier().fit([[0]] * 4, list("abab")).predict([[0]]).tolist() == ["a"]
