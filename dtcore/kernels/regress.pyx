@@ -126,11 +126,12 @@ cdef class Fits:
                 cost[parent[i]] += query_cost + (own if cut[i] else cost[i])
         return result.view(bool)
 
-    def smoothed(self, const int32_t[::1] parent, double strength):
+    def smoothed(self, const int32_t[::1] parent, const double[::1] strength):
         """Each node's function, blended up to the root by p = (count x p + strength x parent's) / (count + strength).
 
-        Returns nodes x (columns + 1): the slopes, then the value at the node's centre. A node without rows answers
-        as its parent does, and takes its centre, as does a column that a node's rows all lack. O(nodes x columns).
+        `strength` is by parent. Returns nodes x (columns + 1): the slopes, then the value at the node's centre. A node
+        without rows answers as its parent does. Where a node's rows all lack a column, its entry of `centres` is
+        overwritten with the parent's. O(nodes x columns).
         """
         cdef Py_ssize_t i, j, up, p = self.cells.shape[1] - 1
         result = np.zeros((parent.shape[0], p + 1))
@@ -139,7 +140,7 @@ cdef class Fits:
         cdef double lent
         for i in range(1, parent.shape[0]):
             up = parent[i]
-            lent = own[up] * strength / (self.count[i] + strength) if self.count[i] else own[up]
+            lent = own[up] * strength[up] / (self.count[i] + strength[up]) if self.count[i] else own[up]
             own[i] = own[up] - lent
             above[i, p] = above[up, p] + lent * self.centres[up, p]
             for j in range(p):
@@ -151,6 +152,19 @@ cdef class Fits:
             above[i, p] += own[i] * self.centres[i, p]
             for j in range(p):
                 above[i, j] += own[i] * self.slopes[i, j]
+        return result
+
+    def ranges(self, const int32_t[::1] parent, double strength):
+        """2 x nodes: each node's least and greatest target, moved towards its parent's range. O(nodes).
+
+        The parent's counts for `strength` rows, which is positive: new rows often fall outside the range of a few.
+        """
+        result = np.array([self.least, self.most])
+        cdef double[:, ::1] ends = result
+        cdef Py_ssize_t i, side
+        for i in range(1, parent.shape[0]):
+            for side in range(2):
+                ends[side, i] += strength / (self.count[i] + strength) * (ends[side, parent[i]] - ends[side, i])
         return result
 
 

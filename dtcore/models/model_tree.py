@@ -28,7 +28,7 @@ class ModelTreeRegressor(OneTree, Grower, Regressor):
     Options
     -------
     pruned : replace a subtree by its root's function where that is estimated to be no worse on new rows
-    smoothed : blend each leaf's function with those along its path, so that neighbouring leaves nearly meet
+    smoothed : blend each leaf's function with those along its path, the more the noisier the target is
     min_samples_leaf : the fewest rows, or a fraction of all rows, in a leaf
     """
 

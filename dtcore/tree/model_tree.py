@@ -30,11 +30,13 @@ from dtcore.tree.tree import Tree
 
 MAX_COLUMNS = 50
 """Fitting costs the square of this. Of more numeric columns, those with most gain in a plain tree are taken."""
-SMOOTHING = 15.0
-"""The rows that a parent's function counts for beside its child's."""
-MARGIN = 0.1
-"""How far a prediction may leave the range of its leaf's targets, as a share of that range."""
-# The rest were chosen by cross-validation on five real and generated tables.
+# The constants of the method were chosen by cross-validation on real and generated tables.
+SMOOTHING = 60.0
+"""The most rows that a parent's function counts for beside its child's: where its subtree fits no better."""
+RANGE_ROWS = 20.0
+"""The rows that a parent's range of targets counts for beside its child's."""
+MARGIN = 0.05
+"""How far a prediction may leave its leaf's range, as a share of that range."""
 _RIDGE = 4.0
 _TERM_COST = 0.5
 """The parameters that a term counts as: less than one, since the ridge and smoothing hold it back."""
@@ -90,7 +92,8 @@ def grow_model_tree(
     ends = apply(tree, frame, n_threads)[rows.places]
     fits = _fit_nodes(tree, rows, ends, n_threads, part_of(progress, n_steps - 1, n_steps))
     cut = fits.worthless(tree.parent, _TERM_COST, _QUERY_COST) if pruned else np.zeros(tree.node_count, bool)
-    return _assemble(tree, cut, fits, SMOOTHING * smoothed, columns, rows.powers)
+    strengths = _strengths(tree, cut, fits) if smoothed else np.zeros(tree.node_count)
+    return _assemble(tree, cut, fits, fits.smoothed(tree.parent, strengths), columns, rows.powers)
 
 
 def _gather(
@@ -150,19 +153,38 @@ def _fit_nodes(tree: Tree, rows: _Rows, ends: NDArray[np.intp], n_threads: int, 
     return fits
 
 
+def _strengths(tree: Tree, cut: NDArray[np.bool_], fits: Fits) -> NDArray[np.float64]:
+    """The rows that each node's function counts for in smoothing: the more of its error its leaves remove, the fewer.
+
+    The leaves' error is first raised for their parameters, at most fourfold.
+    """
+    count, error = np.asarray(fits.count), np.asarray(fits.error)
+    is_leaf = surviving(tree, cut) & (cut | (tree.arrays.n_children == 0)) & (count > 0)
+    n_parameters = sum_up(tree.parent, (np.asarray(fits.n_terms) + 1 + _QUERY_COST) * is_leaf)
+    left = sum_up(tree.parent, error * is_leaf) / np.maximum(1 - n_parameters / np.maximum(count, 1), 0.25)
+    share = np.divide(left, error, out=np.ones(len(left)), where=left < error)
+    return np.where(share > 1e-6, SMOOTHING * share**2, 0.0)  # Exact functions get no specks of other terms.
+
+
 def _assemble(
-    tree: Tree, cut: NDArray[np.bool_], fits: Fits, smoothing: float, columns: NDArray[np.intp], powers: NDArray[Any]
+    tree: Tree,
+    cut: NDArray[np.bool_],
+    fits: Fits,
+    functions: NDArray[np.float64],
+    columns: NDArray[np.intp],
+    powers: NDArray[Any],
 ) -> tuple[LinearTree, NDArray[np.float64]]:
     """Cut the tree, and state it and its functions in the caller's units."""
     kept = surviving(tree, cut)
-    functions = fits.smoothed(tree.parent, smoothing)[kept]
-    count, error, least, most, centres, variation = (
-        np.asarray(part)[kept] for part in (fits.count, fits.error, fits.least, fits.most, fits.centres, fits.variation)
+    functions = functions[kept]
+    count, error, centres, variation = (
+        np.asarray(part)[kept] for part in (fits.count, fits.error, fits.centres, fits.variation)
     )
+    least, most = fits.ranges(tree.parent, RANGE_ROWS)[:, kept]
     tree = collapse(tree, cut)
     source = np.where(count > 0, np.arange(tree.node_count), tree.parent)
     margin = MARGIN * (most - least)
-    low, high = (least - margin)[source], (most + margin)[source]
+    low, high = least - margin, most + margin
 
     below = np.bincount(tree.parent[1:], variation[1:, -1], tree.node_count)
     gain = np.maximum(variation[:, -1] - below, 0) * (tree.arrays.n_children > 0)

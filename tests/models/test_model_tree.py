@@ -51,7 +51,8 @@ def test_the_kernel_is_least_squares_with_backward_elimination(seed):
     assert_allclose(fits.slopes[0], expected, rtol=1e-6)
 
 
-def test_smoothing_is_the_blend_along_the_path():
+def test_smoothing_is_the_blend_along_the_path(monkeypatch):
+    monkeypatch.setattr("dtcore.tree.model_tree._RIDGE", 0.0)  # A node's error is then that of its function.
     X, y = make_friedman1(500, 5, noise=0.5, random_state=0)
     plain, smooth = (ModelTreeRegressor(smoothed=each).fit(X, y) for each in (False, True))
     linear = plain._linear_
@@ -59,12 +60,26 @@ def test_smoothing_is_the_blend_along_the_path():
     def function(node, row):
         return linear.value[node.id] + sum(slope * (row[j] - centre) for j, slope, centre in linear.terms(node.id))
 
+    errors = [
+        sum((function(plain.tree_.node(node), X[row]) - y[row]) ** 2 for row in np.flatnonzero(reached))
+        for node, reached in enumerate(plain.decision_path(X).toarray().T)
+    ]
+
+    def leaves(node):
+        return [leaf for child in node.children for leaf in leaves(child)] or [node]
+
+    def strength(node):
+        n_parameters = sum(len(linear.terms(leaf.id)) + 3 for leaf in leaves(node))
+        left = sum(errors[leaf.id] for leaf in leaves(node)) / max(1 - n_parameters / node.rows, 0.25)
+        return 60 * min(left / errors[node.id], 1) ** 2
+
     assert plain.get_depth() > 2 and len(linear.columns) == 5
     for row, leaf, predicted in zip(X[:100], plain.apply(X), smooth.predict(X), strict=False):
         node = plain.tree_.node(leaf)
         p = function(node, row)
         while node.parent:
-            p, node = (node.rows * p + 15 * function(node.parent, row)) / (node.rows + 15), node.parent
+            k = strength(node.parent)
+            p, node = (node.rows * p + k * function(node.parent, row)) / (node.rows + k), node.parent
         assert predicted == pytest.approx(np.clip(p, linear.low[leaf], linear.high[leaf]))
 
 
@@ -77,9 +92,33 @@ def test_a_line_is_one_exact_leaf_in_any_units(shift, scale):
     assert_allclose(model.predict(X), (3 * x + 5) * scale, rtol=1e-7)
 
 
-def test_two_lines_are_found_and_shown():
+@pytest.mark.parametrize("seed", range(10))
+def test_the_kernel_prunes_where_a_nodes_own_estimate_is_no_worse(seed):
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.uniform(-1, 1, 160))
+    fits = Fits(np.column_stack([x, np.abs(x - 0.2) + rng.normal(0, 0.05, 160)]), np.ones(160), 15)
+    parent = (np.arange(15, dtype=np.int32) - 1) // 2
+    start, stop = np.array([(k * size, (k + 1) * size) for size in (160, 80, 40, 20) for k in range(160 // size)]).T
+    fits.fit(0, start.copy(), stop.copy(), 0.0, 0.5)
+    expected = np.ones(15, bool)
+
+    def best(node):
+        own, n = (fits.error[node], 0.5 * (fits.n_terms[node] + 1)), fits.count[node]
+        if node >= 7:
+            return own
+        below = np.add(best(2 * node + 1), best(2 * node + 2)) + np.array([0, 2 * 2.0])
+        expected[node] = own[0] * (n + own[1]) / (n - own[1]) <= below[0] * (n + below[1]) / (n - below[1])
+        return own if expected[node] else below
+
+    best(0)
+    assert not expected[0] and expected[:7].any()
+    assert_array_equal(fits.worthless(parent, 0.5, 2.0), expected)
+
+
+@pytest.mark.parametrize("smoothed", [False, True])
+def test_two_lines_are_found_and_shown(smoothed):
     X, y = two_lines()
-    model = ModelTreeRegressor(smoothed=False).fit(X, y)
+    model = ModelTreeRegressor(smoothed=smoothed).fit(X, y)
     assert_allclose(model.predict(X), y)
     text = model.export("text")
     assert model.get_n_leaves() == 2 and ": 1 + 2 * x, within" in text and ": 20 - 3 * x, within" in text
@@ -92,7 +131,10 @@ def test_outliers_are_bounded_and_missing_values_take_the_leafs_mean():
     X, y = two_lines()
     model = ModelTreeRegressor(smoothed=False).fit(X, y)
     far, below, *unknown = model.predict({"x": [1e308, -1e6, np.nan, np.inf], "noise": [0] * 4, "kind": ["a"] * 4})
-    assert 3 < far < 3.3 and 0.7 < below < 1 and unknown == pytest.approx([y[X["kind"] == "a"].mean()] * 2)
+    own = y[X["kind"] == "a"]
+    low, high = ((len(own) * end(own) + 20 * end(y)) / (len(own) + 20) for end in (np.min, np.max))
+    assert [below, far] == pytest.approx([low - 0.05 * (high - low), high + 0.05 * (high - low)])
+    assert unknown == pytest.approx([own.mean()] * 2)
     X.loc[::5, "x"], X.loc[1, "x"], X["empty"] = np.nan, -np.inf, np.nan
     assert ModelTreeRegressor().fit(X, y).score(X, y) > 0.99
 
@@ -152,4 +194,4 @@ def test_california(shared):
     X, y = dtcore.read_table(shared / "data/tables/california.csv.gz", target="medianHouseValue")
     test = np.arange(len(y)) % 5 == 4
     rmse = np.sqrt(np.mean((ModelTreeRegressor().fit(X[~test], y[~test]).predict(X[test]) - y[test]) ** 2))
-    assert rmse < 52_000
+    assert rmse < 51_000
