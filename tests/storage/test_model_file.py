@@ -65,7 +65,9 @@ def test_trees_come_back_and_share_their_schema(path):
     assert path.read_bytes() == first_bytes
 
 
-def test_a_failed_save_loses_nothing(path, monkeypatch):
+@pytest.mark.parametrize("mode", [0o644, 0o444], ids=["writable", "read-only"])
+def test_a_failed_save_loses_nothing(path, monkeypatch, mode):
+    path.chmod(mode)
     before = path.read_bytes()
     with pytest.raises(TypeError, match="cannot hold a object"):
         write_model(path, "tree", {"x": object()})
@@ -79,14 +81,6 @@ def test_a_failed_save_loses_nothing(path, monkeypatch):
     with pytest.raises(OSError, match="disk full"):
         write_model(path, "tree", {})
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
-
-
-@pytest.mark.skipif(os.name != "nt", reason="other systems replace a read-only file")
-def test_a_read_only_file_is_refused_and_nothing_is_left(path):
-    path.chmod(0o444)
-    with pytest.raises(PermissionError, match=r"some\.model"):
-        write_model(path, "new", {})
-    assert (read_model(path)[0], list(path.parent.iterdir())) == ("tree", [path])
 
 
 @pytest.mark.skipif(os.name != "posix", reason="links and modes")
