@@ -205,7 +205,7 @@ def factorize_numbers(
     if len(values) > 256 and values.dtype.kind in "iuf":
         low, high = values.min().item(), values.max().item()
         if high - low < len(values) and -(2**53) < low <= high < 2**53:
-            offsets = values.astype(np.int32 if -(2**30) < low <= high < 2**30 else np.int64)
+            offsets: NDArray[Any] = values.astype(np.int32 if -(2**30) < low <= high < 2**30 else np.int64)
             if values.dtype.kind != "f" or (offsets == values).all():
                 if low:
                     offsets -= int(low)
