@@ -10,6 +10,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport free
+from libc.string cimport memcpy
 
 from .estimate cimport Confidence, estimate_errors
 from .memory cimport allocate_zeros, release, reserve
@@ -17,6 +18,9 @@ from .parts cimport Part, Parts
 from .structs cimport Buffer
 
 import numpy as np
+
+cdef enum:
+    MAX_COPIES = 4  # of the rows, past which children reuse their parent's room: a chain would take rows x depth
 
 cdef struct Count:
     int32_t label
@@ -32,7 +36,7 @@ cdef struct Visit:
     int64_t n_counts        # recorded before its children were
 
 cdef struct Record:  # Of a node's last visit.
-    int64_t start           # of its parts, which last until its parent is done
+    int64_t start           # of its parts, which last, in some order, until its parent is done
     int64_t n
     int64_t first_count
     int32_t n_counts
@@ -173,14 +177,21 @@ cdef class Pruner:
     cdef int divide(self, Visit visit, bint trial) except -1:
         """Push the node's children with their parts. In a trial their whole rows are there already."""
         cdef int32_t source = self.source[visit.node], n = self.n_children[source], first = self.first_child[source], b
-        cdef const int64_t* starts = self.parts.starts
+        cdef int64_t* starts = self.parts.starts
+        cdef Part* parts
         cdef Py_ssize_t i
         for b in range(n):
             self.parts.shares[b] = self.records[first + b].whole if trial else 0
         cdef bint met_missing = self.parts.divide(source, n, visit.start, visit.n, visit.top) > 0
+        cdef int64_t top = starts[n]
+        if top > MAX_COPIES * self.parts.n_rows and not (trial or met_missing):  # The same parts, in a new order.
+            parts, top = <Part*>self.parts.parts.data, visit.top
+            memcpy(parts + visit.start, parts + top, visit.n * sizeof(Part))
+            for b in range(n + 1):
+                starts[b] -= top - visit.start
         for b in range(n):
             if starts[b] < starts[b + 1] or not trial:
-                self.push(Visit(first + b, False, starts[b], starts[b + 1] - starts[b], starts[n], 0))
+                self.push(Visit(first + b, False, starts[b], starts[b + 1] - starts[b], top, 0))
         if not trial:
             self.records[visit.node].met_missing = met_missing
             for i in range(visit.n if met_missing else 0):
@@ -215,7 +226,7 @@ cdef class Pruner:
         """A visit of the heaviest child with the node's parts, less the whole rows that the child has."""
         cdef int32_t source = self.source[visit.node], first = self.first_child[source], child
         cdef const Record* record = &self.records[first + self.n_children[source] - 1]
-        cdef int64_t start = record.start + record.n, top = start, i
+        cdef int64_t start = max(visit.top, record.start + record.n), top = start, i
         cdef Part* parts = <Part*>reserve(&self.parts.parts, (start + visit.n + 1) * sizeof(Part))
         for child in range(first, first + self.n_children[source]):
             record = &self.records[child]

@@ -94,6 +94,27 @@ def test_a_fit_past_a_memory_cap_is_a_memory_error_and_keeps_the_earlier_model(i
     in_child(fit_under_rising_caps)
 
 
+def prune_a_chain_under_a_cap():
+    import resource
+    from pathlib import Path
+
+    import numpy as np
+    import scipy.sparse
+
+    import dtcore
+
+    rows = np.arange(30_000)
+    X, y = scipy.sparse.csr_array((np.ones(len(rows)), (rows, rows % 1000))), rows % 2
+    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (mapped + 2**26,) * 2)
+    assert dtcore.C45Classifier(subtree_raising=False, n_jobs=1).fit(X, y).tree_.max_depth == 500
+
+
+@pytest.mark.own_allocator
+def test_pruning_a_chain_does_not_copy_the_rows_at_every_depth(in_child):
+    in_child(prune_a_chain_under_a_cap)
+
+
 def fit_without_room_for_threads(name):
     import resource
     import threading
