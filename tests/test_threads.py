@@ -1,8 +1,13 @@
+import itertools
 import os
+import signal
+import threading
 
+import numpy as np
 import pytest
 
-from dtcore import threads
+from dtcore import TreeRegressor, threads
+from dtcore.thread_pool import ThreadPool
 
 
 @pytest.mark.parametrize(
@@ -43,3 +48,37 @@ def test_cgroup_quotas(tmp_path, files, expected):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert threads.cgroup_cores(str(tmp_path), str(tmp_path / "self")) == expected
+
+
+def press_ctrl_c():
+    signal.raise_signal(signal.SIGINT)
+
+
+def find_no_room():
+    raise MemoryError
+
+
+@pytest.mark.parametrize(("mishap", "error"), [(press_ctrl_c, KeyboardInterrupt), (find_no_room, MemoryError)])
+def test_a_pass_that_threads_share_may_end_at_any_point(monkeypatch, mishap, error):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((140_000, 2)), rng.random(140_000)
+    model = TreeRegressor(max_depth=1, n_jobs=3)
+    expected, n_threads, submit, calls = model.fit(X, y).export(), threading.active_count(), ThreadPool.submit, None
+
+    def submit_and_fail(pool, work, *arguments):
+        future = submit(pool, work, *arguments)
+        if type(work).__name__ == "Pass" and next(calls) == 0:
+            mishap()
+        return future
+
+    monkeypatch.setattr(ThreadPool, "submit", submit_and_fail)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        for n_spared in range(8):
+            calls = itertools.count(-n_spared)
+            with pytest.raises(error):
+                model.fit(X, y)
+            assert threading.active_count() <= n_threads
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert model.fit(X, y).export() == expected

@@ -205,7 +205,7 @@ cdef class Binner:
             and first[k].values == first.values + k * size
         ):
             k += 1
-        return k if k >= 8 else 1
+        return k if k >= 8 else 1  # Fewer would not fill a vector.
 
     cdef bint write_band(
         self, Py_ssize_t j, Py_ssize_t n_columns, Py_ssize_t start, Py_ssize_t n, uint8_t* out, Py_ssize_t width

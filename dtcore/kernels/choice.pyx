@@ -15,6 +15,7 @@ from .structs cimport MAX_LISTED_ROWS, Column, Level, Levels, Node, Pair, Search
 
 # Sorting a small node's column, against keeping it sorted through a split.
 cdef int SORTING_COST = 4
+# Up to this many rows, too few nodes lie below to repay a pass that finds all constant columns.
 cdef int FEW_ROWS = 16
 
 
@@ -123,6 +124,7 @@ cdef int32_t draw(Search* s, Varying* pool, int32_t n, int32_t* drawn) noexcept 
 
 
 cdef int search_drawn(Search* s, const Levels* sparse, const Varying* pool, int32_t n, int32_t* batch) except -1 nogil:
+    """Search pool[:n], overwriting batch[:n]. Counts and lists made for these columns alone are not kept."""
     cdef Node* node = s.node
     cdef const Column* column
     cdef bint presorted = node.block != 0

@@ -33,14 +33,15 @@ cdef int run_parts(const Search* s, Task task, void* context, int32_t n_parts) e
 
 
 cdef int run_pass(const Search* s, Task task, void* context, int32_t n_parts) except -1:
+    """This thread takes parts too, so the pass ends even if no other ever starts."""
     cdef Pass work = Pass()
     work.task, work.context, work.n_parts = task, context, n_parts
     try:
-        helpers = [(<object>s.submit)(work) for _ in range(min(s.n_threads, n_parts) - 1)]
+        futures = [(<object>s.submit)(work) for _ in range(min(s.n_threads, n_parts) - 1)]
         work()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        for future in futures:
+            if not future.cancel():
+                future.result()
     finally:
         # The context is on the caller's stack, so not even a second Ctrl-C may cut this wait short.
         work.n_taken = n_parts

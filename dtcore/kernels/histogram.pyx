@@ -9,8 +9,8 @@ from .memory cimport allocate, reserve
 from .structs cimport NUMBERS, Cell, Column, Histogram, Level, Node, Pair, Rows, Search
 
 cdef enum:
-    ROWS_PER_NUMBER = 16384  # of a part, for each number in a bin: a spare histogram then costs next to nothing
-    MOST_PARTS = 64
+    ROWS_PER_SPARE = 16384  # for each number in a bin: a part's spare histogram then costs next to nothing
+    MAX_SPARES = 63
     BLOCK = 512  # rows whose codes stay in the first-level cache while four columns at a time are counted
 
 ctypedef fused count_t:
@@ -49,6 +49,7 @@ cdef inline void count_whole(
     void** bins, const uint8_t** codes, int n_columns, const int32_t* places, Py_ssize_t n, Py_ssize_t stride,
     Py_ssize_t width, int32_t sign,
 ) noexcept nogil:
+    """Add `sign` for each of n unweighted rows to up to four columns. `places` are the rows' classes within a bin."""
     cdef int32_t* a = <int32_t*>bins[0]
     cdef int32_t* b = <int32_t*>bins[1]
     cdef int32_t* c = <int32_t*>bins[2]
@@ -117,7 +118,10 @@ cdef inline void* spare_counts(const Counting* counting, int32_t part) noexcept 
 
 
 cdef void count_part(void* context, int32_t part, int32_t n_parts) noexcept nogil:
-    """The first part of the rows goes to the histogram itself, and each other one to a spare."""
+    """The first part of the rows goes to the histogram itself, and each other one to a spare.
+
+    A spare has the opposite sign, since it is then subtracted.
+    """
     cdef const Counting* counting = <Counting*>context
     cdef Histogram spare = counting.histogram[0]
     cdef const Histogram* histogram = &spare
@@ -180,7 +184,7 @@ cdef int count_histogram(
     cdef Counting counting = Counting(s, histogram, rows, chosen, 0, sign)
     cdef Histogram spare = histogram[0]
     cdef int32_t j, k
-    cdef int32_t n_parts = <int32_t>min(max(rows.n // (ROWS_PER_NUMBER * <int64_t>histogram.width), 1), MOST_PARTS)
+    cdef int32_t n_parts = <int32_t>min(max(rows.n // (ROWS_PER_SPARE * <int64_t>histogram.width), 1), MAX_SPARES + 1)
     if histogram.n_classes:  # Sums of targets round, so their parts must not depend on the threads.
         n_parts = min(n_parts, count_parts(s, rows.n))
     for j in range(n_columns):

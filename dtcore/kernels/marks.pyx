@@ -50,6 +50,7 @@ cdef void mark_numbers(const Search* s, const Rows* rows, const Column* column, 
 
 
 cdef void mark_listed(const Search* s, branch_t* branches) noexcept nogil:
+    """The cut's place in the column's presorted list decides, so no value is read. Overwrites s.lists.sides."""
     cdef const Node* node = s.node
     cdef const uint32_t* entries = entries_of(&s.lists, node, s.best.column, node.list_half)
     cdef const uint16_t* slots = node.rows.slot
@@ -136,6 +137,7 @@ cdef void mark_by_row(const Search* s, const Column* column, int32_t absent, bra
 
 
 cdef void mark_items(Search* s, const Column* column, branch_t* branches) noexcept nogil:
+    """A row with no entry is missing, or holds 0, or lacks the member; `absent` is its branch."""
     cdef const Group* group = &s.layout.groups[column.group]
     cdef const Split* split = &s.best
     cdef const Branch* listed = <Branch*>s.branches.data

@@ -11,7 +11,6 @@ cdef int describe(Search* s, Node* node, const Node* parent, Cell* classes) exce
 cdef void describe_rest(Search* s, Node* node, const Node* parent, Cell* classes) noexcept nogil
 cdef Node* keep_node(const Node* node) except NULL nogil
 cdef int detach(Node* node, const Layout* layout) except -1 nogil
-cdef void drop_tables(Node* node, const Layout* layout) noexcept nogil
 cdef void free_node(Node* node, const Layout* layout) noexcept nogil
 
 

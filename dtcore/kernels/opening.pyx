@@ -67,6 +67,7 @@ cdef void find_rows(void* context, int32_t part, int32_t n_parts) noexcept nogil
 
 
 cdef void fetch_values(void* context, int32_t part, int32_t n_parts) noexcept nogil:
+    """Write the pairs of the rows that a part found to its stretch of s.pairs."""
     cdef const Gathering* job = <Gathering*>context
     cdef const Rows* rows = &job.s.node.rows
     cdef Column column = job.column[0]

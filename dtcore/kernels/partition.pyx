@@ -116,7 +116,7 @@ cdef void swap_part(void* context, int32_t part, int32_t n_parts) noexcept nogil
     cdef int32_t right = (<Swapping*>context).n_no, left = part_start(right, part, n_parts)
     cdef int32_t end = part_start(right, part + 1, n_parts), stop
     cdef Py_ssize_t n, n_found = 0, before = count_ones(sides, left)
-    while before:
+    while before:  # Pass over the noes that earlier parts take.
         n = before
         before -= n - count_ones(sides + right, n)
         right += n
@@ -138,11 +138,14 @@ cdef void swap_part(void* context, int32_t part, int32_t n_parts) noexcept nogil
 
 
 cdef int32_t partition_two(Search* s) except -1 nogil:
-    """Put the rows that answer no first, in place, and return their number. Only misplaced rows move."""
+    """Put the rows that answer no first, in place, and return their number. Only misplaced rows move.
+
+    Overwrites s.sides. The new order is the same for any number of parts, so sums of targets are too. O(rows).
+    """
     cdef int32_t n = s.node.rows.n
     cdef uint8_t* sides = <uint8_t*>reserve(&s.sides, <size_t>n + 8)
     mark(s, sides)
-    memset(sides + n, 1, 8)
+    memset(sides + n, 1, 8)  # The last word that is read for noes may run past the rows.
     cdef Swapping job = Swapping(s, <int32_t>(n - count_ones(sides, n)))
     share_out(s, swap_part, &job, count_parts(s, n))
     return job.n_no

@@ -27,6 +27,7 @@ cdef double ROWS_PER_CELL = 1
 
 
 cdef bint wants_histogram(const Search* s, const Node* node, const int32_t* columns, int32_t n_columns) noexcept nogil:
+    """Whether a histogram of these columns is quicker than their presorted lists. O(columns)."""
     cdef double n_bins = 0, n_bytes = 0
     cdef int32_t j
     if node.rows.n < 16 or (node.hard and node.rows.n <= MAX_LISTED_ROWS):
@@ -165,6 +166,7 @@ cdef const Levels* levels_of(Search* s, int32_t group) except NULL nogil:
 
 
 cdef int search_columns(Search* s, const int32_t* columns, int32_t n_columns) except -1 nogil:
+    """Offer the queries of columns that are not sparse. The node may gain a histogram or presorted lists of them."""
     cdef Node* node = s.node
     cdef const Column* column
     cdef int32_t j

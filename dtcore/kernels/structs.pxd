@@ -96,7 +96,7 @@ cdef struct Rules:
     bint fractional
     bint stop_unseen
     bint random_start
-    bint ask_missing
+    bint ask_missing        # whether "is missing" is a query
     double c45_weight       # C4.5's least weight of a branch; 0 unless queries are chosen its way
     double c45_levels       # columns with this many levels are left out of its average gain
     int32_t c45_classes     # declared, with or without rows

@@ -26,6 +26,7 @@ _CELLS_PER_CALL = 12_000_000
 """Some milliseconds: Python's share is small, while threads, Ctrl-C and the progress bar get their turn."""
 _ROWS_PER_BATCH = 4096
 _LARGE_NODE = 1 << 16
+"""The rows from which kernels/crew.pxd cuts a pass over a node into parts."""
 _MOST_THREADS_A_NODE = 64
 
 
