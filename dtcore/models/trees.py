@@ -20,16 +20,9 @@ from dtcore.threads import count_threads
 from dtcore.tree import predict, view
 from dtcore.tree.growth import grow
 from dtcore.tree.heldout import HeldOut, Judges
-from dtcore.tree.prune import (
-    cost_complexity_path,
-    has_prices,
-    heldout_alpha,
-    prune_cost_complexity,
-    prune_heldout,
-    prune_pessimistic,
-)
+from dtcore.tree.prune import cost_complexity_path, prune_cost_complexity, prune_heldout, prune_pessimistic
 from dtcore.tree.rules import Rule
-from dtcore.tree.smooth import learn_trust, smooth
+from dtcore.tree.smooth import smooth
 from dtcore.tree.trace import Step, importances, trace
 from dtcore.tree.tree import Tree
 
@@ -137,21 +130,20 @@ class GrownTree(OneTree, Grower):
     ) -> Self:
         """Grow the tree, then prune and smooth it. If this fails or is interrupted, the estimator stays as it was.
 
-        The `_val` rows are held out for `pruning="heldout"` and `smoothing`. Without them, some rows are split off X
-        to learn how much to prune and smooth, and the tree is then grown again on all of X.
+        The `_val` rows are held out for `pruning="heldout"` and `smoothing`. Without them, these split some off X.
         """
         check_heldout(X_val, y_val, sample_weight_val)
         with self._draft() as draft:
             examples, heldout = draft._learn_examples(X, y, sample_weight), None
-            judged = self.pruning == "heldout" or self._smooths()
-            if X_val is not None and judged:
-                heldout = encode_heldout(draft, X_val, y_val, sample_weight_val)
+            if self.pruning != "heldout" and not self._smooths():
+                if X_val is not None:
+                    warn("X_val is ignored: only pruning='heldout' and smoothing use it")
             elif X_val is not None:
-                warn("X_val is ignored: only pruning='heldout' and smoothing use it")
-            if judged and heldout is None:
-                draft._tree_ = draft._grow_after_trial(examples)
+                heldout = encode_heldout(draft, X_val, y_val, sample_weight_val)
             else:
-                draft._tree_ = draft._refine(draft._grow(examples), heldout)
+                seed = draw_seed(self.random_state)
+                examples, heldout = split_off(examples, float(self.validation_fraction), seed, draft._n_classes() > 0)
+            draft._tree_ = draft._refine(draft._grow(examples), heldout)
         return self
 
     def prune(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -184,23 +176,6 @@ class GrownTree(OneTree, Grower):
             # Pruning judges the answers that the model will give, so a tree to be smoothed is smoothed first too.
             tree = prune_heldout(smooth(tree, heldout, n_threads) if self._smooths() else tree, heldout, n_threads)
         return smooth(tree, heldout, n_threads) if self._smooths() else tree
-
-    def _grow_after_trial(self, examples: Examples) -> Tree:
-        """Learn the price of a leaf and the trust in nodes from a trial tree, and give them to a tree of all rows."""
-        seed, n_threads = draw_seed(self.random_state), count_threads(self.n_jobs)
-        rest, heldout = split_off(examples, float(self.validation_fraction), seed, self._n_classes() > 0)
-        trial, alpha = self._refine(self._grow(rest), None), 0.0
-        if self.pruning == "heldout":
-            if not has_prices(trial):
-                return self._refine(trial, heldout)
-            alpha = heldout_alpha(smooth(trial, heldout, n_threads) if self._smooths() else trial, heldout, n_threads)
-        trust = learn_trust(prune_cost_complexity(trial, alpha), heldout, n_threads) if self._smooths() else None
-        # What a split gains by luck does not grow with the table, so the price is kept in total, not for each row.
-        trial_weight = float(trial.arrays.weight[0])
-        del trial
-        tree = self._refine(self._grow(examples), None)
-        tree = prune_cost_complexity(tree, alpha * (trial_weight / float(tree.arrays.weight[0])))
-        return tree if trust is None else trust.given_to(tree)
 
     def _grow(self, examples: Examples) -> Tree:
         n_threads = count_threads(self.n_jobs)
@@ -240,7 +215,7 @@ class TreeClassifier(GrownTree, Classifier):
     pruning : "heldout" (by the objective on held-out rows), "pessimistic" (by C4.5's estimate of error) or None
     ccp_alpha : cut subtrees that lower the objective by no more than this for each leaf that they add
     smoothing : "em" mixes each node's distribution with its ancestors', by weights trained on held-out rows
-    validation_fraction : the share of the rows that a trial tree holds out when some are needed and `fit` has none
+    validation_fraction : the share of the rows that is held out when some are needed and `fit` is given none
     n_jobs : the number of threads; -1 is every usable core. The tree is the same for any number
     random_state : the seed for `max_features` and for splitting off held-out rows
     verbose : show a progress bar

@@ -1,6 +1,5 @@
 """Cut back a grown tree: on held-out rows, by a pessimistic estimate, or at a price for each leaf."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -28,36 +27,19 @@ def prune_heldout(tree: Tree, heldout: Judges, n_threads: int = 1) -> Tree:
     """
     passing, ending = _losses(tree, arrivals(tree, heldout, n_threads))
     if tree.criterion in ("entropy", "gain_ratio"):
-        gone = _best_of_sequence(tree, passing, ending)[0]
+        gone = _best_of_sequence(tree, passing, ending)
         kept = surviving(tree, gone)
         passing, ending = passing * kept, np.where(gone, passing, ending) * kept
     return collapse(tree, cheapest_cuts(tree.parent, passing, ending, 0.0))
 
 
-def heldout_alpha(tree: Tree, heldout: Judges, n_threads: int = 1) -> float:
-    """The price of a leaf that suits the held-out rows: the geometric middle of the range with the least loss."""
-    _, low, high = _best_of_sequence(tree, *_losses(tree, arrivals(tree, heldout, n_threads)))
-    return math.sqrt(low) * math.sqrt(high) if high < math.inf else 2 * low
-
-
-def has_prices(tree: Tree) -> bool:
-    """Whether float64 holds the tree's gains. It does not hold the squares of targets past 1e154, or as tiny."""
-    return tree.n_classes > 0 or tree.node_count == 1 or bool(1e-280 < tree.arrays.impurity[0] < 1e280)
-
-
-def _best_of_sequence(
-    tree: Tree, passing: NDArray[np.float64], ending: NDArray[np.float64]
-) -> tuple[NDArray[np.bool_], float, float]:
-    """The member of the cost-complexity sequence with the least loss, the smallest on ties.
-
-    Gives the nodes that are its leaves or gone, and the range of alphas that lead to it.
-    """
+def _best_of_sequence(tree: Tree, passing: NDArray[np.float64], ending: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The nodes that are leaves or gone at the cost-complexity alpha with the least loss, the largest on ties."""
     rise = passing - ending - np.bincount(tree.parent[1:], passing[1:], tree.node_count)
-    alphas, step = np.unique(min_down(tree.parent, _weakest_links(tree)[0]), return_inverse=True)
+    _, step = np.unique(min_down(tree.parent, _weakest_links(tree)[0]), return_inverse=True)
     losses = np.append(0.0, np.cumsum(np.bincount(step, rise)))
-    n_steps = len(losses) - 1 - int(losses[::-1].argmin())
-    bounds = np.concatenate(([0.0], alphas, [math.inf]))
-    return step < n_steps, float(bounds[n_steps]), float(bounds[n_steps + 1])
+    gone: NDArray[np.bool_] = step < len(losses) - 1 - losses[::-1].argmin()
+    return gone
 
 
 def heldout_objectives(tree: Tree, heldout: Judges, splits: NDArray[np.intp]) -> NDArray[np.float64]:

@@ -1,7 +1,6 @@
 """Smoothing along the path: a node's distribution is trust x its own frequencies + (1 - trust) x its parent's."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,65 +20,48 @@ MAX_STEPS = 1 << 24
 TOLERANCE = 1e-5
 """Training ends when a round gains fewer bits a row."""
 MAX_ROUNDS = 200
-_N_LOGARITHMS = 66
-
-
-class Trust(NamedTuple):
-    """How far to trust a node, by two of its traits. It suits any tree that was grown alike."""
-
-    traits: int
-    """Which of the pairs that `_traits` gives."""
-    table: NDArray[np.float64]
-
-    def given_to(self, tree: Tree) -> Tree:
-        return replace(tree, trust=self.table[_traits(tree)[self.traits]] * (tree.arrays.weight > 0))
 
 
 def smooth(tree: Tree, heldout: Judges, n_threads: int = 1) -> Tree:
     """The tree with the trust that makes the held-out rows likeliest. Nodes that are alike share one value."""
-    return learn_trust(tree, heldout, n_threads).given_to(tree)
-
-
-def learn_trust(tree: Tree, heldout: Judges, n_threads: int = 1) -> Trust:
-    """Train a value for each bucket of nodes, under each pair of traits, and keep the likelier pair."""
     rows = _sample(tree, arrivals(tree, heldout, n_threads))
     path_start = np.concatenate(([0], np.cumsum(tree.depths[rows.nodes] + 1)), dtype=np.int64)
-    filled = tree.arrays.weight > 0
-    visits = sum_up(tree.parent, np.bincount(rows.nodes, rows.per_end()[1], tree.node_count)) * filled
     trained = []
-    for number, traits in enumerate(_traits(tree)):
-        table = 1 + _cross(*traits, visits)
-        buckets = (table[traits] * filled).astype(np.int32)  # Bucket 0 holds the empty leaves.
+    for buckets in bucketings(tree, rows):
         paths = HeldOutPaths(tree.distributions, buckets, rows[:3], path_start, rows.targets, rows.weights)
-        cost, trust = _train(paths, int(table.max()) + 1, float(rows.weights.sum()))
-        trained.append((cost, Trust(number, trust[table])))
-    return min(trained, key=lambda result: result[0])[1]
+        cost, trust = _train(paths, int(buckets.max()) + 1, float(rows.weights.sum()))
+        trained.append((cost, trust[buckets]))
+    return replace(tree, trust=min(trained, key=lambda result: result[0])[1])
 
 
-def _traits(tree: Tree) -> list[tuple[NDArray[np.intc], NDArray[np.intc]]]:
-    """Two pairs of figures for each node, as whole logarithms. Figures below 1 are alike.
+def bucketings(tree: Tree, rows: Arrivals) -> list[NDArray[np.int32]]:
+    """Two ways to group the nodes that share a trust. Bucket 0 holds the empty leaves.
 
     Count and count per class tell most where classes are many and rare, as words are. On tables, the gain of the split
     that made a node, and the node's impurity, tell better whether it differs from its parent by more than chance.
     """
     arrays, counts = tree.arrays, node_counts(tree)
+    visits = sum_up(tree.parent, np.bincount(rows.nodes, rows.per_end()[1], tree.node_count))
     per_class = counts / np.maximum(np.diff(arrays.class_start), 1)
     made_by = arrays.gain[np.maximum(tree.parent, 0)] * (counts[0] / arrays.weight[0])
-    logarithms = [
-        np.frexp(np.clip(figure, 0.5, 2.0 ** (_N_LOGARITHMS - 2)))[1]
-        for figure in (counts, per_class, made_by, 8 * arrays.impurity)
-    ]
-    return [(logarithms[0], logarithms[1]), (logarithms[2], logarithms[3])]
+    filled = counts > 0
+    result = []
+    for first, second in (counts, per_class), (made_by, 8 * arrays.impurity):
+        buckets = np.zeros(tree.node_count, np.int32)
+        buckets[filled] = 1 + _cross(first[filled], second[filled], visits[filled])
+        result.append(buckets)
+    return result
 
 
-def _cross(major: NDArray[np.intc], minor: NDArray[np.intc], visits: NDArray[np.float64]) -> NDArray[np.intp]:
-    """The bucket of each pair of traits: bands of `major`, each divided by `minor`."""
-    width = _N_LOGARITHMS
-    band = _merge(np.bincount(major, visits, width))
-    cell_visits = np.bincount(band[major] * width + minor, visits, (band.max() + 1) * width).reshape(-1, width)
+def _cross(first: NDArray[np.float64], second: NDArray[np.float64], visits: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Number the nodes by log2 of `first`, and within such a band by log2 of `second`. Values below 1 are alike."""
+    major, minor = (np.frexp(np.clip(values, 0.5, 2.0**64))[1] for values in (first, second))
+    band = _merge(np.bincount(major, visits))[major]
+    width = int(minor.max()) + 1
+    cell_visits = np.bincount(band * width + minor, visits, (band.max() + 1) * width).reshape(-1, width)
     cells = np.array([_merge(row) for row in cell_visits])
     sizes = cells.max(axis=1) + 1
-    return np.asarray(((np.cumsum(sizes) - sizes)[:, None] + cells)[band], np.intp)
+    return np.asarray((np.cumsum(sizes) - sizes)[band] + cells[band, minor], np.intp)
 
 
 def _merge(visits: NDArray[np.number]) -> NDArray[np.intp]:

@@ -11,7 +11,6 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import dtcore
 from dtcore import TreeClassifier, TreeRegressor
-from dtcore.models.holding import split_off
 
 
 def noisy(criterion="entropy"):
@@ -107,34 +106,8 @@ def test_the_split_off_follows_the_seed_and_keeps_every_class():
         TreeClassifier(smoothing="em", validation_fraction=0.25, random_state=seed, n_jobs=n_jobs).fit(X, y)
         for seed, n_jobs in ((0, 1), (0, 3))
     ]
-    rest, heldout = split_off(models[0]._learn_examples(X, y, None), 0.25, 0, by_class=True)
-    assert np.bincount(y, rest.weights).tolist() == [59, 15, 1, 1, 1] and (rest.weights + heldout.weights == 1).all()
+    assert models[0]._tree_.arrays.class_weight[:5].tolist() == [59, 15, 1, 1, 1]
     assert_array_equal(models[0].predict_proba(X), models[1].predict_proba(X))
-
-
-@pytest.mark.parametrize("criterion", ["entropy", "gini", "error", "squared_error"])
-def test_after_a_split_off_the_tree_is_one_of_all_the_rows_cut_at_some_price(criterion):
-    train, _, _ = noisy(criterion)
-    model = learner(criterion, pruning="heldout", random_state=0).fit(*train)
-    alphas = np.unique(learner(criterion).cost_complexity_pruning_path(*train).ccp_alphas)[-40:]
-    assert model.tree_.root.rows == 1500 and model.get_n_leaves() > 2
-    assert any(learner(criterion, ccp_alpha=alpha).fit(*train).export() == model.export() for alpha in alphas)
-
-
-def test_after_a_split_off_the_smoothed_tree_is_that_of_all_the_rows():
-    train, held, test = noisy()
-    model, plain = TreeClassifier(smoothing="em", random_state=0).fit(*train), TreeClassifier().fit(*train)
-    assert_array_equal(model.apply(test[0]), plain.apply(test[0]))
-    assert model.cross_entropy(*test) == pytest.approx(plain.smooth(*held).cross_entropy(*test), abs=0.05)
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("scale", [1e-200, 1e-100, 1, 1e100, 1e200])
-def test_a_split_off_prunes_targets_of_any_size(scale):
-    x = np.arange(400.0)[:, None]
-    y = (x[:, 0] > 200) + np.random.default_rng(0).normal(0, 0.1, 400)
-    model = TreeRegressor(pruning="heldout", random_state=0).fit(x, y * scale)
-    assert model.get_n_leaves() < 150 and np.abs(model.predict(x) / scale - (x[:, 0] > 200)).mean() < 0.07
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced", {"a": 2}])

@@ -83,22 +83,6 @@ def test_heldout_pruning_finds_the_smallest_best_subtree(seed, criterion):
     assert pruned.arrays.column.tolist() == collapse(tree, marks(tree, best)).arrays.column.tolist()
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_the_held_out_price_gives_the_best_tree_of_the_sequence(seed):
-    rng = np.random.default_rng(seed)
-    tree, rows = random_tree(rng, n_classes=0, criterion="squared_error", depth=4), random_rows(rng, 40)
-    ends = [slow_reach(tree, row) for row in rows]
-    targets = [slow_answer(tree, min(each)) * (seed % 3) / 2 + rng.normal() for each in ends]
-
-    def loss(alpha):
-        pruned = prune.prune_cost_complexity(tree, alpha)
-        parts = [(slow_reach(pruned, row), target) for row, target in zip(rows, targets, strict=True)]
-        return sum(share * slow_loss(pruned, node, target) for each, target in parts for node, share in each.items())
-
-    least = min(map(loss, prune.cost_complexity_path(tree)[0]))
-    assert loss(prune.heldout_alpha(tree, HeldOut(to_frame(rows), np.array(targets)))) == pytest.approx(least)
-
-
 def test_heldout_pruning_of_a_deep_chain():
     x = np.arange(1000.0)
     pruned = prune.prune_heldout(

@@ -7,9 +7,9 @@ from random_trees import NUMBERS, Spec, build, chain, random_rows, random_tree, 
 
 from dtcore.data.frame import Frame
 from dtcore.tree import smooth as smoothing
-from dtcore.tree.heldout import HeldOut
+from dtcore.tree.heldout import HeldOut, arrivals
 from dtcore.tree.predict import cross_entropy, label_probability, predict_proba
-from dtcore.tree.smooth import smooth
+from dtcore.tree.smooth import bucketings, smooth
 
 
 def sampled(seed, n_rows=400):
@@ -25,10 +25,9 @@ def test_training_reaches_a_maximum(seed, monkeypatch):
     monkeypatch.setattr(smoothing, "TOLERANCE", 1e-10)
     tree, rows, labels = sampled(seed)
     heldout = HeldOut(to_frame(rows), labels)
-    traits = smoothing._traits(tree)[seed % 2]
-    monkeypatch.setattr(smoothing, "_traits", lambda _: [traits])
+    buckets = bucketings(tree, arrivals(tree, heldout))[seed % 2]
+    monkeypatch.setattr(smoothing, "bucketings", lambda *_: [buckets])
     smoothed = smooth(tree, heldout)
-    buckets = np.unique(np.append(smoothed.trust, 0), return_inverse=True)[1][:-1]
     proba = predict_proba(smoothed, heldout.frame)
     assert_allclose(proba[:20], slow_predict(smoothed, rows[:20]))
     assert_allclose(proba.sum(1), 1)
