@@ -125,13 +125,13 @@ def run_c(batch, folder):
                 puts("");
             }}"""
     (folder / "main.c").write_text(main + body + "}\n")
-    sources = [f"m{i}.c" for i in range(len(batch))]
-    call(folder, compiler, "-std=c99", "-O1", "-Wall", "-Wextra", "-pedantic", "-Werror", "main.c", *sources)
+    files = ["main.c", *(f"m{i}.c" for i in range(len(batch))), "-o", "main.exe"]  # Windows needs the suffix.
+    call(folder, compiler, "-std=c99", "-O1", "-Wall", "-Wextra", "-pedantic", "-Werror", *files)
 
     def label(model, word):
         return {str(each): each for each in classes_of(model)}[bytes.fromhex(word[1:]).decode("utf-8", "surrogatepass")]
 
-    return read_lines(batch, call(folder, folder / "a.out", text=tokens(batch, "utf-8")), label)
+    return read_lines(batch, call(folder, folder / "main.exe", text=tokens(batch, "utf-8")), label)
 
 
 JAVA_DRIVER = """
