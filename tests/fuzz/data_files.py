@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 
 import dtcore
+from dtcore.data.files.delimited import _SAMPLE_LINES
+from dtcore.kernels.numerals import read_numerals
 from dtcore.nlp import read_senses, read_tagged, read_text
 
 
@@ -39,6 +41,19 @@ def read_and_use(path):
 def csv(data):
     with written("csv", data) as path:
         read_and_use(path)
+
+
+def long_csv(data):
+    """A kernel splits only the lines after those that show the dialect."""
+    with written("csv", b"size,tree,n\n" + b'1.5,"oak",2\n' * _SAMPLE_LINES + data) as path:
+        X = dtcore.read_table(path)
+        assert all(len(X[name]) == len(X) for name in X.columns)
+
+
+def numerals(data):
+    values, left = read_numerals(data, ord("."))
+    for at, (text, value) in enumerate(zip(data.split(b"\0"), values.tolist(), strict=True)):
+        assert at in left or value == type(value)(text), text
 
 
 def arff(data):
@@ -113,6 +128,8 @@ def parquet_file():
 def seeds():
     return {
         csv: [*encodings(CSV), b"Trees\n\na;b;\n1.234,5;x;\n2,5;y;\n", b"sep=|\n1|2\n3|4\n", b"a\tb\r\n1\t5%\r\n"],
+        long_csv: [b'-2e3,"e""l,m",7\n 0.25, oak ,,, \n', b'?,"a\nb",1\r\n\n3,,4'],
+        numerals: [b"12\0 -007 \0+999999999999999999", b"0.30000000000000004\0-1.5E-300\0.5\0x\0" + b"1" * 57 + b".25"],
         arff: [ARFF.encode()],
         c45: [C45.encode()],
         parquet: [parquet_file()],
