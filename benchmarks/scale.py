@@ -17,8 +17,8 @@ MOST_GROWTH = 13
 MOST_MEMORY = {None: 2.5, 256: 0.6}
 """Beyond the float32 input and as a multiple of it, by `max_bins`."""
 HEADINGS = "work", "size", "time", "peak memory", "result", "against the limits"
-_BUDGET = 6
-"""Seconds. Up to three runs are made while they fit in this."""
+_BUDGET = 20
+"""Seconds. Up to five runs are made while they fit in this."""
 
 
 def _fresh(probe: Callable[[], Row]) -> Row:
@@ -29,7 +29,7 @@ def _fresh(probe: Callable[[], Row]) -> Row:
 def _repeated(probe: Callable[[], Row]) -> Row:
     """The median time and the highest peak."""
     runs = [_fresh(probe)]
-    while len(runs) < 3 and (len(runs) + 1) * runs[0]["seconds"] <= _BUDGET:
+    while len(runs) < 5 and (len(runs) + 1) * runs[0]["seconds"] <= _BUDGET:
         runs.append(_fresh(probe))
     medians = {key: statistics.median(run[key] for run in runs) for key in ("seconds", "cpu_seconds")}
     return {**runs[0], **medians, "bytes": max(run["bytes"] for run in runs), "runs": len(runs)}

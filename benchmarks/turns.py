@@ -23,8 +23,8 @@ _CONTEXT = multiprocessing.get_context("fork" if "fork" in multiprocessing.get_a
 
 @dataclass(frozen=True)
 class Rules:
-    repeats: int = 5
-    budget: float = 6
+    repeats: int = 15
+    budget: float = 12
     """Seconds. A side takes no further turn that would bring its total above this."""
     patience: float = 8
     """Seconds. After these, a side without a floor is stopped as soon as it cannot be the fastest other peer."""

@@ -8,6 +8,8 @@ import pytest
 
 from dtcore import TreeRegressor, threads
 from dtcore.thread_pool import ThreadPool
+from dtcore.tree import frontier
+from dtcore.tree.frontier import Frontier
 
 
 @pytest.mark.parametrize(
@@ -82,3 +84,37 @@ def test_a_pass_that_threads_share_may_end_at_any_point(monkeypatch, mishap, err
     finally:
         signal.signal(signal.SIGINT, handler)
     assert model.fit(X, y).export() == expected
+
+
+def test_the_error_of_the_earliest_job_is_raised_whichever_fails_first():
+    second_failed = threading.Event()
+
+    def work(job):
+        if job == 1:
+            second_failed.set()
+        else:
+            assert second_failed.wait(30)
+        raise KeyError(job)
+
+    with pytest.raises(KeyError, match="0"):
+        threads.run_all(work, [0, 1], 2)
+
+
+@pytest.mark.parametrize("max_leaf_nodes", [None, 5000])
+def test_an_error_on_a_helping_thread_ends_the_fit_and_its_threads(max_leaf_nodes, monkeypatch):
+    grow, failed = Frontier._grow, threading.Event()
+
+    def failing(self, job, worker, nodes, n_threads=1):
+        if threading.current_thread() is not threading.main_thread():
+            failed.set()
+            raise MemoryError("on a helper")
+        if n_threads == 1:
+            assert failed.wait(30)
+        grow(self, job, worker, nodes, n_threads)
+
+    monkeypatch.setattr(Frontier, "_grow", failing)
+    monkeypatch.setattr(frontier, "_CELLS_PER_CALL", 1000)
+    X, n_threads = np.random.default_rng(0).random((40_000, 3)), threading.active_count()
+    with pytest.raises(MemoryError, match="on a helper"):
+        TreeRegressor(n_jobs=3, max_leaf_nodes=max_leaf_nodes).fit(X, X.sum(axis=1))
+    assert threading.active_count() == n_threads

@@ -210,7 +210,9 @@ def factorize_numbers(
                 if low:
                     offsets -= int(low)
                 present = np.zeros(int(high - low) + 1, bool)
-                present[offsets if high - low > 1 else slice(None)] = True
+                present[offsets[:: len(offsets) // 4096 + 1]] = True
+                if not present.all():  # A sample shows all of a few classes.
+                    present[offsets] = True
                 check_limit(what, int(np.count_nonzero(present)), where)
                 distinct = (np.flatnonzero(present) + int(low)).astype(values.dtype)
                 if present.all():

@@ -9,7 +9,7 @@ from .memory cimport allocate, reserve
 from .structs cimport NUMBERS, Cell, Column, Histogram, Level, Node, Pair, Rows, Search
 
 cdef enum:
-    ROWS_PER_SPARE = 16384  # for each number in a bin: a part's spare histogram then costs next to nothing
+    ROWS_PER_SPARE = 8192  # for each number in a bin: a part's spare histogram then costs next to nothing
     MAX_SPARES = 63
     BLOCK = 512  # rows whose codes stay in the first-level cache while four columns at a time are counted
 
@@ -187,6 +187,8 @@ cdef int count_histogram(
     cdef int32_t n_parts = <int32_t>min(max(rows.n // (ROWS_PER_SPARE * <int64_t>histogram.width), 1), MAX_SPARES + 1)
     if histogram.n_classes:  # Sums of targets round, so their parts must not depend on the threads.
         n_parts = min(n_parts, count_parts(s, rows.n))
+    while n_parts & (n_parts - 1):  # A power of two leaves no odd part for one thread to finish alone.
+        n_parts &= n_parts - 1
     for j in range(n_columns):
         if s.layout.columns[columns[j]].byte >= 0:
             chosen[counting.n_columns] = &s.layout.columns[columns[j]]

@@ -1,5 +1,6 @@
 """An open node: the memory it owns, and the summary of its rows' targets."""
 
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
@@ -45,27 +46,46 @@ cdef Rows slice_rows(const Rows* rows, int32_t start, int32_t n, int32_t width) 
     return part
 
 
+cdef struct Moments:
+    double weight
+    double sum              # of weight x (target - center)
+    double squares
+    double farthest         # the largest distance from the center
+
+
+cdef inline void add_target(Moments* moments, double deviation, double weight) noexcept nogil:
+    moments.weight += weight
+    moments.sum += weight * deviation
+    moments.squares += weight * deviation * deviation
+    moments.farthest = max(fabs(deviation), moments.farthest)
+
+
+cdef inline Moments moments_about(const Rows* rows, const double* weights, double center) noexcept nogil:
+    """Even and odd rows are summed apart, so that an addition need not wait for the last."""
+    cdef Moments even = Moments(0, 0, 0, 0), odd = Moments(0, 0, 0, 0)
+    cdef const double* targets = rows.target
+    cdef Py_ssize_t i, n = rows.n
+    for i in range(0, n - 1, 2):
+        add_target(&even, targets[i] - center, 1 if weights == NULL else weights[i])
+        add_target(&odd, targets[i + 1] - center, 1 if weights == NULL else weights[i + 1])
+    if n & 1:
+        add_target(&even, targets[n - 1] - center, 1 if weights == NULL else weights[n - 1])
+    return Moments(
+        n if weights == NULL else even.weight + odd.weight, even.sum + odd.sum, even.squares + odd.squares,
+        max(even.farthest, odd.farthest),
+    )
+
+
 cdef inline void describe_targets(Node* node, const double* weights) noexcept nogil:
     """Two passes, the first about a target of the node's own, so that equal targets give their value exactly."""
-    cdef const double* targets = node.rows.target
-    cdef double first = targets[0], weight = 1, total = 0, shift = 0, residue = 0, squares = 0, deviation
-    cdef bint differs = False
-    cdef Py_ssize_t i
-    for i in range(node.rows.n):
-        if weights != NULL:
-            weight = weights[i]
-        total += weight
-        shift += weight * (targets[i] - first)
-        differs |= targets[i] != first
-    first += shift / total
-    for i in range(node.rows.n if differs else 0):
-        if weights != NULL:
-            weight = weights[i]
-        deviation = targets[i] - first
-        residue += weight * deviation
-        squares += weight * deviation * deviation
-    node.weight, node.mean, node.residue, node.pure = total, first, residue, not differs
-    node.cost = max(squares - residue * residue / total, 0.0)
+    cdef Moments moments = moments_about(&node.rows, weights, node.rows.target[0])
+    node.weight, node.pure = moments.weight, moments.farthest == 0
+    node.mean = node.rows.target[0] + moments.sum / moments.weight
+    node.residue = node.cost = 0
+    if not node.pure:
+        moments = moments_about(&node.rows, weights, node.mean)
+        node.residue = moments.sum
+        node.cost = max(moments.squares - moments.sum * moments.sum / node.weight, 0.0)
 
 
 cdef void describe_classes(Search* s, Node* node, Cell* classes, int32_t n) noexcept nogil:

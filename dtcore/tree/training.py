@@ -23,7 +23,7 @@ from dtcore.tree.sparse_items import Edges, bind_sparse
 
 _BYTE_CODES = 255
 """The known values that a byte holds beside the missing one."""
-_CELLS_PER_JOB = 1 << 20
+_CELLS_PER_JOB = 1 << 19
 _COLUMNS_PER_JOB = 16
 _COLUMNS_PER_BINNER = 256
 """A binner keeps 8 KB a column, which would outweigh the rows of a short, wide table."""
@@ -159,7 +159,8 @@ def _encode(binner: Binner, codes: NDArray[np.uint8], sampled: NDArray[np.int32]
         chunks = row_chunks(n_rows, max(4096, _CELLS_PER_JOB // max(len(chosen), 1)))
         return run_all(lambda rows: binner.encode(chosen, codes, rows.start, rows.stop), chunks, n_threads)
 
-    binner.sample(sampled, n_rows)
+    n_parts = min(n_threads, len(sampled)) if n_rows * len(sampled) > _CELLS_PER_JOB else 1
+    run_all(lambda part: binner.sample(sampled[part::n_parts].copy(), n_rows), range(n_parts), n_parts)
     strays = write(np.arange(len(binner.whole), dtype=np.int32))
     again = np.flatnonzero(~np.isnan([part[:, 0] for part in strays]).all(axis=0)).astype(np.int32)
     for k in again:
