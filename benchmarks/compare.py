@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from . import results
-from .peers import OURS, SIDES, TWO_THREADS
+from .peers import OURS, SIDES, TWO_FITS, TWO_THREADS
 from .turns import CLOCKS, Rules, measure
 from .verdicts import details, verdicts
 from .work import all_work
@@ -53,7 +53,9 @@ def main(arguments: list[str] | None = None) -> None:
         return
     os.environ["OMP_NUM_THREADS"] = "1"  # For the steps of a peer that do not heed its own option.
     wanted = {side for work in all_work() if work.name in names for side in work.sides} & set(options.peers)
-    peers = {side for side in wanted if _installed(side) and (side != TWO_THREADS or options.clock == "wall")}
+    peers = {side for side in wanted if _installed(side)} - (
+        {TWO_THREADS, TWO_FITS} if options.clock == "cpu" else set()
+    )
     rules, bad = Rules(options.repeats, options.budget, options.patience, options.clock), []
     print(results.machine(), _LINE.format("", "time", "turns", "leaves", "score", "dtcore is faster by"), sep="\n")
     for work in (work for work in all_work(options.fraction) if work.name in names):

@@ -5,6 +5,7 @@ Every `fit` starts from the same array or frame, so it includes the peer's own c
 
 import json
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -28,6 +29,18 @@ class Contender(Protocol):
 def _dtcore(data: Data, max_depth: int | None, n_threads: int = 1) -> Contender:
     learner = dtcore.TreeRegressor if data.regression else dtcore.TreeClassifier
     return learner(max_depth=max_depth, n_jobs=n_threads)
+
+
+class _TwoFits:
+    """Two one-thread fits side by side. They share no work, so they show what the machine's second core adds."""
+
+    def __init__(self, data: Data, max_depth: int | None) -> None:
+        self.models = [_dtcore(data, max_depth) for _ in range(2)]
+        self.predict, self.get_n_leaves = self.models[0].predict, self.models[0].get_n_leaves
+
+    def fit(self, X: Any, y: Any) -> None:
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda model: model.fit(X, y), self.models))
 
 
 def _scikit_learn(data: Data, max_depth: int | None) -> Contender:
@@ -192,10 +205,12 @@ class Side(NamedTuple):
 
 
 OURS, TWO_THREADS, SCIKIT_LEARN, LIGHTGBM = "dtcore", "dtcore, 2 threads", "scikit-learn", "LightGBM"
+TWO_FITS = "dtcore, 2 fits"
 OTHERS = ("oneDAL", LIGHTGBM, "XGBoost", "YDF")
 SIDES = {
     OURS: Side(_dtcore, "dtcore", "dtcore"),
     TWO_THREADS: Side(lambda data, max_depth: _dtcore(data, max_depth, 2), "dtcore", "dtcore"),
+    TWO_FITS: Side(_TwoFits, "dtcore", "dtcore"),
     SCIKIT_LEARN: Side(_scikit_learn, "sklearn", "scikit-learn"),
     "oneDAL": Side(_OneDAL, "daal4py", "scikit-learn-intelex"),
     LIGHTGBM: Side(_LightGBM, "lightgbm", "lightgbm"),

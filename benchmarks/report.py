@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from . import chart, results, scale
-from .peers import OURS, SCIKIT_LEARN, TWO_THREADS
+from .peers import OURS, SCIKIT_LEARN, TWO_FITS, TWO_THREADS
 from .results import Row, duration
 from .verdicts import Verdict, details, verdicts
 from .work import FASTEST_OTHER, all_work
@@ -32,7 +32,8 @@ def _summary(row: Row) -> list[str]:
     found, title = verdicts(row), row["title"] + " (CPU time)" * (row["clock"] == "cpu")
     others = _cell(found.get(FASTEST_OTHER), named=True)
     ours = duration(row["sides"][OURS]["seconds"])
-    return [title, ours, _cell(found.get(SCIKIT_LEARN)), others, _cell(found.get(TWO_THREADS))]
+    threads = _cell(found.get(TWO_THREADS)) + (f"; two fits: {found[TWO_FITS]}" if TWO_FITS in found else "")
+    return [title, ours, _cell(found.get(SCIKIT_LEARN)), others, threads]
 
 
 def blocks(compared: list[Row], scaled: list[Row]) -> dict[str, str]:

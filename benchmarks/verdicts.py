@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .peers import OTHERS, OURS, TWO_THREADS
+from .peers import OTHERS, OURS, TWO_FITS, TWO_THREADS
 from .results import Row, duration, figure
 from .work import FASTEST_OTHER
 
@@ -11,7 +11,7 @@ from .work import FASTEST_OTHER
 class Verdict(NamedTuple):
     side: str
     ratio: float
-    """How many times faster dtcore is. For two threads, how many times faster they are than one."""
+    """How many times faster dtcore is. For two threads or two fits, how many times the work of one thread they do."""
     floor: float | None
     at_least: bool
     """The side was stopped, so the true ratio is higher."""
@@ -35,7 +35,7 @@ def verdicts(row: Row) -> dict[str, Verdict]:
     found, floors, ours = {}, row["floors"], row["sides"][OURS]["seconds"]
     for side, outcome in row["sides"].items():
         if side != OURS and (seconds := outcome.get("seconds") or outcome.get("stopped_after")):
-            ratio = ours / seconds if side == TWO_THREADS else seconds / ours
+            ratio = {TWO_THREADS: ours / seconds, TWO_FITS: 2 * ours / seconds}.get(side, seconds / ours)
             found[side] = Verdict(side, ratio, floors.get(side), "stopped_after" in outcome)
     if others := [found[side] for side in OTHERS if side in found]:
         best = min(others, key=lambda verdict: verdict.ratio)

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from typing import Literal
 
 from . import datasets
-from .peers import LIGHTGBM, OTHERS, SCIKIT_LEARN, TWO_THREADS
+from .peers import LIGHTGBM, OTHERS, SCIKIT_LEARN, TWO_FITS, TWO_THREADS
 
 FASTEST_OTHER = "fastest other peer"
 
@@ -39,13 +39,14 @@ def all_work(fraction: float = 1) -> Iterator[Work]:
 
     for size, n_rows in (("200k", rows(200_000)), ("1m", rows(1_000_000))):
         threads = {TWO_THREADS: 1.6} if size == "1m" else {}
+        also = (TWO_FITS, *OTHERS) if threads else OTHERS
         for kind, words, load, floors in (
             ("classes2", "2 classes", partial(datasets.continuous, n_rows, 2), threads | against_all(30)),
             ("classes8", "8 classes", partial(datasets.continuous, n_rows, 8), threads | against_all(30)),
             ("regression", "regression", partial(datasets.friedman, n_rows), threads | {SCIKIT_LEARN: 20}),
         ):
             load, title = lru_cache(load), f"{n_rows:,} x 20, {words}"
-            yield Work(f"{kind}-{size}-depth10", f"{title}, depth 10", load, floors, OTHERS, max_depth=10)
+            yield Work(f"{kind}-{size}-depth10", f"{title}, depth 10", load, floors, also, max_depth=10)
             yield Work(f"{kind}-{size}-full", f"{title}, full depth", load, floors, OTHERS)
     yield Work("covertype", "covertype", datasets.covertype, against_all(10), OTHERS)
     yield Work("flights", "flights, numbers", partial(datasets.flights, categories=False), against_all(10), OTHERS)
