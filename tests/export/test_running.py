@@ -2,12 +2,13 @@
 
 import datetime as dt
 import math
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import pytest
 from helpers import export_runners as runners
 from helpers.export_models import probes, wrap, zoo
+from helpers.export_runners import RUNNERS, check
 from helpers.random_trees import NUMBERS, Spec, build, chain, greater
 
 import dtcore
@@ -15,29 +16,7 @@ from dtcore.export.sql.case import MAX_NESTING
 from dtcore.export.sql.literals import number
 from dtcore.models.forests import ForestPredictor
 
-RUNNERS = {
-    "python": runners.run_python,
-    "c": runners.run_c,
-    "java": runners.run_java,
-    "javascript": runners.run_javascript,
-    "sqlite": runners.run_sqlite,
-    "duckdb": runners.run_duckdb,
-    "sql in sqlite": partial(runners.run_sqlite, dialect=None),
-    "sql in duckdb": partial(runners.run_duckdb, dialect=None),
-    "onnx": runners.run_onnx,
-}
 WITHOUT_SETS = ("sql in sqlite", "sql in duckdb", "onnx")
-
-
-def check(target, cases, folder):
-    for (name, (model, rows)), found in zip(cases.items(), RUNNERS[target](list(cases.values()), folder), strict=True):
-        predicted, probabilities = zip(*found, strict=True)
-        if hasattr(model, "classes_"):
-            assert list(predicted) == model.predict(rows).tolist(), name
-            expected = model.predict_proba(rows)[:, : len(probabilities[0])]
-            np.testing.assert_allclose(np.array(probabilities, float), expected, rtol=1e-13, atol=0, err_msg=name)
-        else:
-            np.testing.assert_allclose(predicted, model.predict(rows), rtol=1e-13, atol=1e-15, err_msg=name)
 
 
 def votes():

@@ -9,6 +9,7 @@ import shutil
 import sqlite3
 import struct
 import subprocess
+from functools import partial
 
 import numpy as np
 import pytest
@@ -289,3 +290,27 @@ def run_onnx(batch, folder):
                 feed[each.name] = np.array([number(row.get(each.name)) for row in rows])
         first, *rest = session.run(None, feed)
         yield list(zip(first.tolist(), rest[0].tolist() if rest else [None] * len(rows), strict=True))
+
+
+RUNNERS = {
+    "python": run_python,
+    "c": run_c,
+    "java": run_java,
+    "javascript": run_javascript,
+    "sqlite": run_sqlite,
+    "duckdb": run_duckdb,
+    "sql in sqlite": partial(run_sqlite, dialect=None),
+    "sql in duckdb": partial(run_duckdb, dialect=None),
+    "onnx": run_onnx,
+}
+
+
+def check(target, cases, folder):
+    for (name, (model, rows)), found in zip(cases.items(), RUNNERS[target](list(cases.values()), folder), strict=True):
+        predicted, probabilities = zip(*found, strict=True)
+        if hasattr(model, "classes_"):
+            assert list(predicted) == model.predict(rows).tolist(), name
+            expected = model.predict_proba(rows)[:, : len(probabilities[0])]
+            np.testing.assert_allclose(np.array(probabilities, float), expected, rtol=1e-13, atol=0, err_msg=name)
+        else:
+            np.testing.assert_allclose(predicted, model.predict(rows), rtol=1e-13, atol=1e-15, err_msg=name)
