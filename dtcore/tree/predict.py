@@ -25,6 +25,11 @@ class Ensemble(NamedTuple):
     shares: Sequence[float]
 
     @classmethod
+    def of(cls, model: "Trees") -> "Ensemble":
+        """A single tree as an ensemble of one."""
+        return cls([model], [1.0]) if isinstance(model, Tree) else model
+
+    @classmethod
     def even(cls, trees: Sequence[Tree]) -> "Ensemble":
         """The plain mean. The shares are a power of two, which rounds nothing and keeps the sum from overflowing."""
         return cls(trees, [0.5 ** (len(trees) - 1).bit_length()] * len(trees))
@@ -59,7 +64,7 @@ def predict_mean(model: Trees, frame: Frame, n_threads: int = 1) -> NDArray[np.f
     if frame.n_rows == 1 and isinstance(model, Tree) and not model.router.spreads:
         node = model.router.route_first(frame)
         return model.means[node : node + 1].copy()
-    trees, shares = _ensemble(model)
+    trees, shares = Ensemble.of(model)
     out = np.zeros(frame.n_rows)
 
     def use(rows: slice, reached: list[Reached]) -> None:
@@ -85,7 +90,7 @@ def predict_class(model: Trees, frame: Frame, n_threads: int = 1) -> NDArray[np.
         if reached[0].start is None:
             model.majorities.take(reached[0].nodes, out=out[rows], mode="clip")  # "raise" would buffer the result.
         else:
-            out[rows] = _blend(model, rows, reached).top_k(1)[0].ravel()
+            out[rows] = blend_rows(model, rows, reached).top_k(1)[0].ravel()
 
     visit([model], frame, n_threads, use)
     return out
@@ -108,7 +113,7 @@ def predict_proba(model: Trees, frame: Frame, n_threads: int = 1) -> NDArray[np.
     """The class probabilities, rows x classes."""
     if frame.n_rows == 1 and isinstance(model, Tree) and not model.router.spreads:
         return model.distributions.at(model.router.route_first(frame))[None]
-    out = np.zeros((frame.n_rows, _ensemble(model).trees[0].n_classes))
+    out = np.zeros((frame.n_rows, Ensemble.of(model).trees[0].n_classes))
     _visit_blends(model, frame, n_threads, lambda rows, blend: blend.add_to(out[rows]))
     return _averaged(out, model)
 
@@ -126,9 +131,9 @@ def predict_top_k(
             best, best_scores = model.blend(nodes).top_k(k)
             labels[rows], scores[rows] = best[which], best_scores[which]
         else:
-            labels[rows], scores[rows] = _blend(model, rows, reached).top_k(k, _ensemble(model).total)
+            labels[rows], scores[rows] = blend_rows(model, rows, reached).top_k(k, Ensemble.of(model).total)
 
-    visit(_ensemble(model).trees, frame, n_threads, use)
+    visit(Ensemble.of(model).trees, frame, n_threads, use)
     return labels, scores
 
 
@@ -160,20 +165,17 @@ def decision_path(tree: Tree, frame: Frame, n_threads: int = 1) -> tuple[NDArray
     return list_paths(tree.parent, nodes, np.arange(frame.n_rows + 1, dtype=np.int64) if start is None else start)
 
 
-def _ensemble(model: Trees) -> Ensemble:
-    return Ensemble([model], [1.0]) if isinstance(model, Tree) else model
-
-
 def _averaged(sums: NDArray[np.float64], model: Trees) -> NDArray[np.float64]:
     if isinstance(model, Ensemble):
         sums /= model.total
     return sums
 
 
-def _blend(model: Trees, rows: slice, reached: list[Reached]) -> Blend:
-    parts = zip(*_ensemble(model), reached, strict=True)
+def blend_rows(model: Trees, rows: slice, reached: Sequence[Reached]) -> Blend:
+    """The distributions that these rows reach, each times its tree's share."""
+    parts = zip(*Ensemble.of(model), reached, strict=True)
     return Blend([(tree.distributions, part, share) for tree, share, part in parts], rows.stop - rows.start)
 
 
 def _visit_blends(model: Trees, frame: Frame, n_threads: int, use: Callable[[slice, Blend], None]) -> None:
-    visit(_ensemble(model).trees, frame, n_threads, lambda rows, reached: use(rows, _blend(model, rows, reached)))
+    visit(Ensemble.of(model).trees, frame, n_threads, lambda rows, reached: use(rows, blend_rows(model, rows, reached)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.frame import Frame, starts
+from dtcore.data.frame import Frame, starts, take_runs
 from dtcore.kernels.predict.cells import BoundFrame
 from dtcore.threads import cost_chunks, row_chunks, run_all
 from dtcore.tree.tree import Tree
@@ -29,6 +29,13 @@ class Reached(NamedTuple):
         if self.start is None:
             return np.arange(len(self.nodes))
         return np.repeat(np.arange(len(self.start) - 1), np.diff(self.start))
+
+    def take(self, rows: NDArray[np.intp] | slice) -> "Reached":
+        """What these of the rows reach."""
+        if self.start is None or self.shares is None:
+            return Reached(self.nodes[rows])
+        start, entries = take_runs(self.start, rows)
+        return Reached(self.nodes[entries], start, self.shares[entries])
 
     def average(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """Each row's mean of `values`, which has an entry for each of `nodes`."""
