@@ -18,6 +18,11 @@ def to_json(subject: Subject, indent: int | None = None) -> str:
     model, schema = subject.model, subject.schema
     out: dict[str, Any] = {"version": 1, "model": subject.title, "target": subject.target}
     out["classes"] = list(map(level_to_json, subject.classes)) or None
+    if subject.costs is not None:
+        out["costs"] = [
+            {"true": out["classes"][true], "predicted": out["classes"][predicted], "cost": cost}
+            for (true, predicted), cost in subject.costs.listed.items()
+        ]
     out["columns"] = [
         {"name": schema.label(j), "kind": "instant" if column.datetime else column.kind}
         for j, column in enumerate(schema.columns)
@@ -33,7 +38,7 @@ def to_json(subject: Subject, indent: int | None = None) -> str:
 
 def _nodes(subject: Subject, model: Tree | LinearTree) -> list[dict[str, Any]]:
     tree = bare(model)
-    a, (answers, chances) = tree.arrays, verdicts(tree)
+    a, (answers, chances) = tree.arrays, verdicts(tree, subject.costs)
     nodes = []
     for i, (rows, weight, impurity) in enumerate(
         zip(a.rows.tolist(), a.weight.tolist(), a.impurity.tolist(), strict=True)

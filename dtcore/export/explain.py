@@ -10,7 +10,7 @@ import numpy as np
 from dtcore.data.frame import MISSING, UNSEEN, Frame, Sets, dense_column
 from dtcore.data.schema import Schema
 from dtcore.export.subject import Subject, bare
-from dtcore.export.text import MAX_LEVELS, function_text, node_answers
+from dtcore.export.text import MAX_LEVELS, costs_text, function_text, node_answers
 from dtcore.rules.rule_list import RuleList
 from dtcore.tree.arrays import Asks
 from dtcore.tree.describe import branch_labels
@@ -41,7 +41,8 @@ def explain(subject: Subject, frame: Frame, predicted: list[Any]) -> list[str]:
     for row, answer in zip(lines, predicted, strict=True):
         if len(row) > 1 or isinstance(model, LinearTree):
             row.append(f"In all, {target} = {show_name(str(answer)) if subject.classes else format(answer, '.10g')}")
-    return ["\n".join(row) for row in lines]
+    opening = [] if subject.costs is None else [costs_text(subject)]
+    return ["\n".join(opening + row) for row in lines]
 
 
 def _describer(schema: Schema, frame: Frame) -> Callable[[int, int], str]:
@@ -66,7 +67,7 @@ def _paths(
 ) -> list[list[str]]:
     tree = bare(model)
     a, target = tree.arrays, show_name(subject.target or "y")
-    answers, parents = node_answers(tree, subject.classes, tree.node_count), tree.parent.tolist()
+    answers, parents = node_answers(tree, subject.classes, tree.node_count, subject.costs), tree.parent.tolist()
     labels = cache(lambda node: branch_labels(a, tree.schema, node, MAX_LEVELS))
 
     def sentence(row: int, end: int) -> str:

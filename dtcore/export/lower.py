@@ -39,7 +39,7 @@ def _distribution(a: dict[str, list[Any]], index: int, label: int) -> Distributi
 class _Builder:
     def __init__(self, subject: Subject) -> None:
         self.schema = subject.schema
-        self.program = Program(subject.classes, len(self.schema.columns), self.schema.names)
+        self.program = Program(subject.classes, len(self.schema.columns), self.schema.names, subject.costs)
         self.inputs: dict[int, int] = {}
         self.answers: dict[Answer, int] = {}
 
@@ -131,7 +131,7 @@ class _Builder:
         needed = (arrays.n_children == 0) | (arrays.missing == STOP) | (arrays.unseen == STOP)
         needed[tree.parent[1:][arrays.weight[1:] == 0]] = True
         parent, found = tree.parent.tolist(), [-1] * tree.node_count
-        best = verdicts(tree)[0]
+        best = verdicts(tree, self.program.costs)[0]
         for node in np.flatnonzero(needed | (tree.trust is not None)).tolist():
             if linear is not None:
                 terms = tuple(Term(self.input(column), *rest) for column, *rest in linear.terms(node))

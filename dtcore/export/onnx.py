@@ -13,6 +13,7 @@ from dtcore.data.instants import to_iso
 from dtcore.data.levels import EXACT_INTEGERS
 from dtcore.export.program import ABSENT, OTHER, Distribution, ExportError, Formula, Input, Program, checked_text
 from dtcore.export.tables import flatten
+from dtcore.tree.costs import TIE_FACTOR, TIE_OFFSET, Costs
 
 try:
     from onnx import TensorProto, helper, numpy_helper
@@ -82,7 +83,8 @@ def to_onnx(program: Program, missing_text: str = "") -> bytes:
         none = g("Expand", 0, n_rows)
         counts = g("ScatterElements", none, rows, g("Expand", 1, g("Shape", rows)), reduction="add")
         alone = g("ScatterElements", none, rows, g("Gather", tables["LABEL"], answers), reduction="add")
-        best = g("Where", g("Equal", counts, 1), alone, g("ArgMax", out, axis=1, keepdims=0))
+        ranked = out if program.costs is None else _cheapest(g, program.costs, out)
+        best = g("Where", g("Equal", counts, 1), alone, g("ArgMax", ranked, axis=1, keepdims=0))
         labels = _labels(program)
         kind = helper.np_dtype_to_tensor_dtype(labels.dtype)
         results = [
@@ -102,6 +104,15 @@ def to_onnx(program: Program, missing_text: str = "") -> bytes:
     return bytes(
         helper.make_model(graph, opset_imports=opsets, ir_version=9, producer_name="dtcore").SerializeToString()
     )
+
+
+def _cheapest(g: _Graph, costs: Costs, probabilities: str) -> str:
+    """Rows x classes: 1 for the classes that tie for the least expected cost, and 0 for the others."""
+    charges = g("Mul", g("Gather", probabilities, costs.true, axis=1), -costs.surcharges)
+    charged = g("Expand", costs.predicted, g("Shape", charges))
+    merits = g("ScatterElements", probabilities, charged, charges, axis=1, reduction="add")
+    least = g("Sub", g("Mul", g("ReduceMax", merits, [1]), TIE_FACTOR), TIE_OFFSET)
+    return g("Cast", g("GreaterOrEqual", merits, least), to=DOUBLE)
 
 
 def _labels(program: Program) -> Any:

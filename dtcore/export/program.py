@@ -3,12 +3,14 @@
 from bisect import bisect_left
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from math import fsum
 from typing import Literal, NamedTuple, TypeAlias
 
 from dtcore.data.frame import MISSING
 from dtcore.data.levels import Level
 from dtcore.data.matching import Matcher, keys
 from dtcore.data.schema import Schema
+from dtcore.tree.costs import Costs
 
 InputKind: TypeAlias = Literal["number", "instant", "category", "set"]
 _KINDS: dict[str, InputKind] = {"numeric": "number", "categorical": "category", "set": "set"}
@@ -143,6 +145,8 @@ class Program:
     """Empty for regression."""
     n_columns: int
     names: tuple[str, ...] | None
+    costs: Costs | None
+    """They choose the class of a row that has several answers. A Distribution's label already follows them."""
     inputs: list[Input] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     roots: list[int] = field(default_factory=list)
@@ -167,6 +171,14 @@ class Program:
                 out[answer.classes[k] - classes.start] += left * answer.trust * answer.frequencies[k]
             left, step = left * (1 - answer.trust), answer.parent
         return [part + left / len(self.classes) for part in out] if left else out
+
+    def probability(self, step: int, code: int) -> float:
+        return self.probabilities(step, range(code, code + 1))[0]
+
+    def merit(self, step: int, code: int) -> float:
+        """What a Distribution gives to the sum by which this class is chosen: its probability, less any surcharges."""
+        surcharges = () if self.costs is None else self.costs.surcharges_on(code)
+        return self.probability(step, code) - fsum(amount * self.probability(step, true) for true, amount in surcharges)
 
 
 LEAST_LEFT = 1e-20

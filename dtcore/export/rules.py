@@ -9,7 +9,7 @@ from typing import Any
 from dtcore.data.levels import Level
 from dtcore.data.schema import Schema
 from dtcore.export.subject import Subject, bare, verdicts
-from dtcore.export.text import function_text, rules_text
+from dtcore.export.text import function_text, rules_text, with_costs
 from dtcore.rules.rule_list import Condition, Rule, RuleList
 from dtcore.tree.arrays import Asks
 from dtcore.tree.linear import LinearTree
@@ -99,7 +99,7 @@ class _Constraint:
 def tree_rules(subject: Subject, model: Tree | LinearTree) -> list[Rule]:
     """A rule for each leaf, from left to right."""
     tree = bare(model)
-    answers, chances = verdicts(tree)
+    answers, chances = verdicts(tree, subject.costs)
     weights, rules = tree.arrays.weight.tolist(), []
     for leaf, conditions in _paths(tree):
         prediction: Any = subject.classes[int(answers[leaf])] if tree.n_classes else answers[leaf]
@@ -145,4 +145,4 @@ def to_rules(subject: Subject, max_rules: int | None = None) -> str:
         shown = rules if max_rules is None else sorted(rules, key=lambda rule: -rule.support)[:max_rules]
         more = [f"... {len(rules) - len(shown):,} more rules"] * (len(shown) < len(rules))
         parts.append("\n".join([*[heading] * bool(heading), *map(str, shown), *more]) + "\n")
-    return "\n".join(parts)
+    return with_costs(subject, "\n".join(parts))

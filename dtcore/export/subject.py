@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from dtcore.data.levels import Level
 from dtcore.data.schema import Schema
 from dtcore.rules.rule_list import RuleList
+from dtcore.tree.costs import Costs
+from dtcore.tree.decide import node_decisions
 from dtcore.tree.linear import LinearTree
 from dtcore.tree.predict import Ensemble
 from dtcore.tree.tree import Tree
@@ -24,6 +26,7 @@ class Subject(NamedTuple):
     """Empty for regression."""
     target: str | None = None
     title: str = "Tree"
+    costs: Costs | None = None
 
     @property
     def labels(self) -> NDArray[Any]:
@@ -45,13 +48,14 @@ def bare(model: Tree | LinearTree) -> Tree:
     return model if isinstance(model, Tree) else model.tree
 
 
-def verdicts(tree: Tree) -> tuple[list[Any], list[Any]]:
+def verdicts(tree: Tree, costs: Costs | None) -> tuple[list[Any], list[Any]]:
     """For a row that ends at each node: the code of its class and that class's probability, or its mean and None."""
     if not tree.n_classes:
         return tree.means.tolist(), [None] * tree.node_count
     blend = tree.blend(np.arange(tree.node_count, dtype=np.int32))
-    if tree.trust is None:
-        return tree.majorities.tolist(), blend.probability_of(tree.majorities.astype(np.int32)).tolist()
+    if tree.trust is None or costs is not None:
+        decided = tree.majorities if costs is None else node_decisions(tree, costs)
+        return decided.tolist(), blend.probability_of(decided.astype(np.int32)).tolist()
     best, chances = blend.top_k(1)
     return best.ravel().tolist(), chances.ravel().tolist()
 

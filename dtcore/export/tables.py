@@ -5,7 +5,10 @@ from collections import defaultdict
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
+
 from dtcore.export.program import ABSENT, LEAST_LEFT, OTHER, Answer, Choice, Contains, Distribution, Fork, Program, Test
+from dtcore.tree.costs import TIE_FACTOR, TIE_OFFSET
 
 
 def first_slots(program: Program) -> list[int]:
@@ -100,8 +103,17 @@ def flatten(program: Program) -> dict[str, Any]:
         OTHER=OTHER,
         ABSENT=ABSENT,
         CLASSIFIES=bool(program.classes),
+        COSTS=program.costs is not None,
         FORKS=program.forks,
         SMOOTHED=any(trust < 1 for trust in tables["TRUST"]),
         LINEAR=bool(tables["CENTRE"]) or any(map(math.isfinite, tables["LEAST"])),
     )
+    if (costs := program.costs) is not None:
+        tables.update(
+            COST_START=np.searchsorted(costs.predicted, np.arange(costs.n_classes + 1)).tolist(),
+            TRUE_CLASS=costs.true.tolist(),
+            SURCHARGE=costs.surcharges.tolist(),
+            TIE_FACTOR=TIE_FACTOR,
+            TIE_OFFSET=TIE_OFFSET,
+        )
     return tables

@@ -1,15 +1,17 @@
 """A tree as indented text, and a list of rules as lines."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.export.subject import Subject, bare, headed
+from dtcore.export.subject import Subject, bare, headed, verdicts
 from dtcore.kernels.predict.walk import sum_up
 from dtcore.rules.rule_list import RuleList
 from dtcore.tree.arrays import SPREAD, STOP, Asks
+from dtcore.tree.costs import Costs
 from dtcore.tree.describe import branch_labels
 from dtcore.tree.linear import LinearTree
 from dtcore.tree.predict import Trees
@@ -20,29 +22,56 @@ MAX_LEVELS = 10
 """The categories shown of a set."""
 MAX_INDENT = 30
 """Deeper lines state their depth, or a long chain's text would grow with the square of its length."""
+MAX_COSTS = 4
+"""The costs that are spelled out."""
 
 
 def describe(subject: Subject, max_depth: int | None = None, max_rules: int | None = None) -> str:
     """Trees as indented text, or a list's rules. Each line of a list counts as a level of depth."""
     if isinstance(subject.model, RuleList):
         return rules_text(subject.model, subject.labels, subject.target, max_depth if max_rules is None else max_rules)
-    return to_text(subject.model, subject.classes, max_depth)
+    return with_costs(subject, to_text(subject.model, subject.classes, max_depth, subject.costs))
+
+
+def costs_text(subject: Subject) -> str:
+    """A line that tells why an answer may not be the likeliest class; empty without costs."""
+    if subject.costs is None:
+        return ""
+    listed, parts = subject.costs.listed, []
+    for pair, cost in islice(listed.items(), MAX_COSTS):
+        true, predicted = (show_name(str(subject.classes[code])) for code in pair)
+        parts.append(f"{true} taken for {predicted} costs {cost:g}")
+    if len(listed) > MAX_COSTS:
+        parts.append(f"... {len(listed) - MAX_COSTS:,} more")
+    if not subject.costs.lists_every_error:
+        parts.append("other errors 1")
+    return f"Least expected cost decides: {', '.join(parts)}"
+
+
+def with_costs(subject: Subject, text: str) -> str:
+    """The text, under the line about any costs."""
+    return text if subject.costs is None else f"{costs_text(subject)}\n{text}"
 
 
 def to_text(
-    model: Trees | LinearTree, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None = None
+    model: Trees | LinearTree,
+    classes: Sequence[Any] | NDArray[Any] | None,
+    max_depth: int | None = None,
+    costs: Costs | None = None,
 ) -> str:
     """A line for each branch; a leaf's line ends with its answer. Subtrees below `max_depth` are summed up."""
     return "\n".join(
-        f"{heading}\n" * bool(heading) + _tree_text(tree, classes, max_depth) for heading, tree in headed(model)
+        f"{heading}\n" * bool(heading) + _tree_text(tree, classes, max_depth, costs) for heading, tree in headed(model)
     )
 
 
-def _tree_text(model: Tree | LinearTree, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None) -> str:
+def _tree_text(
+    model: Tree | LinearTree, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None, costs: Costs | None
+) -> str:
     tree = bare(model)
     arrays = tree.arrays
     n_shown = tree.node_count if max_depth is None else int(np.searchsorted(tree.depths, max_depth, side="right"))
-    answers = node_answers(tree, classes, max(n_shown, 1))
+    answers = node_answers(tree, classes, max(n_shown, 1), costs)
     if isinstance(model, LinearTree):
         for leaf in tree.leaves[tree.leaves < len(answers)].tolist():
             size = size_text(int(arrays.rows[leaf]), float(arrays.weight[leaf]))
@@ -76,14 +105,19 @@ def edge_labels(tree: Tree, node: int) -> list[str]:
     return labels
 
 
-def node_answers(tree: Tree, classes: Sequence[Any] | NDArray[Any] | None, n_nodes: int) -> list[str]:
+def node_answers(
+    tree: Tree, classes: Sequence[Any] | NDArray[Any] | None, n_nodes: int, costs: Costs | None
+) -> list[str]:
     arrays = tree.arrays
     sizes = [
         size_text(*pair) for pair in zip(arrays.rows[:n_nodes].tolist(), arrays.weight[:n_nodes].tolist(), strict=True)
     ]
     if not tree.n_classes:
         return [f"{mean:.15g} ({size})" for mean, size in zip(rounded_means(tree, n_nodes), sizes, strict=True)]
-    best, chances = tree.blend(np.arange(n_nodes, dtype=np.int32)).top_k(1)
+    if costs is None:
+        best, chances = tree.blend(np.arange(n_nodes, dtype=np.int32)).top_k(1)
+    else:
+        best, chances = (np.array(each[:n_nodes]) for each in verdicts(tree, costs))
     names = {code: show_name(str(code if classes is None else classes[code])) for code in np.unique(best).tolist()}
     return [
         f"{names[code]} ({size}, {percent(chance)})"

@@ -68,7 +68,8 @@ def write(program: Program, language: Language, **fields: object) -> str:
     text = files(__package__).joinpath(language.wrapper).read_text(encoding="ascii")
     text = re.sub(rf"(?ms)^@{'regressor' if program.classes else 'classifier'}\n.*?^@end\n", "", text)
     text = re.sub(r"(?m)^@(classifier|regressor|end)\n", "", text)
-    return Template(text).substitute(fields, traversal=body, tables="\n".join(declared))
+    decision = "likeliest class" if program.costs is None else "class of least expected cost"
+    return Template(text).substitute(fields, decision=decision, traversal=body, tables="\n".join(declared))
 
 
 def _statements(nodes: list[ast.stmt], language: Language, values: Mapping[str, Any], depth: int) -> Iterator[str]:

@@ -5,9 +5,9 @@ a boolean constant is settled on export. The values here only show the types; `t
 Sums are made in the model's own order, so that tied classes stay tied.
 """
 
-CLASSIFIES = FORKS = SMOOTHED = LINEAR = False
+CLASSIFIES = COSTS = FORKS = SMOOTHED = LINEAR = False
 N_ROOTS = N_OUTPUTS = MOST_PENDING = 0
-TOTAL = LEAST_LEFT = 0.0
+TOTAL = LEAST_LEFT = TIE_FACTOR = TIE_OFFSET = 0.0
 
 # For each tree. A reference below 0 is to the answer -1 - reference, here and in LOW, HIGH and MISSING.
 ROOT = [0]
@@ -24,6 +24,10 @@ TRUST = CONSTANT = LEAST = MOST = [0.0]
 # For each term: a class and its frequency, or a slot and its coefficient.
 TERM = [0]
 FACTOR = CENTRE = [0.0]
+
+# For each pair of classes with a cost. Those that predict class k are COST_START[k]:COST_START[k + 1].
+COST_START = TRUE_CLASS = [0]
+SURCHARGE = [0.0]
 
 
 def traverse(x: list[float], out: list[float]) -> int:
@@ -97,8 +101,21 @@ def traverse(x: list[float], out: list[float]) -> int:
         out[k] = (out[k] + common) / TOTAL
     if CLASSIFIES:  # noqa: SIM102
         if n_answers > 1:
-            best = 0
-            for k in range(1, N_OUTPUTS):
-                if out[k] > out[best]:
-                    best = k
+            if COSTS:
+                # Going from the last class to the first finds the first of those tied for best, in one pass.
+                most: float = 0.0
+                for turn in range(0, N_OUTPUTS):
+                    label: int = N_OUTPUTS - 1 - turn
+                    merit: float = out[label]
+                    for k in range(COST_START[label], COST_START[label + 1]):
+                        merit -= SURCHARGE[k] * out[TRUE_CLASS[k]]
+                    if turn == 0 or merit > most:
+                        most = merit
+                    if merit >= most * TIE_FACTOR - TIE_OFFSET:
+                        best = label
+            else:
+                best = 0
+                for k in range(1, N_OUTPUTS):
+                    if out[k] > out[best]:
+                        best = k
     return best

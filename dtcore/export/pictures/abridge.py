@@ -12,7 +12,7 @@ from dtcore.tree.query import show_name
 
 NAME, HEADING, KEY = 90, 230, 40
 """The most characters of a name in a box or on an arrow, of a box's heading, and of a name in the legend."""
-_WIDTH, _LABEL_WIDTH = 26, 23
+_WIDTH, _LABEL_WIDTH, _FOOTNOTE_WIDTH = 26, 23, 90
 _AROUND, _PLACES = 6, 3
 """The characters kept on each side of a place where texts differ, and the most such places."""
 
@@ -82,7 +82,8 @@ def abridged(drawn: Diagram, subject: Subject) -> Diagram:
         text = _wrapped(short[heading], _WIDTH)
         boxes.append(replace(box, question=text, arrows=arrows) if box.question else replace(box, answer=text))
     keys = shortened((show_name(str(label)) for label in subject.classes), KEY)
-    return drawn._replace(boxes=boxes, legend=[(colour, keys.get(name, name)) for colour, name in drawn.legend])
+    legend = [(colour, keys.get(name, name)) for colour, name in drawn.legend]
+    return drawn._replace(boxes=boxes, legend=legend, footnote=_wrapped(names.within(drawn.footnote), _FOOTNOTE_WIDTH))
 
 
 def box_text(box: Box) -> tuple[str, str]:

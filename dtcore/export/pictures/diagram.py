@@ -11,7 +11,7 @@ import numpy as np
 
 from dtcore.data.levels import Level
 from dtcore.export.subject import Subject, bare, class_weights, verdicts
-from dtcore.export.text import edge_labels, function_text, percent, rounded_means, size_text
+from dtcore.export.text import costs_text, edge_labels, function_text, percent, rounded_means, size_text
 from dtcore.kernels.predict.walk import sum_up
 from dtcore.rules.rule_list import RuleList, clauses
 from dtcore.tree.arrays import Asks
@@ -56,6 +56,7 @@ class Diagram(NamedTuple):
     caption: str = ""
     rules: list[list[int]] | None = None
     """In a list, the boxes of each rule: its conditions, then its answer."""
+    footnote: str = ""
 
 
 def diagram(subject: Subject, max_depth: int | None, max_leaves: int | None, tree: int = 0) -> Diagram:
@@ -120,7 +121,7 @@ def tree_diagram(subject: Subject, model: Tree | LinearTree, max_depth: int | No
     tree = bare(model)
     a, opened = tree.arrays, _shown(tree, max_depth, max_leaves)
     n_leaves, palette = sum_up(tree.parent, a.n_children == 0), _Palette(subject)
-    answers, chances = verdicts(tree)
+    answers, chances = verdicts(tree, subject.costs)
     means = [] if tree.n_classes else rounded_means(tree, tree.node_count)
     cuts = _cuts(tree, opened)
     order: list[int | Box] = [0]
@@ -151,7 +152,7 @@ def tree_diagram(subject: Subject, model: Tree | LinearTree, max_depth: int | No
             box.arrows.append(Arrow(len(order), "other", "other"))
             order.append(Box(size=size_text(rows, rows), note=f"\u2026 {rest:,} branches"))
     if tree.n_classes:
-        return Diagram(boxes, palette.legend)
+        return Diagram(boxes, palette.legend, footnote=costs_text(subject))
     return Diagram(boxes, _add_ranges(tree, [(n, box) for n, box in zip(order, boxes, strict=True) if n is not box]))
 
 

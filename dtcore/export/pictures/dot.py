@@ -14,7 +14,10 @@ def to_dot(subject: Subject, max_depth: int | None = None, max_leaves: int | Non
     drawn = abridged(diagram(subject, max_depth, max_leaves, tree), subject)
     keys = "".join(f'<td bgcolor="{colour}" width="12"></td><td>{_text(name)} </td>' for colour, name in drawn.legend)
     keys = f"<td>{drawn.caption} </td>" * bool(drawn.caption) + keys
-    legend = f', label=<<table border="0"><tr>{keys}</tr></table>>' * bool(keys)
+    key_table = f'<table border="0"><tr>{keys}</tr></table>'
+    if drawn.footnote:
+        key_table = f'<table border="0"><tr><td>{key_table}</td></tr><tr><td>{_text(drawn.footnote)}</td></tr></table>'
+    legend = f", label=<{key_table}>" * bool(keys)
     out = [
         "digraph model {",
         f'  graph [bgcolor="white", fontname="Helvetica", fontsize=10, ranksep=0.3{legend}];',

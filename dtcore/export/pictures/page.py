@@ -44,7 +44,8 @@ def _title(subject: Subject) -> str:
 
 
 def _legend(drawn: Diagram) -> str:
-    return " ".join(f'<span style="color:{colour}">&#9632;</span>&nbsp;{escape(name)}' for colour, name in drawn.legend)
+    keys = " ".join(f'<span style="color:{colour}">&#9632;</span>&nbsp;{escape(name)}' for colour, name in drawn.legend)
+    return keys + f"<br>{escape(drawn.footnote)}" * bool(drawn.footnote)
 
 
 def to_html(subject: Subject, max_depth: int | None = None, max_leaves: int | None = None) -> str:

@@ -143,6 +143,7 @@ def _compose(subject: Subject, max_depth: int | None, max_leaves: int | None, tr
         sheet.rectangle(x, top + 1, 7, 7, colour)
         sheet.text(x + 10 + width / 2, top, name, LABEL)
         x += width + 20
+    sheet.text(left + sheet.measure(drawn.footnote, SMALL)[0] / 2, top + 14, drawn.footnote, SMALL)
     return sheet
 
 

@@ -1,7 +1,7 @@
 """The whole expression: CASEs, added up over trees and forks, and the choice of a class."""
 
 import math
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from dtcore.data.levels import level_key
@@ -9,6 +9,7 @@ from dtcore.export.program import Answer, Distribution, ExportError, Fork, Progr
 from dtcore.export.sql.case import Cases
 from dtcore.export.sql.literals import number
 from dtcore.export.sql.words import DIALECTS, Words
+from dtcore.tree.costs import TIE_FACTOR, TIE_OFFSET
 
 MAX_TERMS = 800
 """Databases count each + in a row as a level of depth, and allow 1,000."""
@@ -49,44 +50,52 @@ class _Writer:
         program = self.program
         labels = [self.words.literal(label) for label in program.classes]
         if len(program.roots) > 1:
-            return self._likeliest(labels)
+            return self._best(labels)
         alone = self.cases.case(program.roots[0], lambda _, answer: labels[answer[0]])  # type: ignore[index]
-        return f"COALESCE({alone},\n{self._likeliest(labels)})" if self.spreads else self._count(alone)
+        return f"COALESCE({alone},\n{self._best(labels)})" if self.spreads else self._count(alone)
 
-    def _likeliest(self, labels: list[str]) -> str:
+    def _best(self, labels: list[str]) -> str:
         if len(labels) > MAX_CLASSES:
             raise ExportError(f"SQL can compare the sums of {MAX_CLASSES} classes, and the model has {len(labels):,}")
-        sums = [self._sum(code, in_order=True) for code in range(len(labels))]
+        sums = [self._sum(code, choosing=True) for code in range(len(labels))]
         if len(labels) == 2:
-            return f"CASE {sums[1]} > {sums[0]} WHEN 1 = 1 THEN {labels[1]} WHEN 1 = 0 THEN {labels[0]} END"
+            second_wins = f"{self._least_tied(sums[1])} > {sums[0]}"
+            return f"CASE {second_wins} WHEN 1 = 1 THEN {labels[1]} WHEN 1 = 0 THEN {labels[0]} END"
         k, label, p, table = (self.words.alias("dtcore_" + name) for name in ("k", "label", "p", "classes"))
         rows = "\nUNION ALL ".join(
             f"SELECT {code} AS {k}, {labels[code]} AS {label}, {each} AS {p}" for code, each in enumerate(sums)
         )
         # A sum is NULL only under spread=False, and then all are.
         chosen = f"CASE WHEN {p} IS NOT NULL THEN {label} END"
-        return f"(SELECT {chosen} FROM (\n{rows}\n) AS {table} ORDER BY {p} DESC, {k} LIMIT 1)"
+        rank = p if self.program.costs is None else f"{p} >= {self._least_tied(f'MAX({p}) OVER ()')}"
+        return f"(SELECT {chosen} FROM (\n{rows}\n) AS {table} ORDER BY {rank} DESC, {k} LIMIT 1)"
+
+    def _least_tied(self, merit: str) -> str:
+        return merit if self.program.costs is None else f"{merit} * {number(TIE_FACTOR)} - {number(TIE_OFFSET)}"
 
     def output(self, code: int) -> str:
         if len(self.program.roots) == 1 and self.program.scales[0] == self.program.total:
-            alone = self._case(self.program.roots[0], code, 1.0)
-            return f"COALESCE({alone},\n{self._sum(code, in_order=False)})" if self.spreads else alone
-        return self._sum(code, in_order=False)
+            alone = self._case(self.program.roots[0], code, 1.0, choosing=False)
+            return f"COALESCE({alone},\n{self._sum(code, choosing=False)})" if self.spreads else alone
+        return self._sum(code, choosing=False)
 
-    def _case(self, root: int, code: int, scale: float) -> str:
-        return self._count(self.cases.case(root, lambda index, answer: self._value(index, answer, code, scale)))
+    def _case(self, root: int, code: int, scale: float, choosing: bool) -> str:
+        return self._count(self.cases.case(root, partial(self._value, code=code, scale=scale, choosing=choosing)))
 
-    def _sum(self, code: int, in_order: bool) -> str:
-        """Regrouping a sum changes its last bits, which is harmless unless they choose between tied classes."""
+    def _sum(self, code: int, choosing: bool) -> str:
+        """An output, or for `choosing` a class its merit.
+
+        Regrouping a sum changes its last bits, which is harmless unless they choose between tied classes.
+        """
         terms = []
         for root, scale in zip(self.program.roots, self.program.scales, strict=True):
             if not self.spreads:
-                terms.append(self._case(root, code, scale))
+                terms.append(self._case(root, code, scale, choosing))
                 continue
             for factors, index, answer in self.paths(root):
-                if (value := self._value(index, answer, code, 1.0)) != "0e0":
+                if (value := self._value(index, answer, code, 1.0, choosing)) != "0e0":
                     terms.append(self._count(" * ".join([*factors, *[number(scale)] * (scale != 1), value])))
-        if in_order and len(terms) > MAX_TERMS:
+        if choosing and len(terms) > MAX_TERMS:
             what = f"leaves, and the limit is {MAX_TERMS}{_NO_SPREAD}" if self.spreads else f"trees, above {MAX_TERMS}"
             raise ExportError(f"to choose a class, the SQL would add up {len(terms):,} {what}")
         while len(terms) > MAX_TERMS:
@@ -119,9 +128,9 @@ class _Writer:
             stack += [((*factors, factor), child) for factor, child in reversed(branches)]
         return found
 
-    def _value(self, index: int, answer: Answer, code: int, scale: float) -> str:
+    def _value(self, index: int, answer: Answer, code: int, scale: float, choosing: bool) -> str:
         if isinstance(answer, Distribution):
-            return number(scale * self.program.probabilities(index, range(code, code + 1))[0])
+            return number(scale * (self.program.merit if choosing else self.program.probability)(index, code))
         if not answer.terms:
             return number(scale * min(max(answer.constant, answer.low), answer.high))
         if len(answer.terms) > MAX_TERMS:
