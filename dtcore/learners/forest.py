@@ -12,9 +12,11 @@ from dtcore.data.warn import warn
 from dtcore.growth.encoded_table import EncodedTable
 from dtcore.growth.grow import grow
 from dtcore.growth.options import Growth
-from dtcore.kernels.predict.distribution import Blend
 from dtcore.progress import Progress
 from dtcore.threads import Team
+from dtcore.tree.costs import Costs
+from dtcore.tree.decide import Answers, cheapest
+from dtcore.tree.predict import Ensemble
 from dtcore.tree.reach import Reached, visit
 from dtcore.tree.tree import Tree
 
@@ -127,7 +129,11 @@ class OutOfBag(NamedTuple):
 
 
 def out_of_bag(
-    trees: Sequence[Tree], weights_of: Callable[[int], NDArray[np.float64] | None], frame: Frame, n_threads: int
+    trees: Sequence[Tree],
+    weights_of: Callable[[int], NDArray[np.float64] | None],
+    frame: Frame,
+    n_threads: int,
+    costs: Costs | None,
 ) -> OutOfBag:
     """Predict each training row by the trees that did not draw it. Holds a bit for each tree and row.
 
@@ -152,8 +158,10 @@ def out_of_bag(
             for tree, part, mask in parts:
                 means[rows] += mask * part.average(tree.means.take(part.nodes)) / np.maximum(n_judges[rows], 1)
             return
-        blend = Blend([(tree.distributions, _only(part, mask), 1.0) for tree, part, mask in parts], size)
-        codes[rows] = blend.top_k(1)[0].ravel()
+        judges = [_only(part, mask) for _, part, mask in parts]
+        answers = Answers(Ensemble(trees, [1.0] * len(trees)), judges, np.maximum(n_judges[rows], 1))
+        blend = answers.blend()
+        codes[rows] = blend.top_k(1)[0].ravel() if costs is None else cheapest(answers, costs)
         if probabilities is not None:
             blend.add_to(probabilities[rows])
 

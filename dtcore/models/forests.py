@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dtcore.data.warn import warn
 from dtcore.growth.options import Growth
 from dtcore.learners.forest import Bagging, grow_forest, out_of_bag
+from dtcore.models.costs import CostSensitive
 from dtcore.models.dataset import Dataset, Given
 from dtcore.models.ensembles import ManyTrees
 from dtcore.models.growing import CLASS_CRITERIA, MAX_FEATURES
@@ -18,8 +19,9 @@ from dtcore.models.options import BOOLEAN, FRACTION, MAPPING, NONE, OptionError,
 from dtcore.models.predictors import EnsemblePredictor, take_trees
 from dtcore.models.saved import take
 from dtcore.models.spec import DataSpec, Examples
-from dtcore.models.tasks import Classifier, Regressor, r_squared
+from dtcore.models.tasks import Regressor, r_squared
 from dtcore.progress import Progress, progress_bar
+from dtcore.tree.costs import Costs
 from dtcore.tree.predict import Ensemble
 from dtcore.tree.tree import Tree
 
@@ -52,6 +54,7 @@ class ForestJob:
     bagging: Bagging
     n_trees: int
     oob_score: bool
+    costs: Costs | None
 
     def grow(self, examples: Examples, numbers: range, n_threads: int, progress: Progress | None) -> list[Tree]:
         return grow_forest(
@@ -69,7 +72,7 @@ class ForestJob:
     def out_of_bag(self, examples: Examples, trees: list[Tree], n_threads: int) -> dict[str, Any]:
         """The estimator's `oob_*` attributes, by name."""
         weights_of = partial(self.bagging.draw, examples.frame.n_rows, examples.weights, self.growth.seed)
-        found = out_of_bag(trees, weights_of, examples.frame, n_threads)
+        found = out_of_bag(trees, weights_of, examples.frame, n_threads, self.costs)
         weights = np.ones(len(examples.y)) if examples.weights is None else examples.weights
         if n_skipped := np.count_nonzero(~found.judged):
             warn(f"oob_score_ leaves out {n_skipped:,} of the rows, which every tree drew; grow more trees")
@@ -116,13 +119,14 @@ class Forest(ManyTrees):
     def _learn(self, dataset: Dataset) -> ForestPredictor:
         growth = replace(self._growth(dataset), seed=draw_seed(self.random_state))
         bagging = Bagging(bootstrap=bool(self.bootstrap), max_samples=self.max_samples)
-        job = ForestJob(dataset.spec, growth, bagging, int(self.n_estimators), bool(self.oob_score))
+        costs = self._costs_for(dataset.spec.classes)
+        job = ForestJob(dataset.spec, growth, bagging, int(self.n_estimators), bool(self.oob_score), costs)
         with progress_bar(self.verbose, "Growing") as progress:
             return ForestPredictor(*dataset.grow_forest(job, progress))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class ForestClassifier(Forest, Classifier):
+class ForestClassifier(Forest, CostSensitive):
     """A random forest that averages its trees' probabilities. It also takes TreeClassifier's options of growth.
 
     Options
@@ -132,6 +136,7 @@ class ForestClassifier(Forest, Classifier):
     bootstrap : draw each tree's rows with replacement, in proportion to their weights; if False, without
     max_samples : the draws for a tree, as a count or a fraction of the rows; None is as many as there are rows
     oob_score : set `oob_score_`, the score of each training row by the trees that did not draw it
+    costs : a dict from (true class, predicted class) to its cost; it changes decisions, and never a probability
     n_jobs : the number of threads; -1 is every usable core. The forest is the same for any number
     random_state : the seed for rows and columns
     """
@@ -145,6 +150,6 @@ class ForestClassifier(Forest, Classifier):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ForestRegressor(Forest, Regressor):
-    """A random forest that averages its trees' means. It has ForestClassifier's options, except `class_weight`."""
+    """A random forest that averages its trees' means. It has ForestClassifier's options that are not about classes."""
 
     criterion: Literal["squared_error"] = option("squared_error", one_of("squared_error"))

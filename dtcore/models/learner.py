@@ -34,6 +34,7 @@ from dtcore.models.predictors import Predictor
 from dtcore.models.saved import take
 from dtcore.models.spec import NO_CLASSES, DataOptions, DataSpec, Examples, encode_rows
 from dtcore.threads import count_threads
+from dtcore.tree.costs import Costs
 from dtcore.tree.heldout import HeldOut
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Learner(Model, scikit_learn.MetadataRouting):
     random_state: RandomState = option(None, NONE, whole(0), GENERATOR)
     verbose: bool | int = option(False, BOOLEAN, whole(0))
 
-    _PARTS = "_schema_", "_predictor_"
+    _PARTS: ClassVar[tuple[str, ...]] = "_schema_", "_predictor_"
     _CLASSIFIES: ClassVar[bool]
     _PREDICTOR: ClassVar[type[Predictor]]
     _HELDOUT_USES: ClassVar[str] = "only pruning='heldout' and smoothing use it"
@@ -85,6 +86,10 @@ class Learner(Model, scikit_learn.MetadataRouting):
 
     def _refuses_missing(self) -> bool:
         return False
+
+    def _costs_for(self, classes: NDArray[Any]) -> Costs | None:
+        """The costs that decide among these classes, or None if the likeliest wins. Raises if they are impossible."""
+        return None
 
     def _learn(self, dataset: LocalDataset) -> Predictor:
         raise NotImplementedError
@@ -234,7 +239,8 @@ class Learner(Model, scikit_learn.MetadataRouting):
         from dtcore.export.subject import Subject
 
         spec, model = self._spec(), self._predictor_.exported(format)
-        return Subject(model, spec.schema, spec.classes.tolist(), spec.target_name, type(self).__name__)
+        costs = self._costs_for(spec.classes)
+        return Subject(model, spec.schema, spec.classes.tolist(), spec.target_name, type(self).__name__, costs)
 
 
 def fit_with(model: Learner, read: Callable[[DataOptions, Given | SplitOff], Any], heldout: Given) -> None:
@@ -251,6 +257,7 @@ def fit_with(model: Learner, read: Callable[[DataOptions, Given | SplitOff], Any
         fraction = draft._heldout_fraction()
         split = None if fraction is None or has_heldout else SplitOff(fraction, draft.random_state)
         dataset = read(draft._data_options(), split or heldout)
+        draft._costs_for(dataset.spec.classes)  # Now, so that a mistake in them costs no training.
         if has_heldout and fraction is None:
             warn(f"X_val is ignored: {draft._HELDOUT_USES}")
         draft._hold(dataset.spec, draft._learn(dataset))

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from dtcore.data.frame import Frame
 from dtcore.models.saved import take
 from dtcore.models.spec import DataSpec
-from dtcore.tree import predict
+from dtcore.tree import decide, predict
+from dtcore.tree.costs import Costs
 from dtcore.tree.trace import importances
 from dtcore.tree.tree import Tree
 
@@ -55,6 +56,12 @@ class Predictor:
 
     def predict_class(self, frame: Frame, n_threads: int) -> NDArray[np.intp]:
         return predict.predict_class(self.model, frame, n_threads)
+
+    def predict_cheapest(self, frame: Frame, costs: Costs, n_threads: int) -> NDArray[np.intp]:
+        """The class of least expected cost. Only an average of trees' distributions can do without `predict_proba`."""
+        if isinstance(self.model, Tree | predict.Ensemble) and predict.Ensemble.of(self.model).trees[0].n_classes:
+            return decide.predict_cheapest(self.model, costs, frame, n_threads)
+        return costs.decide(self.predict_proba(frame, n_threads))
 
     def predict_proba(self, frame: Frame, n_threads: int) -> NDArray[np.float64]:
         return predict.predict_proba(self.model, frame, n_threads)

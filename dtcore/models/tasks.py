@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.data.frame import Frame
 from dtcore.models.learner import Learner
 from dtcore.models.options import check_value, whole
 from dtcore.tree.predict import cross_entropy
@@ -22,9 +23,14 @@ class Classifier(Learner):
         return len(self.classes_)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class of each row; of tied classes, the first of `classes_`."""
-        frame, n_threads = self._encode(X)
-        return self.classes_.take(self._predictor_.predict_class(frame, n_threads))
+        """The likeliest class of each row, or with `costs` that of least expected cost; on ties, the first."""
+        codes = self._decide(*self._encode(X))
+        return self.classes_.take(codes)
+
+    def _decide(self, frame: Frame, n_threads: int) -> NDArray[np.intp]:
+        if (costs := self._costs_for(self.classes_)) is None:
+            return self._predictor_.predict_class(frame, n_threads)
+        return self._predictor_.predict_cheapest(frame, costs, n_threads)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Probabilities, rows x classes."""
@@ -49,7 +55,7 @@ class Classifier(Learner):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows that are predicted right."""
         (frame, codes, weights), n_threads = self._encode_examples(X, y, sample_weight)
-        return float(np.average(self._predictor_.predict_class(frame, n_threads) == codes, weights=weights))
+        return float(np.average(self._decide(frame, n_threads) == codes, weights=weights))
 
     def cross_entropy(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Mean bits a row; infinite if a row's class has probability 0. Never builds rows x classes."""

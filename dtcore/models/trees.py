@@ -8,12 +8,13 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.models.costs import CostSensitive
 from dtcore.models.dataset import Dataset, Given, read_dataset
 from dtcore.models.growing import CLASS_CRITERIA, Grower
 from dtcore.models.learner import Learner
 from dtcore.models.options import MAPPING, NONE, number, one_of, option
 from dtcore.models.predictors import TreePredictor
-from dtcore.models.tasks import Classifier, Regressor
+from dtcore.models.tasks import Regressor
 from dtcore.progress import progress_bar
 from dtcore.rules.rule_list import Rule
 from dtcore.threads import count_threads
@@ -155,7 +156,7 @@ class GrownTree(OneTree, Grower):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TreeClassifier(GrownTree, Classifier):
+class TreeClassifier(GrownTree, CostSensitive):
     """An exact classification tree over numbers, categories and sets, grown best-first.
 
     Options
@@ -174,6 +175,7 @@ class TreeClassifier(GrownTree, Classifier):
     max_bins : cut each numeric column into at most this many quantile intervals; None keeps thresholds exact
     max_features : how many random columns a node looks at: a count, a fraction, "sqrt" or "log2"
     class_weight : a dict from class to weight, or "balanced"
+    costs : a dict from (true class, predicted class) to its cost; it changes decisions, and never a probability
     pruning : "heldout" (by the objective on held-out rows), "pessimistic" (by C4.5's estimate of error) or None
     ccp_alpha : cut subtrees that lower the objective by no more than this for each leaf that they add
     smoothing : "em" mixes each node's distribution with its ancestors', by weights trained on held-out rows
