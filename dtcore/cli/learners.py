@@ -10,6 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 import dtcore
+from dtcore.cli import costs
 from dtcore.cli.output import counted
 from dtcore.data.matching import Matcher
 from dtcore.tree.query import show_name
@@ -134,6 +135,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         if flag.parse is bool:
             taking = {"action": BooleanOptionalAction}
         group.add_argument(flag.name, dest=f"option_{flag.key}", help=flag.help, **taking)
+    group.add_argument(
+        "--cost",
+        metavar=costs.FORM,
+        type=costs.parse,
+        action="append",
+        help="the cost of predicting PREDICTED for a row of the class TRUE; other errors cost 1. May be repeated",
+    )
     group.add_argument("--random-state", metavar="N", type=int, default=0, help="the seed; default: 0")
     group.add_argument("-v", "--verbose", action="store_true", help="show progress")
 
@@ -150,4 +158,8 @@ def build(args: Namespace, task: str, y: NDArray[Any]) -> Any:
             if flag.key not in model.get_params():
                 raise ValueError(f"{flag.name} does not apply to a {type(model).__name__}")
             options[flag.key] = _by_class(value, y) if isinstance(value, dict) else value
+    if args.cost:
+        if "costs" not in model.get_params():
+            raise ValueError(f"--cost does not apply to a {type(model).__name__}")
+        options["costs"] = costs.by_classes(args.cost, y)
     return model.set_params(**options)
