@@ -22,6 +22,8 @@ __all__ = [
     "ForestRegressor",
     "ModelTreeRegressor",
     "Node",
+    "OptimizedTreeClassifier",
+    "OptimizedTreeRegressor",
     "Query",
     "Rule",
     "RuleSetClassifier",
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
     from dtcore.models.decision_list import DecisionListClassifier
     from dtcore.models.forests import ForestClassifier, ForestRegressor
     from dtcore.models.model_tree import ModelTreeRegressor
+    from dtcore.models.optimized import OptimizedTreeClassifier, OptimizedTreeRegressor
 else:
     # These are imported on first use, which keeps `import dtcore` well under twice the cost of NumPy alone.
     _MODULES = {**_KINDS, "read_table": "dtcore.data.files.read"}

@@ -11,7 +11,12 @@ Progress: TypeAlias = Callable[[float], None]
 
 def part_of(progress: Progress | None, position: int, n_parts: int) -> Progress | None:
     """Report on one of several equal pieces of work that run in turn."""
-    return None if progress is None else lambda share: progress((position + share) / n_parts)
+    return stretch_of(progress, position / n_parts, (position + 1) / n_parts)
+
+
+def stretch_of(progress: Progress | None, start: float, stop: float) -> Progress | None:
+    """Report on the work between two shares of the whole."""
+    return None if progress is None else lambda share: progress(start + share * (stop - start))
 
 
 @contextmanager

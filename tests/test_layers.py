@@ -35,6 +35,7 @@ MAY_USE = {
     "search": {"common", "encode", "criteria"},
     "grow": {"common", "encode", "criteria", "search"},
     "cluster": {"common", "encode", "criteria", "search", "grow"},
+    "optimize": {"common", "encode", "criteria", "search", "grow"},
     "predict": {"common"},
     "refine": {"common", "predict"},
     "rules": {"common", "predict", "refine"},

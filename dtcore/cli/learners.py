@@ -13,6 +13,7 @@ import dtcore
 from dtcore.cli import costs
 from dtcore.cli.output import counted
 from dtcore.data.matching import Matcher
+from dtcore.models.options import LARGEST
 from dtcore.tree.query import show_name
 
 
@@ -45,6 +46,7 @@ def _describe_ensemble(model: Any, depth: int) -> str:
 
 LEARNERS: dict[str, dict[str, Callable[[], Any]]] = {
     "tree": {"classify": dtcore.TreeClassifier, "regress": dtcore.TreeRegressor},
+    "optimized": {"classify": dtcore.OptimizedTreeClassifier, "regress": dtcore.OptimizedTreeRegressor},
     "list": {"classify": dtcore.DecisionListClassifier},
     "c45": {"classify": dtcore.C45Classifier},
     "rules": {"classify": dtcore.RuleSetClassifier},
@@ -60,13 +62,24 @@ def _count_or_share(text: str) -> int | float | str:
 
 
 def _class_weight(text: str) -> str | dict[Any, Any]:
-    """A dict is written as in JSON or Python."""
-    if text == "balanced":
-        return text
+    return text if text == "balanced" else _dict(text, """balanced, or a dict such as '{"no": 1, "yes": 5}'""")
+
+
+def _directions(text: str) -> dict[Any, Any]:
+    return _dict(text, """a dict such as '{"debt": 1, "age": -1}'""")
+
+
+def _dict(text: str, expected: str) -> dict[Any, Any]:
+    """Written as in JSON or Python."""
     with suppress(ValueError, SyntaxError, TypeError):
-        if isinstance(weights := ast.literal_eval(text.strip()), dict):
-            return weights
-    raise ArgumentTypeError(f"""expected balanced, or a dict such as '{{"no": 1, "yes": 5}}', but got {text}""")
+        if isinstance(given := ast.literal_eval(text.strip()), dict):
+            return given
+    raise ArgumentTypeError(f"expected {expected}, but got {text}")
+
+
+def _most_leaves(text: str) -> int | str:
+    """No tree has as many leaves as "none" stands for."""
+    return text if text == "auto" else LARGEST if text == "none" else int(text)
 
 
 def _by_class(weights: dict[Any, Any], y: NDArray[Any]) -> dict[Any, Any]:
@@ -92,12 +105,12 @@ class Flag:
 
 FLAGS = (
     Flag("--criterion", str, "entropy, gain_ratio, gini or error; squared_error or poisson for regression"),
-    Flag("--categorical-split", str, "subset, equals or multiway"),
+    Flag("--categorical-split", str, "subset, regularized, auto, equals or multiway"),
     Flag(
         "--missing-values", str, "what a query does with a missing value: learn, fractional or error", option="missing"
     ),
     Flag("--max-depth", int, "most queries on a path"),
-    Flag("--max-leaf-nodes", int, "most leaves; the best splits are made first"),
+    Flag("--max-leaf-nodes", _most_leaves, "most leaves; for optimized also auto, its default, or none"),
     Flag("--min-samples-split", _count_or_share, "fewest rows in a node that is split: a count or a share"),
     Flag("--min-samples-leaf", _count_or_share, "fewest rows in a leaf: a count or a share"),
     Flag("--min-weight-fraction-leaf", float, "least share of the weight in a leaf"),
@@ -107,10 +120,14 @@ FLAGS = (
     Flag("--max-bins", int, "quantile intervals in place of exact thresholds"),
     Flag("--max-features", _count_or_share, "columns tried at a node: a count, a share, sqrt or log2"),
     Flag("--class-weight", _class_weight, 'balanced, or a weight for each class, as in {"no": 1, "yes": 5}'),
-    Flag("--pruning", str, "heldout or pessimistic"),
+    Flag("--pruning", str, "cv, heldout or pessimistic"),
     Flag("--ccp-alpha", float, "cost-complexity pruning: the charge for a leaf"),
     Flag("--smoothing", str, "em: smooth the probabilities along the path"),
     Flag("--validation-fraction", float, "the share of the rows held out for pruning or smoothing"),
+    Flag(
+        "--monotonic-cst", _directions, 'columns that predictions only rise or fall with, as in {"debt": 1, "age": -1}'
+    ),
+    Flag("--effort", str, "optimized: low, normal or high"),
     Flag("--confidence", float, "c45, rules: lower values prune more"),
     Flag("--min-weight-leaf", float, "c45, rules: the weight that two branches must have"),
     Flag("--pruned", bool, "c45, linear: prune the tree; on by default"),
@@ -157,7 +174,8 @@ def build(args: Namespace, task: str, y: NDArray[Any]) -> Any:
         if (value := getattr(args, f"option_{flag.key}")) is not None:
             if flag.key not in model.get_params():
                 raise ValueError(f"{flag.name} does not apply to a {type(model).__name__}")
-            options[flag.key] = _by_class(value, y) if isinstance(value, dict) else value
+            is_by_class = flag.key == "class_weight" and isinstance(value, dict)
+            options[flag.key] = _by_class(value, y) if is_by_class else value
     if args.cost:
         if "costs" not in model.get_params():
             raise ValueError(f"--cost does not apply to a {type(model).__name__}")

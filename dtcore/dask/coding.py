@@ -26,7 +26,7 @@ class ColumnCodes:
     n_codes: int
     in_byte: bool
     lower: NDArray[np.float64] | None = None
-    """Of a numeric column, the least value of each code."""
+    """Of a numeric column, the least value of each code. A stand-in has none, since its cells are codes already."""
     edges: NDArray[np.float64] | None = None
     """Of a numeric column that has more values than bins. Growth then sees the bins' numbers as its values."""
     byte: int = -1
@@ -77,7 +77,9 @@ class Coding:
         """The columns as the kernels take them. Without `groups`, they serve to search counts but not to count."""
         columns = BoundLayout(len(self.columns), self.n_groups)
         for j, column in enumerate(self.columns):
-            values = column.lower if column.edges is None else np.arange(column.n_codes, dtype=np.float64)
+            values = column.lower
+            if column.holds == Holds.NUMBERS and (values is None or column.edges is not None):
+                values = np.arange(column.n_codes, dtype=np.float64)
             if column.in_byte:
                 columns.set_byte(j, column.holds, column.byte, column.n_codes, values)
             else:

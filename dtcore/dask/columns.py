@@ -36,6 +36,7 @@ class Vocabulary:
     levels: list[Level]
     counts: NDArray[np.int64]
     declared: bool
+    ordered: bool = False
 
     def __add__(self, other: "Vocabulary") -> "Vocabulary":
         if not (self.levels and other.levels):
@@ -50,7 +51,7 @@ class Vocabulary:
         counts = np.zeros(len(levels), np.int64)
         for part in (self, other):
             counts[[places[level_key(level)] for level in part.levels]] += part.counts
-        return Vocabulary(levels, counts, declared)
+        return Vocabulary(levels, counts, declared, self.ordered and other.ordered and self.levels == other.levels)
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,8 @@ class ColumnSurvey:
         is_gap = (lambda level: str(level).lower() in NOT_AVAILABLE) if chosen else is_marker
         if kind == "text" and all(map(is_gap, levels)):
             kind = GAPS
-        return cls(kind, _unless(codes.max() < 0, kind), Vocabulary(levels, counts, raw.declared), chosen=chosen)
+        found = Vocabulary(levels, counts, raw.declared, raw.ordered)
+        return cls(kind, _unless(codes.max() < 0, kind), found, chosen=chosen)
 
     @classmethod
     def _of_numbers(cls, raw: Numbers) -> "ColumnSurvey":
@@ -146,7 +148,8 @@ class ColumnSurvey:
         found = self.vocabulary
         if self.kind == "sets":
             return ColumnSchema("set", tuple(compress(found.levels, found.counts >= min_rows)))
-        return describe_categories(found.levels, found.counts, found.declared, min_rows, where)[0]
+        column, _ = describe_categories(found.levels, found.counts, found.declared, min_rows, where)
+        return replace(column, ordered=found.ordered)
 
 
 def _is_only_markers(levels: list[Any]) -> bool:

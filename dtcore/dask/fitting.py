@@ -92,6 +92,8 @@ def _read_together(client: Any, training: Given, heldout: Given) -> tuple[Partit
 def _refuse_unavailable(model: GrownTree, heldout: Given | SplitOff) -> None:
     if model.missing == "fractional":
         raise ValueError("missing='fractional' is not available on a cluster; use missing='learn'")
+    if model.pruning == "cv":
+        raise ValueError("pruning='cv' is not available on a cluster; use pruning='heldout' with X_val and y_val")
     if model.max_features is not None:
         raise ValueError("max_features is not available on a cluster for a single tree")
     if (model.max_bins or 0) > MAX_BINS:

@@ -1,6 +1,7 @@
 """Grow one tree in rounds: the workers split and count, and the client searches the merged counts."""
 
 import operator
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,7 @@ from dtcore.dask.shards import (
     searched_columns,
     split_shard,
 )
+from dtcore.dask.stand_ins import fit_stand_ins
 from dtcore.dask.survey import Surveyed
 from dtcore.data.encode import encode
 from dtcore.growth.encoded_table import EncodedTable
@@ -28,6 +30,7 @@ from dtcore.growth.options import Growth
 from dtcore.growth.pool import Pool
 from dtcore.growth.searched import Holds
 from dtcore.growth.settings import Settings
+from dtcore.growth.stand_ins import LevelCodes
 from dtcore.growth.units import Units, WeightRange
 from dtcore.kernels.cluster.planner import Planner
 from dtcore.kernels.grow.grow import Worker
@@ -36,10 +39,12 @@ from dtcore.progress import Progress
 from dtcore.tree.tree import Tree
 
 
-def choose_coding(client: Any, table: Surveyed, pool: Pool | None, budget: int) -> Coding:
+def choose_coding(
+    client: Any, table: Surveyed, pool: Pool | None, stand_ins: Sequence[LevelCodes], budget: int
+) -> Coding:
     spec = table.encoder.spec
     no_rows = encode(np.empty((0, len(spec.schema.columns)), object), spec.schema)
-    columns = list(map(ColumnCodes.of_levels, searched_columns(no_rows, spec.schema, pool)))
+    columns = list(map(ColumnCodes.of_levels, searched_columns(no_rows, spec.schema, pool, stand_ins, 0)))
     max_bins = int(spec.options.max_bins or BYTE_CODES)
     for j, ranked in order_columns(client, table, max_bins, budget) if pool is None else ():
         columns[j] = ColumnCodes.of_numbers(ranked, max_bins)
@@ -55,24 +60,31 @@ def grow_tree(client: Any, table: Surveyed, growth: Growth, budget: int, progres
     spec = table.encoder.spec
     n_classes = spec.n_classes
     pool = None if spec.options.queries is None else Pool(spec.options.queries, spec.schema)
-    coding = choose_coding(client, table, pool, budget)
+    units, recodings = Units.choose(table.weights, table.survey.targets.largest_target), spec.recodings()
+    stand_ins, first_rows = fit_stand_ins(client, table, recodings, units)
+    coding = choose_coding(client, table, pool, stand_ins, budget)
     edges = {j: (column.edges, 0) for j, column in enumerate(coding.columns) if column.edges is not None}
-    training = EncodedTable(spec.schema, coding.bind(), np.zeros((1, coding.width), np.uint8), edges, pool)
-    units = Units.choose(table.weights, table.survey.targets.largest_target)
-    settings = Settings.of(training, growth, units, WeightRange(*np.ldexp(table.weights, -units.weight)), n_classes)
+    codes = np.zeros((1, coding.width), np.uint8)
+    training = EncodedTable(spec.schema, coding.bind(), codes, edges, pool, spec.directions(), recodings)
+    weights = WeightRange(*np.ldexp(table.weights, -units.weight))
+    settings = Settings.of(training, growth, units, weights, n_classes, stand_ins)
 
-    # The client's rows are a stand-in, from which the kernels only learn whether there are weights.
+    # The client's rows are a dummy, from which the kernels only learn whether there are weights.
     growing = settings.growing_tree(training.columns, training.codes, None, None, None, units.exact_weights(np.ones(1)))
-    shards = table.partitions.map(encode_shard, table.encoder, pool, coding, units, settings)
+    shards = table.partitions.map(
+        encode_shard, table.encoder, pool, stand_ins, coding, units, settings, each=first_rows
+    )
     rounds = Rounds(client, shards, table.n_present, settings)
     planner = Planner(Worker(growing), table.n_present, len(shards), _items_per_row(table, coding, pool), budget)
     rounds.grow(planner, growing.journal, growth, progress)
-    return finish(growing.journal.arrays(units.rounding if n_classes else 0), training, growth, units, n_classes)
+    records = growing.journal.arrays(units.rounding if n_classes else 0)
+    return finish(records, training, growth, units, n_classes, stand_ins)
 
 
 def _items_per_row(table: Surveyed, coding: Coding, pool: Pool | None) -> Any:
     if pool is None:
-        return np.array([column.most_items for column in table.survey.columns], np.float64)
+        n_statistics = len(coding.columns) - len(table.survey.columns)
+        return np.array([column.most_items for column in table.survey.columns] + [1] * n_statistics, np.float64)
     return np.array([column.n_codes if column.holds == Holds.MEMBERS else 1 for column in coding.columns], np.float64)
 
 

@@ -1,7 +1,7 @@
 """The caller's X, y and weights as lazy partitions that hold the same rows of each."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -50,10 +50,13 @@ class Partitions:
     target_name: str | None
     reading: FileReading
 
-    def map(self, function: Callable[..., Any], *constants: Any) -> list[Lazy]:
-        """`function(*constants, rows)` of each partition. The source is read anew, so no raw row is kept."""
+    def map(self, function: Callable[..., Any], *constants: Any, each: Sequence[int] = ()) -> list[Lazy]:
+        """`function(*constants, rows)` of each partition. The source is read anew, so no raw row is kept.
+
+        If `each` has a number for every partition, the function gets that before the rows.
+        """
         apply = task(_Opened(function, self.reading), constants)
-        return [apply(i, *self._parts(i)) for i in range(len(self.X))]
+        return [apply(i, *self._parts(i), *each[i : i + 1]) for i in range(len(self.X))]
 
     def apply(self, i: int, function: Callable[[RawRows], Any]) -> Lazy:
         """`function(rows)` of one partition."""
@@ -72,10 +75,10 @@ class _Opened:
     def __init__(self, function: Callable[..., Any], reading: FileReading) -> None:
         self.function, self.reading, self.__name__ = function, reading, function.__name__
 
-    def __call__(self, constants: tuple[Any, ...], number: int, X: Any, y: Any, weights: Any) -> Any:
+    def __call__(self, constants: tuple[Any, ...], number: int, X: Any, y: Any, weights: Any, *own: int) -> Any:
         rows = read_file(self.reading, X, y, weights) if isinstance(X, Path) else None
         try:
-            return self.function(*constants, rows or _split_named(X, y, weights))
+            return self.function(*constants, *own, rows or _split_named(X, y, weights))
         except (ValueError, TypeError) as error:
             kind = ValueError if isinstance(error, ValueError) else TypeError
             raise kind(f"in {X if rows else f'partition {number}'}: {error}") from error

@@ -1,5 +1,6 @@
 """A partition's encoded rows while a tree grows. A round makes a new Shard, and never changes the old one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -15,6 +16,8 @@ from dtcore.data.schema import Schema
 from dtcore.growth.pool import Pool
 from dtcore.growth.searched import HOLDS_OF_KIND, Searched
 from dtcore.growth.settings import Settings
+from dtcore.growth.stand_ins import LevelCodes
+from dtcore.growth.target_statistics import cells_of, folds_of
 from dtcore.growth.units import Units, scaled
 from dtcore.kernels.cluster import shards, tallies
 from dtcore.kernels.encode.layout import BoundLayout
@@ -82,21 +85,39 @@ class Shard:
         return Worker(self.settings.growing_tree(columns, *usable))
 
 
-def searched_columns(frame: Frame, schema: Schema, pool: Pool | None) -> list[Searched]:
+def searched_columns(
+    frame: Frame, schema: Schema, pool: Pool | None, stand_ins: Sequence[LevelCodes], first_row: int
+) -> list[Searched]:
+    """Growth's columns, for rows that have `first_row` others with weight before them."""
     if pool is not None:
         return list(pool.answers(frame))
-    return [
-        Searched(HOLDS_OF_KIND[column.kind], dense_column(frame, schema, j), column.n_codes)
+    searched = {
+        j: Searched(HOLDS_OF_KIND[column.kind], dense_column(frame, schema, j), column.n_codes)
         for j, column in enumerate(schema.columns)
-    ]
+    }
+    folds = folds_of(first_row, frame.n_rows if stand_ins else 0)
+    for each in stand_ins:
+        levels: Any = dense_column(frame, schema, each.column)
+        codes = each.of_rows(cells_of(levels, len(each.by_level), folds)).astype(np.int32)
+        searched[each.place.position] = Searched(each.place.holds, codes, each.place.n_codes)
+    return list(searched.values())
 
 
 def encode_shard(
-    encoder: Encoder, pool: Pool | None, coding: Coding, units: Units, settings: Settings, rows: RawRows
+    encoder: Encoder,
+    pool: Pool | None,
+    stand_ins: Sequence[LevelCodes],
+    coding: Coding,
+    units: Units,
+    settings: Settings,
+    first_row: int,
+    rows: RawRows,
 ) -> Shard:
     frame, y, weights = encoder.present(rows)
     check_targets(settings.criterion_name, y)
-    codes, groups = coding.encode(searched_columns(frame, encoder.spec.schema, pool), frame.n_rows)
+    codes, groups = coding.encode(
+        searched_columns(frame, encoder.spec.schema, pool, stand_ins, first_row), frame.n_rows
+    )
     row_ids = np.arange(frame.n_rows, dtype=np.int32) if groups else None
     labels, targets = (
         (np.array(y, np.int32), None) if settings.n_classes else (None, np.array(scaled(y, -units.target)))

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+from dataclasses import replace
 from functools import cache
 from itertools import compress
 from typing import Any
@@ -90,7 +91,7 @@ def learn_column(
         # A level met only in rows of zero weight gets some valid code, which then counts for nothing.
         recode = np.where(common, np.cumsum(common) - 1, column.n_codes - 1)
         codes = np.append(recode, MISSING).astype(np.int32)[codes]
-    return column, codes
+    return replace(column, ordered=raw.ordered), codes
 
 
 def describe_categories(

@@ -46,7 +46,8 @@ def from_pandas(column: Any, where: str) -> Raw:
         return from_array(np.asarray(column), where)
     array = getattr(column, "array", column)
     if isinstance(dtype, pd.CategoricalDtype):
-        return Categories(array.codes, list(map(cell_level, dtype.categories.tolist())), declared=True)
+        levels = list(map(cell_level, dtype.categories.tolist()))
+        return Categories(array.codes, levels, declared=True, ordered=bool(dtype.ordered))
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         return from_arrow(array.__arrow_array__(), where)
     if isinstance(dtype, pd.DatetimeTZDtype):
@@ -78,7 +79,7 @@ def from_polars(column: Any, where: str) -> Raw:
             column = column.cast(pl.String)
             column = column.cast(pl.Enum(column.unique().drop_nulls()))
         codes = column.to_physical().cast(pl.Int32).fill_null(MISSING).to_numpy()
-        return Categories(codes, column.dtype.categories.to_list(), declared, chosen=dtype != pl.String)
+        return Categories(codes, column.dtype.categories.to_list(), declared, dtype != pl.String, ordered=declared)
     if dtype == pl.Categorical:
         return replace(as_categories(from_objects(column.to_list(), where), where), chosen=True)
     if dtype == pl.List:
@@ -103,7 +104,7 @@ def from_arrow(column: Any, where: str) -> Raw:
     if types.is_dictionary(column.type):
         codes = column.indices.cast(pa.int32()).fill_null(MISSING).to_numpy()
         levels = list(map(cell_level, _arrow_cells(column.dictionary)))
-        return Categories(codes, levels, column.type.ordered, chosen=types.is_dictionary(dtype))
+        return Categories(codes, levels, column.type.ordered, types.is_dictionary(dtype), ordered=column.type.ordered)
     if types.is_floating(dtype) or types.is_timestamp(dtype) or types.is_date(dtype) or types.is_duration(dtype):
         return Numbers(column.to_numpy(zero_copy_only=False))
     if types.is_integer(dtype):

@@ -46,6 +46,8 @@ class Categories:
     """The column's type, or a file's reader, says that these are categories, whatever they look like."""
     written: "Categories | None" = None
     """The same rows before a file's reader converted them."""
+    ordered: bool = False
+    """The declared order is one of magnitude."""
 
 
 @dataclass(slots=True, eq=False, repr=False)

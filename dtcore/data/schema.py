@@ -1,6 +1,6 @@
 """What a model remembers of its training columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from typing import Any, Literal, TypeAlias
@@ -26,6 +26,12 @@ class ColumnSchema:
     rare: tuple[Level, ...] = ()
     datetime: bool = False
     """A numeric column of instants, held as seconds since 1970-01-01 UTC."""
+    ordered: bool = field(default=False, compare=False)
+    """The data says that the levels rise. Only growth needs that, so no file keeps it."""
+
+    @property
+    def has_order(self) -> bool:
+        return self.ordered and not self.rare
 
     @property
     def n_codes(self) -> int:
@@ -129,7 +135,7 @@ class Schema:
                 "datetime": column.datetime,
                 "count": len(others) + 1 if others else None,
             }
-            runs.append({field: value for field, value in run.items() if value})
+            runs.append({key: value for key, value in run.items() if value})
         return {"columns": runs, "names": None if self.names is None else list(map(level_to_json, self.names))}
 
     @classmethod

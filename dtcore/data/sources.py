@@ -128,7 +128,8 @@ def _from_stored(stored: Any, where: str) -> Raw:
 
 def _from_coded(coded: Any) -> Categories:
     written = None if coded.written is None else _from_coded(coded.written)
-    return Categories(coded.codes, list(map(cell_level, coded.levels)), coded.declared, chosen=True, written=written)
+    levels = list(map(cell_level, coded.levels))
+    return Categories(coded.codes, levels, coded.declared, chosen=True, written=written, ordered=coded.ordered)
 
 
 def _from_ndarray(X: NDArray[Any]) -> RawTable | FeatureDicts:

@@ -22,6 +22,8 @@ class Coded:
     """The file gave the order of the levels. Otherwise they are sorted."""
     written: "Coded | None" = None
     """The cells as the file has them, if these were converted. A model may know them that way: NA beside true."""
+    ordered: bool = False
+    """The declared order is one of magnitude."""
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -1,7 +1,7 @@
 """Encode a table once for growth. Every tree of an ensemble reads the same EncodedTable."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
@@ -15,6 +15,8 @@ from dtcore.growth.pool import Pool
 from dtcore.growth.quantiles import quantile_edges
 from dtcore.growth.searched import HOLDS_OF_KIND, Holds, Searched
 from dtcore.growth.sparse_items import Edges, bind_sparse
+from dtcore.growth.stand_ins import LevelCodes, Recoding, tally_columns
+from dtcore.growth.target_statistics import folds_of
 from dtcore.kernels.encode.binning import Binner
 from dtcore.kernels.encode.layout import BoundLayout
 from dtcore.threads import row_chunks, run_all
@@ -38,6 +40,34 @@ class EncodedTable:
     edges: Edges
     pool: Pool | None
     """With a fixed pool, growth's columns are the answers to its queries."""
+    directions: Mapping[int, int] = field(default_factory=dict)
+    """By column: 1 or -1, if predictions may only rise or only fall with it."""
+    recodings: Sequence[Recoding] = ()
+    levels: Sequence[NDArray[np.int32]] = ()
+    """The cells of each recoded column. The stand-ins' bytes come last in `codes`, and each tree writes its own."""
+
+    @property
+    def n_columns(self) -> int:
+        """As growth numbers them."""
+        if self.pool is not None:
+            return len(self.pool.runs)
+        return len(self.schema.columns) + sum(len(recoding.places) - 1 for recoding in self.recodings)
+
+    def write_stand_ins(
+        self, codes: NDArray[np.uint8], rows: Any, y: NDArray[Any], weights: NDArray[np.float64] | None, n_classes: int
+    ) -> list[LevelCodes]:
+        """Fit the stand-ins to the rows that `rows` picks, and write their bytes to these rows' `codes`."""
+        if not self.recodings:
+            return []
+        columns = (cells[rows] for cells in self.levels)
+        tallies = tally_columns(self.recodings, columns, folds_of(0, len(y)), y, weights, n_classes)
+        first_byte = codes.shape[1] - sum(len(recoding.places) for recoding in self.recodings)
+        stand_ins: list[LevelCodes] = []
+        for recoding, (cells, counts) in zip(self.recodings, tallies, strict=True):
+            for each in recoding.fit(counts):
+                codes[:, first_byte + len(stand_ins)] = each.of_rows(cells)
+                stand_ins.append(each)
+        return stand_ins
 
 
 def prepare(
@@ -47,6 +77,8 @@ def prepare(
     weights: NDArray[np.float64] | None = None,
     max_bins: int | None = None,
     queries: Sequence[Query] | None = None,
+    directions: Mapping[int, int] | None = None,
+    recodings: Sequence[Recoding] = (),
     n_threads: int = 1,
 ) -> EncodedTable:
     """Encode the frame, which must outlive the result unchanged. `weights` only place the edges of `max_bins`."""
@@ -61,11 +93,18 @@ def prepare(
             )
             for j in dense
         }
-    sparse = frame.sparse if pool is None and len(searched) < len(schema.columns) else None
+    dense_columns = {*searched, *(recoding.column for recoding in recodings)}
+    sparse = frame.sparse if pool is None and len(dense_columns) < len(schema.columns) else None
+    levels: list[Any] = [dense_column(frame, schema, recoding.column) for recoding in recodings]
+    for recoding in recodings:
+        searched.pop(recoding.column, None)
+    stand_ins = [place for recoding in recodings for place in recoding.places]
     in_bytes = [j for j, each in searched.items() if each.holds != Holds.MEMBERS and each.n_codes <= _BYTE_CODES]
-    codes = np.zeros((frame.n_rows, max(4, (len(in_bytes) + 3) // 4 * 4)), np.uint8)
-    n_columns = len(schema.columns) if pool is None else len(searched)
+    codes = np.zeros((frame.n_rows, max(4, (len(in_bytes) + len(stand_ins) + 3) // 4 * 4)), np.uint8)
+    n_columns = len(schema.columns) + len(stand_ins) - len(recodings) if pool is None else len(searched)
     columns = BoundLayout(n_columns, len(searched) - len(in_bytes) + (sparse is not None))
+    for byte, place in enumerate(stand_ins, codes.shape[1] - len(stand_ins)):
+        columns.set_byte(place.position, place.holds, byte, place.n_codes, _BIN_NUMBERS)
 
     numbers: list[tuple[int, int, Any]] = []
     for byte, j in enumerate(in_bytes):
@@ -82,8 +121,8 @@ def prepare(
     for group in row_chunks(len(numbers), _COLUMNS_PER_BINNER):
         edges |= _bind_numbers(columns, codes, numbers[group], weights, max_bins, n_threads)
     if sparse is not None:
-        edges |= bind_sparse(columns, sparse, schema, frame.columns.keys(), weights, max_bins)
-    return EncodedTable(schema, columns, codes, edges, pool)
+        edges |= bind_sparse(columns, sparse, schema, dense_columns, weights, max_bins)
+    return EncodedTable(schema, columns, codes, edges, pool, directions or {}, recodings, levels)
 
 
 def group_arrays(column: Searched) -> tuple[NDArray[np.int64] | None, NDArray[np.int32]]:

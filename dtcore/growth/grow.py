@@ -1,9 +1,9 @@
 """Grow one tree: every model's trees come from here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import call
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,10 @@ from dtcore.growth.frontier import Frontier
 from dtcore.growth.options import Growth
 from dtcore.growth.quantiles import midpoints
 from dtcore.growth.settings import Settings
+from dtcore.growth.stand_ins import LevelCodes, restore_levels
 from dtcore.growth.units import Units, WeightRange, scaled
 from dtcore.kernels.grow.best_first import best_first
-from dtcore.kernels.grow.grow import GrowingTree, Worker
+from dtcore.kernels.grow.grow import Worker
 from dtcore.progress import Progress
 from dtcore.threads import run_all
 from dtcore.tree.arrays import STOP, Asks, TreeArrays
@@ -24,6 +25,16 @@ from dtcore.tree.reshape import collapse
 from dtcore.tree.tree import Tree
 
 _ROWS_WORTH_THREADS = 500_000
+
+
+class Start(NamedTuple):
+    """What one tree's growth starts from."""
+
+    rows: tuple[Any, ...]
+    """The codes, ids, labels, targets and weights of the rows that have weight, for growth to reorder."""
+    settings: Settings
+    units: Units
+    stand_ins: Sequence[LevelCodes]
 
 
 def grow(
@@ -42,42 +53,51 @@ def grow(
     `progress` is called on this thread with the share of the work that is done. With `consume`, growth reorders
     the training codes themselves, which saves their copy and leaves `training` of no further use.
     """
-    growing, units = _start(training, y, weights, growth, n_classes, consume, n_threads)
+    rows, settings, units, stand_ins = start(training, y, weights, growth, n_classes, consume, n_threads)
+    growing = settings.growing_tree(training.columns, *rows)
     frontier = Frontier(growing, n_threads)
     if growth.max_leaf_nodes is None:
         frontier.grow_fully(growth.seed, progress)
     else:
         frontier.grow_best_first(growth.seed, growth.max_leaf_nodes, progress)
     records = growing.journal.arrays(units.rounding if n_classes else 0, n_threads)
-    del growing, frontier
-    return finish(records, training, growth, units, n_classes)
+    del rows, growing, frontier
+    return finish(records, training, growth, units, n_classes, stand_ins)
 
 
 def finish(
-    records: dict[str, NDArray[Any]], training: EncodedTable, growth: Growth, units: Units, n_classes: int
+    records: dict[str, NDArray[Any]],
+    training: EncodedTable,
+    growth: Growth,
+    units: Units,
+    n_classes: int,
+    stand_ins: Sequence[LevelCodes],
 ) -> Tree:
     """The tree of a journal's arrays, without the splits past its leaf budget."""
     tree = Tree(_assemble(records, training, growth, units), training.schema, n_classes, growth.criterion)
-    if growth.max_leaf_nodes is None:
-        return tree
-    make_leaf = np.ones(tree.node_count, bool)
-    make_leaf[best_first(tree.arrays.n_children, tree.arrays.gain, growth.max_leaf_nodes)] = False
-    return collapse(tree, make_leaf)
+    if growth.max_leaf_nodes is not None:
+        make_leaf = np.ones(tree.node_count, bool)
+        make_leaf[best_first(tree.arrays.n_children, tree.arrays.gain, growth.max_leaf_nodes)] = False
+        tree = collapse(tree, make_leaf)
+    return restore_levels(tree, stand_ins) if stand_ins else tree
 
 
 def column_gains(
     training: EncodedTable, y: NDArray[Any], weights: NDArray[np.float64] | None, growth: Growth, *, n_classes: int = 0
 ) -> NDArray[np.float64]:
     """Each column's best score at the root: the fall in impurity, or the gain ratio."""
-    growing, units = _start(training, y, weights, growth, n_classes)
+    rows, settings, units, stand_ins = start(training, y, weights, growth, n_classes)
+    growing = settings.growing_tree(training.columns, *rows)
     worker = Worker(growing)
     scores = worker.column_scores(worker.open_root(growth.seed))
     if growth.criterion != "gain_ratio":
         scores /= growing.journal.arrays()["weight"][0]
-    return scaled(scores, CRITERIA[growth.criterion].target_power * units.target)
+    for each in stand_ins:
+        scores[each.column] = max(scores[each.column], scores[each.place.position])
+    return scaled(scores[: len(training.schema.columns)], CRITERIA[growth.criterion].target_power * units.target)
 
 
-def _start(
+def start(
     training: EncodedTable,
     y: NDArray[Any],
     weights: NDArray[np.float64] | None,
@@ -85,8 +105,9 @@ def _start(
     n_classes: int,
     consume: bool = False,
     n_threads: int = 1,
-) -> tuple[GrowingTree, Units]:
+) -> Start:
     """Copy the rows that have weight, since growth reorders them, and state the options in growth's units."""
+    kept: Any = slice(None)
     if weights is None or weights.min() > 0:
         jobs: list[Callable[[], Any]] = [
             lambda: training.codes if consume else training.codes.copy(),
@@ -102,9 +123,11 @@ def _start(
     largest_target = 0 if n_classes else max(y.max(), -y.min())
     units = Units.choose(WeightRange.of(weights, len(y)), largest_target, as_rows=growth.c45 is not None)
     weights = units.exact_weights(weights)
-    settings = Settings.of(training, growth, units, WeightRange.of(weights, len(y)), n_classes)
-    labels, targets = (y, None) if n_classes else (None, scaled(y, -units.target))
-    return settings.growing_tree(training.columns, codes, row_ids, labels, targets, weights), units
+    y = scaled(y, -units.target)
+    stand_ins = training.write_stand_ins(codes, kept, y, weights, n_classes)
+    settings = Settings.of(training, growth, units, WeightRange.of(weights, len(y)), n_classes, stand_ins)
+    labels, targets = (y, None) if n_classes else (None, y)
+    return Start((codes, row_ids, labels, targets, weights), settings, units, stand_ins)
 
 
 def _assemble(arrays: dict[str, NDArray[Any]], training: EncodedTable, growth: Growth, units: Units) -> TreeArrays:

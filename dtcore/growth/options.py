@@ -1,7 +1,9 @@
 """The options of one tree's growth."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
+
+CategoricalSplit: TypeAlias = Literal["subset", "regularized", "auto", "equals", "multiway"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ class Growth:
 
     criterion: str = "entropy"
     """One of dtcore.tree.criteria.CRITERIA."""
-    categorical_split: Literal["subset", "equals", "multiway"] = "subset"
+    categorical_split: CategoricalSplit = "subset"
+    """The values "regularized" and "auto" take effect when the table is encoded; growth then searches subsets."""
     missing: Literal["learn", "fractional"] = "learn"
     max_depth: int | None = None
     max_leaf_nodes: int | None = None

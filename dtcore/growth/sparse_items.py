@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.frame import SparseRows
+from dtcore.data.frame import SparseRows, starts
 from dtcore.data.limits import check_limit
 from dtcore.data.schema import Schema
 from dtcore.growth.quantiles import Ranked
@@ -27,6 +27,10 @@ def bind_sparse(
 ) -> Edges:
     """Describe to `columns` all that are not `dense`. Each has an item for every known value, then one for missing."""
     edges: Edges = {}
+    stored = np.ones(len(schema.columns), bool)
+    stored[list(dense)] = False
+    if dense and not (kept := stored[sparse.columns]).all():
+        sparse = SparseRows(starts(kept)[sparse.start], sparse.columns[kept], sparse.values[kept], sparse.absent)
     if max_bins is not None:
         sparse, edges = _bin(sparse, schema, weights, max_bins)
     n_codes = np.zeros(len(schema.columns), np.int64)
@@ -41,8 +45,6 @@ def bind_sparse(
     n_codes += counts
     codes[~numeric] = np.where(known[~numeric], values[~numeric], n_codes[owners[~numeric]])
 
-    stored = np.ones(len(n_codes), bool)
-    stored[list(dense)] = False
     sizes = (n_codes + 1) * stored
     first = np.cumsum(sizes) - sizes
     check_limit("entries", max(len(values), int(sizes.sum())))

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.growth.options import CategoricalSplit
 from dtcore.learners.boosting import boost, voting
 from dtcore.models.dataset import Given, LocalDataset
 from dtcore.models.ensembles import ManyTrees
-from dtcore.models.growing import CLASS_CRITERIA
+from dtcore.models.growing import CATEGORICAL_SPLITS, CLASS_CRITERIA
 from dtcore.models.options import FRACTION, MAPPING, NONE, number, one_of, option, whole
 from dtcore.models.predictors import EnsemblePredictor, take_trees
 from dtcore.models.saved import take
@@ -59,11 +60,13 @@ class BoostedClassifier(ManyTrees, Classifier):
     -------
     n_estimators : the most trees; boosting ends early at a tree without errors, or one no better than chance
     learning_rate : scales each tree's vote, and so how far the row weights move after it
+    categorical_split : as in TreeClassifier, but "auto" by default
     min_samples_leaf : the fewest rows in a leaf. Trees that fit every row leave nothing to boost
     """
 
     n_estimators: int = option(10, whole(1))
     learning_rate: float = option(1.0, number(0, 1000, strict=True))
+    categorical_split: CategoricalSplit = option("auto", CATEGORICAL_SPLITS)
     min_samples_leaf: int | float = option(5, whole(1), FRACTION)
     criterion: Literal["entropy", "gain_ratio", "gini", "error"] = option("entropy", CLASS_CRITERIA)
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = option(None, NONE, MAPPING, one_of("balanced"))

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.warn import warn
-from dtcore.growth.options import Growth
+from dtcore.growth.options import CategoricalSplit, Growth
 from dtcore.learners.forest import Bagging, grow_forest, out_of_bag
 from dtcore.models.costs import CostSensitive
 from dtcore.models.dataset import Dataset, Given
 from dtcore.models.ensembles import ManyTrees
-from dtcore.models.growing import CLASS_CRITERIA, MAX_FEATURES
+from dtcore.models.growing import CATEGORICAL_SPLITS, CLASS_CRITERIA, MAX_FEATURES, MonotonicGrower
 from dtcore.models.options import BOOLEAN, FRACTION, MAPPING, NONE, OptionError, draw_seed, one_of, option, whole
 from dtcore.models.predictors import EnsemblePredictor, take_trees
 from dtcore.models.saved import take
@@ -92,10 +92,11 @@ class ForestJob:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Forest(ManyTrees):
+class Forest(ManyTrees, MonotonicGrower):
     """The mean of trees that each see a random sample of the rows, and at each node of the columns."""
 
     n_estimators: int = option(100, whole(1))
+    categorical_split: CategoricalSplit = option("auto", CATEGORICAL_SPLITS)
     max_features: int | float | Literal["sqrt", "log2"] | None = option("sqrt", *MAX_FEATURES)
     bootstrap: bool = option(True, BOOLEAN)
     max_samples: int | float | None = option(None, NONE, whole(1), FRACTION)
@@ -132,6 +133,7 @@ class ForestClassifier(Forest, CostSensitive):
     Options
     -------
     n_estimators : the number of trees
+    categorical_split : as in TreeClassifier, but "auto" by default
     max_features : how many random columns a node looks at: a count, a fraction, "sqrt", "log2" or None for all
     bootstrap : draw each tree's rows with replacement, in proportion to their weights; if False, without
     max_samples : the draws for a tree, as a count or a fraction of the rows; None is as many as there are rows

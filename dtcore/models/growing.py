@@ -3,16 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-from dtcore.growth.options import Growth
+from dtcore.growth.options import CategoricalSplit, Growth
 from dtcore.models.dataset import Dataset
 from dtcore.models.learner import Learner
+from dtcore.models.monotonic import MONOTONIC, Monotonic
 from dtcore.models.options import (
     FRACTION,
     LARGEST,
     NONE,
     QUERIES,
+    OptionError,
     draw_seed,
     is_whole,
     kernel_limit,
@@ -26,6 +28,7 @@ from dtcore.tree.criteria import FOR_CLASSES
 from dtcore.tree.query import Query
 
 CLASS_CRITERIA = one_of(*FOR_CLASSES)
+CATEGORICAL_SPLITS = one_of(*get_args(CategoricalSplit))
 MAX_FEATURES = NONE, whole(1), FRACTION, one_of("sqrt", "log2")
 
 
@@ -34,9 +37,7 @@ class Grower(Learner):
     """A learner whose trees grow as its options say. A subclass declares its own `criterion`."""
 
     criterion: str = "entropy"
-    categorical_split: Literal["subset", "equals", "multiway"] = option(
-        "subset", one_of("subset", "equals", "multiway")
-    )
+    categorical_split: CategoricalSplit = option("subset", CATEGORICAL_SPLITS)
     missing: Literal["learn", "fractional", "error"] = option("learn", one_of("learn", "fractional", "error"))
     queries: Sequence[Query] | None = option(None, NONE, QUERIES)
     max_depth: int | None = option(None, NONE, whole(1))
@@ -55,6 +56,7 @@ class Grower(Learner):
         options.min_samples_level = self.min_samples_level
         options.max_bins = self.max_bins
         options.queries = self.queries
+        options.categorical_split = self.categorical_split
         return options
 
     def _refuses_missing(self) -> bool:
@@ -69,8 +71,8 @@ class Grower(Learner):
             missing="fractional" if self.missing == "fractional" else "learn",
             max_depth=kernel_limit(self.max_depth),
             max_leaf_nodes=kernel_limit(self.max_leaf_nodes),
-            min_samples_split=max(2, _count_rows(self.min_samples_split, dataset.n_rows)),
-            min_samples_leaf=_count_rows(self.min_samples_leaf, dataset.n_rows),
+            min_samples_split=max(2, count_rows(self.min_samples_split, dataset.n_rows)),
+            min_samples_leaf=count_rows(self.min_samples_leaf, dataset.n_rows),
             min_weight_fraction_leaf=float(self.min_weight_fraction_leaf),
             min_impurity_decrease=float(self.min_impurity_decrease),
             min_impurity=float(self.min_impurity),
@@ -79,7 +81,25 @@ class Grower(Learner):
         )
 
 
-def _count_rows(value: int | float, n_rows: int) -> int:
+@dataclass(kw_only=True, eq=False, repr=False)
+class MonotonicGrower(Grower):
+    """One whose model, a tree or a mean of trees, is monotonic if its trees are."""
+
+    monotonic_cst: Monotonic = option(None, NONE, MONOTONIC)
+
+    def _check_together(self) -> None:
+        super()._check_together()
+        if self.monotonic_cst is not None and (self.missing == "fractional" or self.queries is not None):
+            other = "missing='fractional'" if self.queries is None else "a fixed pool of queries"
+            raise OptionError(f"monotonic_cst cannot be kept with {other}")
+
+    def _data_options(self) -> DataOptions:
+        options = super()._data_options()
+        options.monotonic_cst = self.monotonic_cst
+        return options
+
+
+def count_rows(value: int | float, n_rows: int) -> int:
     """A number of rows, given as such or as a fraction of all, which is rounded up."""
     return min(int(value), LARGEST) if is_whole(value) else math.ceil(value * n_rows)
 

@@ -91,7 +91,7 @@ class Model:
 
     def _stored_options(self) -> dict[str, Any]:
         """Attributes by name. A subclass replaces an option that a model file cannot hold as it is."""
-        return vars(self)
+        return _constructor_defaults(kind_of(self)) | vars(self)  # An old pickle lacks the options added since.
 
     def _state(self) -> dict[str, Any]:
         """What was learned, in the types that `write_model` takes. Each subclass adds its own to `super()._state()`."""

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from dtcore.growth.grow import column_gains
+from dtcore.growth.options import CategoricalSplit
 from dtcore.models.dataset import Given, read_dataset
 from dtcore.models.growing import CLASS_CRITERIA
 from dtcore.models.options import check_options, check_value, one_of
@@ -17,7 +18,7 @@ def rank_columns(
     X: Any,
     y: Any,
     criterion: Literal["entropy", "gain_ratio", "gini", "error", "squared_error", "poisson"] = "entropy",
-    categorical_split: Literal["subset", "equals", "multiway"] = "multiway",
+    categorical_split: CategoricalSplit = "multiway",
     *,
     sample_weight: Any = None,
     categorical_features: Collection[str | int] | None = None,

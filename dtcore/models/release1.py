@@ -9,10 +9,13 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from dtcore.data.schema import ColumnSchema
 from dtcore.models.predictors import Predictor, TreePredictor
 from dtcore.rules import rule_list
 
 sys.modules["dtcore.tree.rules"] = rule_list
+# Its pickled state is its fields in order, and release 1's lacks the later ones, which then take their defaults.
+ColumnSchema.__setstate__ = lambda column, state: ColumnSchema.__init__(column, *state)  # type: ignore[attr-defined]
 
 PARTS = "_tree_", "_members_", "_voters_", "_used_columns_", "_linear_", "_importances_", "_rule_list_", "_prior_"
 """What release 1's estimators held in place of a predictor."""

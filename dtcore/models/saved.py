@@ -10,6 +10,8 @@ KINDS = {
     "RuleSetClassifier": "dtcore.models.c45",
     "DecisionListClassifier": "dtcore.models.decision_list",
     "ModelTreeRegressor": "dtcore.models.model_tree",
+    "OptimizedTreeClassifier": "dtcore.models.optimized",
+    "OptimizedTreeRegressor": "dtcore.models.optimized",
     "BoostedClassifier": "dtcore.models.boosted",
     "ForestClassifier": "dtcore.models.forests",
     "ForestRegressor": "dtcore.models.forests",

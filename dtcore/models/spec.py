@@ -13,6 +13,8 @@ from dtcore.data.schema import Schema
 from dtcore.data.targets import class_weights, encode_classes, numeric_targets, row_weights
 from dtcore.data.warn import warn
 from dtcore.growth.encoded_table import EncodedTable, prepare
+from dtcore.growth.stand_ins import Recoding, plan_recodings
+from dtcore.models.monotonic import Monotonic, directions_of
 from dtcore.models.options import kernel_limit
 from dtcore.tree.heldout import HeldOut
 from dtcore.tree.query import Query
@@ -50,6 +52,10 @@ class DataOptions:
     min_samples_level: int = 1
     max_bins: int | None = None
     queries: Sequence[Query] | None = None
+    categorical_split: str = "subset"
+    monotonic_cst: Monotonic = None
+    keeps_order: bool = False
+    """Whether all ordered categoricals are split in order, or only those with a monotonic constraint."""
 
 
 @dataclass(eq=False, repr=False)
@@ -95,6 +101,18 @@ class DataSpec:
         known = np.where(targets >= 0, 1.0 if weights is None else weights, 0.0)
         return HeldOut(frame, targets, self.reweigh(np.maximum(targets, 0), known) if known.any() else weights)
 
+    def directions(self) -> dict[int, int]:
+        return directions_of(self.options.monotonic_cst, self.schema, self.n_classes)
+
+    def recodings(self) -> list[Recoding]:
+        """The categorical columns that growth searches through stand-ins."""
+        if self.options.queries is not None:
+            return []
+        in_order = set(self.directions())
+        if self.options.keeps_order:
+            in_order |= {j for j, column in enumerate(self.schema.columns) if column.has_order}
+        return plan_recodings(self.schema, self.options.categorical_split, in_order, self.n_classes)
+
     def prepare(self, examples: Examples, n_threads: int) -> EncodedTable:
         """The rows as growth searches them."""
         return prepare(
@@ -103,6 +121,8 @@ class DataSpec:
             weights=examples.weights,
             max_bins=kernel_limit(self.options.max_bins),
             queries=self.options.queries,
+            directions=self.directions(),
+            recodings=self.recodings(),
             n_threads=n_threads,
         )
 

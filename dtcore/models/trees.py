@@ -8,23 +8,29 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.data.warn import warn
+from dtcore.growth.grow import grow
+from dtcore.growth.stand_ins import FEW_LEVELS
 from dtcore.models.costs import CostSensitive
-from dtcore.models.dataset import Dataset, Given, read_dataset
-from dtcore.models.growing import CLASS_CRITERIA, Grower
+from dtcore.models.dataset import Dataset, Given, LocalDataset, read_dataset
+from dtcore.models.growing import CLASS_CRITERIA, MonotonicGrower
 from dtcore.models.learner import Learner
-from dtcore.models.options import MAPPING, NONE, number, one_of, option
+from dtcore.models.options import MAPPING, NONE, OptionError, draw_seed, number, one_of, option
 from dtcore.models.predictors import TreePredictor
 from dtcore.models.tasks import Regressor
-from dtcore.progress import progress_bar
+from dtcore.progress import part_of, progress_bar
 from dtcore.rules.rule_list import Rule
 from dtcore.threads import count_threads
 from dtcore.tree import predict, view
+from dtcore.tree.arrays import Asks
 from dtcore.tree.criteria import FOR_NUMBERS
 from dtcore.tree.heldout import HeldOut, Judges
 from dtcore.tree.prune import cost_complexity_path, prune_cost_complexity, prune_heldout, prune_pessimistic
 from dtcore.tree.smooth import smooth
 from dtcore.tree.trace import Step, trace
 from dtcore.tree.tree import Tree
+
+_FEW_ROWS_A_LEVEL = 100
 
 
 class OneTree(Learner):
@@ -92,10 +98,10 @@ class PruningPath(dict[str, NDArray[np.float64]]):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GrownTree(OneTree, Grower):
+class GrownTree(OneTree, MonotonicGrower):
     """One tree, grown and pruned as the options say."""
 
-    pruning: Literal["heldout", "pessimistic"] | None = option(None, NONE, one_of("heldout", "pessimistic"))
+    pruning: Literal["cv", "heldout", "pessimistic"] | None = option(None, NONE, one_of("cv", "heldout", "pessimistic"))
     ccp_alpha: float = option(0.0, number(0))
     validation_fraction: float = option(0.15, number(0, 1, strict=True))
 
@@ -136,7 +142,31 @@ class GrownTree(OneTree, Grower):
     def _learn(self, dataset: Dataset) -> TreePredictor:
         # Read before growth, so that a mistake in them costs no training.
         heldout = None if self._heldout_fraction() is None else dataset.heldout()
-        return TreePredictor(self._refine(self._grow(dataset), heldout))
+        tree = self._grow_and_cross_validate(dataset) if self.pruning == "cv" else self._grow(dataset)
+        if self.categorical_split == "subset" and self.queries is None:
+            _warn_of_many_levels(tree)
+        return TreePredictor(self._refine(tree, heldout))
+
+    def _grow_and_cross_validate(self, dataset: Dataset) -> Tree:
+        from dtcore.learners.cross_validation import N_FOLDS, best_alpha, draw_folds, fold_trees
+
+        assert isinstance(dataset, LocalDataset)  # A cluster has refused the option.
+        frame, y, weights = dataset.examples
+        training, growth, n_classes = dataset.prepare(), self._growth(dataset), dataset.spec.n_classes
+        folds = draw_folds(training, frame, y, weights, draw_seed(self.random_state), bool(n_classes))
+        if not n_classes and not 1e-100 < (np.abs(y[folds >= 0]).max() or 1) < 1e100:
+            raise ValueError("pruning='cv' needs the largest target to lie between 1e-100 and 1e100; rescale y")
+        with progress_bar(self.verbose, "Growing") as progress:
+
+            def grow_on(fold: int, kept: NDArray[np.float64] | None) -> Tree:
+                report = part_of(progress, fold + 1, N_FOLDS + 1)
+                return grow(
+                    training, y, kept, growth, n_classes=n_classes, n_threads=dataset.n_threads, progress=report
+                )
+
+            tree = grow_on(-1, weights)
+            alpha = best_alpha(tree, fold_trees(grow_on, frame, y, weights, folds), dataset.n_threads)
+        return prune_cost_complexity(tree, alpha)
 
     def _grow(self, dataset: Dataset) -> Tree:
         with progress_bar(self.verbose, "Growing") as progress:
@@ -155,6 +185,17 @@ class GrownTree(OneTree, Grower):
         return smooth(tree, heldout, n_threads) if self._smooths() else tree
 
 
+def _warn_of_many_levels(tree: Tree) -> None:
+    n_rows = int(tree.arrays.rows[0])
+    for j in np.unique(tree.arrays.column[tree.arrays.asks == Asks.SUBSET]).tolist():
+        n_levels = tree.schema.columns[j].n_codes
+        if n_levels > max(FEW_LEVELS, n_rows / _FEW_ROWS_A_LEVEL):
+            warn(
+                f"column {tree.schema.label(j)!r} has {n_levels:,} levels in {n_rows:,} rows, so the best subset "
+                "of them may only fit noise; set categorical_split='auto' to judge them on other rows"
+            )
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class TreeClassifier(GrownTree, CostSensitive):
     """An exact classification tree over numbers, categories and sets, grown best-first.
@@ -162,7 +203,8 @@ class TreeClassifier(GrownTree, CostSensitive):
     Options
     -------
     criterion : "entropy" (in bits), "gain_ratio", "gini" or "error"
-    categorical_split : "subset" (x in S), "equals" (x == v) or "multiway" (a branch for each level)
+    categorical_split : "subset" (x in S), "equals" (x == v), "multiway" (a branch for each level), "regularized"
+        (x in S, judged so that many levels win nothing by chance) or "auto" (the last, for over 32 levels)
     categorical_features : names, positions or a mask of columns that are categorical whatever their type
     missing : "learn" (the best branch at each query), "fractional" (every branch, as in C4.5) or "error"
     queries : a fixed pool of Query; None is every query that the data suggests
@@ -176,12 +218,13 @@ class TreeClassifier(GrownTree, CostSensitive):
     max_features : how many random columns a node looks at: a count, a fraction, "sqrt" or "log2"
     class_weight : a dict from class to weight, or "balanced"
     costs : a dict from (true class, predicted class) to its cost; it changes decisions, and never a probability
-    pruning : "heldout" (by the objective on held-out rows), "pessimistic" (by C4.5's estimate of error) or None
+    monotonic_cst : by column, 1 or -1 if the second of two classes may only get likelier or less likely as it rises
+    pruning : "cv" (by cross-validation), "heldout" (on held-out rows), "pessimistic" (by C4.5's estimate) or None
     ccp_alpha : cut subtrees that lower the objective by no more than this for each leaf that they add
     smoothing : "em" mixes each node's distribution with its ancestors', by weights trained on held-out rows
     validation_fraction : the share of the rows that is held out when some are needed and `fit` is given none
     n_jobs : the number of threads; -1 is every usable core. The tree is the same for any number
-    random_state : the seed for `max_features` and for splitting off held-out rows
+    random_state : the seed for `max_features`, folds, and splitting off held-out rows
     verbose : show a progress bar
     """
 
@@ -191,8 +234,18 @@ class TreeClassifier(GrownTree, CostSensitive):
 
     def smooth(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A new fitted model whose probabilities are smoothed along each path, as suits these held-out rows."""
+        self._refuse_smoothing_if_monotonic()
         heldout = self._encode_heldout(X, y, sample_weight)
         return self._with_predictor(TreePredictor(smooth(self._tree_, heldout, count_threads(self.n_jobs))))
+
+    def _check_together(self) -> None:
+        super()._check_together()
+        if self._smooths():
+            self._refuse_smoothing_if_monotonic()
+
+    def _refuse_smoothing_if_monotonic(self) -> None:
+        if self.monotonic_cst is not None:
+            raise OptionError("smoothing would break monotonic_cst; OptimizedTreeClassifier smooths within it")
 
     def _smooths(self) -> bool:
         return self.smoothing is not None

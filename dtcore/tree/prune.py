@@ -43,11 +43,27 @@ def prune_heldout(tree: Tree, heldout: Judges, n_threads: int = 1) -> Tree:
 
 def _best_of_sequence(tree: Tree, passing: NDArray[np.float64], ending: NDArray[np.float64]) -> NDArray[np.bool_]:
     """The nodes that are leaves or gone at the cost-complexity alpha with the least loss, the largest on ties."""
-    rise = passing - ending - np.bincount(tree.parent[1:], passing[1:], tree.node_count)
-    _, step = np.unique(min_down(tree.parent, _weakest_links(tree)[0]), return_inverse=True)
-    losses = np.append(0.0, np.cumsum(np.bincount(step, rise)))
+    _, step, losses = _sequence(tree, passing, ending)
     gone: NDArray[np.bool_] = step < len(losses) - 1 - losses[::-1].argmin()
     return gone
+
+
+def _sequence(tree: Tree, passing: NDArray[np.float64], ending: NDArray[np.float64]) -> tuple[NDArray[Any], ...]:
+    """The rising alphas at which splits go, each node's step among them, and the loss added by 0, 1, 2... steps."""
+    rise = passing - ending - np.bincount(tree.parent[1:], passing[1:], tree.node_count)
+    alphas, step = np.unique(min_down(tree.parent, _weakest_links(tree)[0]), return_inverse=True)
+    return alphas, step, np.append(0.0, np.cumsum(np.bincount(step, rise)))
+
+
+def losses_by_alpha(tree: Tree, heldout: Judges, alphas: NDArray[np.float64], n_threads: int) -> NDArray[np.float64]:
+    """The mean held-out loss after cost-complexity pruning at each alpha.
+
+    Errors are counted as a Brier score, since splits that fit noise leave the errors as they are.
+    """
+    rows = arrivals(tree, heldout, n_threads)
+    passing, ending = _losses(replace(tree, criterion="gini") if tree.criterion == "error" else tree, rows)
+    steps, _, rises = _sequence(tree, passing, ending)
+    return _mean_losses(tree, rows, ending.sum() + rises[np.searchsorted(steps, alphas, "right")])
 
 
 def heldout_objectives(tree: Tree, heldout: Judges, splits: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -55,7 +71,12 @@ def heldout_objectives(tree: Tree, heldout: Judges, splits: NDArray[np.intp]) ->
     rows = arrivals(tree, heldout)
     passing, ending = _losses(tree, rows)
     changes = ending + np.bincount(tree.parent[1:], passing[1:], tree.node_count) - passing
-    losses = np.maximum(np.cumsum(np.append(passing[0], changes[splits])), 0)
+    return _mean_losses(tree, rows, np.cumsum(np.append(passing[0], changes[splits])))
+
+
+def _mean_losses(tree: Tree, rows: Arrivals, sums: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From sums of `_losses` to means in the caller's units."""
+    losses = np.maximum(sums, 0)
     exponent = 0 if tree.n_classes else _exponent(tree.means, rows.targets)
     with np.errstate(over="ignore"):
         return np.asarray(np.ldexp(losses / rows.weights.sum(), CRITERIA[tree.criterion].target_power * exponent))

@@ -1,4 +1,4 @@
-"""Cut subtrees off a tree."""
+"""Cut subtrees off a tree, or make them change places."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.frame import starts, take_runs
-from dtcore.kernels.predict.walk import sum_down
+from dtcore.kernels.predict.walk import sum_down, sum_up
 from dtcore.tree.arrays import NODE_LISTS, TreeArrays
 from dtcore.tree.tree import Tree
 
@@ -20,8 +20,29 @@ def surviving(tree: Tree, make_leaf: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 def collapse(tree: Tree, make_leaf: NDArray[np.bool_]) -> Tree:
     """The tree with the marked nodes as leaves, and everything below them gone."""
-    old, kept = tree.arrays, np.flatnonzero(surviving(tree, make_leaf))
-    new = copy_queries(old, kept, make_leaf[kept])
+    kept = np.flatnonzero(surviving(tree, make_leaf))
+    return _of_nodes(tree, kept, copy_queries(tree.arrays, kept, make_leaf[kept]))
+
+
+def swap_branches(tree: Tree, swapped: NDArray[np.bool_]) -> Tree:
+    """The tree in which the two subtrees of each marked node have changed places. Missing values follow theirs."""
+    if not swapped.any():
+        return tree
+    # Breadth-first order is by depth, and then by preorder, in which a node comes after all its elder siblings' nodes.
+    sizes = sum_up(tree.parent, np.ones(tree.node_count))
+    before = np.cumsum(sizes) - sizes
+    skipped = np.append(0, before[1:] - before[tree.first_child[tree.parent[1:]]])
+    no = tree.first_child[swapped]
+    skipped[no], skipped[no + 1] = sizes[no + 1], 0
+    order = np.lexsort((sum_down(tree.parent, skipped), tree.depths))
+    new = copy_queries(tree.arrays, order, tree.arrays.n_children[order] == 0)
+    new["missing"] ^= swapped[order] & (new["missing"] >= 0)
+    return _of_nodes(tree, order, new)
+
+
+def _of_nodes(tree: Tree, kept: NDArray[np.intp], new: dict[str, NDArray[Any]]) -> Tree:
+    """The tree of these nodes, with the queries that `new` holds."""
+    old = tree.arrays
     new.update({name: getattr(old, name)[kept] for name in ("rows", "weight", "impurity", "mean")})
     new["class_start"], entries = take_runs(old.class_start, kept)
     new.update(classes=old.classes[entries], class_weight=old.class_weight[entries])

@@ -1,13 +1,15 @@
 """Smoothing along the path: a node's distribution is trust x its own frequencies + (1 - trust) x its parent's."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.frame import starts
-from dtcore.kernels.predict.walk import sum_up
+from dtcore.kernels.predict.walk import min_down, sum_up
 from dtcore.kernels.refine.smoothing import HeldOutPaths
+from dtcore.tree.arrays import Asks
 from dtcore.tree.heldout import Arrivals, Judges, arrivals, node_counts
 from dtcore.tree.tree import Tree
 
@@ -21,6 +23,51 @@ MAX_STEPS = 1 << 24
 TOLERANCE = 1e-5
 """Training ends when a round gains fewer bits a row."""
 MAX_ROUNDS = 200
+
+_HALF_TRUSTED_BITS = 10.0
+_STEEPNESS = 1.3
+"""With these two, `shrink` gave the least log loss on held-out training rows of the benchmarks' suite."""
+
+
+def shrink(tree: Tree) -> Tree:
+    """Smooth without held-out rows: a node is trusted as far as the split that made it gained more than luck would.
+
+    Under the criterion "error" a leaf keeps its heaviest class as the likeliest, and so the tree keeps its errors.
+    """
+    arrays, counts, parent = tree.arrays, node_counts(tree), tree.parent[1:]
+    sizes = np.diff(arrays.class_start)
+    owners = np.repeat(np.arange(tree.node_count), sizes)
+    shares = arrays.class_weight / arrays.weight[owners]
+    bits = -counts * np.bincount(owners, shares * np.log2(shares))
+    gains = np.maximum(bits - np.bincount(parent, bits[1:], tree.node_count), 1e-9)
+    doubt = (_HALF_TRUSTED_BITS * np.sqrt(sizes - 1) / gains) ** _STEEPNESS
+    trust = np.append(MAX_TRUST, counts[1:] / (counts[1:] + 1) / (1 + doubt[parent]))
+    if tree.criterion == "error":
+        largest = tree.majority_weights / arrays.weight
+        second = np.maximum.reduceat(np.where(shares < largest[owners], shares, 0), arrays.class_start[:-1])
+        trust[tree.leaves] = np.maximum(trust, (1 + 1e-6) / (1 + largest - second))[tree.leaves]
+    return replace(tree, trust=np.minimum(trust, MAX_TRUST))
+
+
+def keep_monotonic(tree: Tree, columns: Collection[int]) -> Tree:
+    """Trust the leaves of a smoothed tree of two classes enough to keep them within growth's monotonic limits."""
+    assert tree.trust is not None
+    arrays, leaves = tree.arrays, tree.leaves
+    owners = np.repeat(np.arange(tree.node_count), np.diff(arrays.class_start))
+    own = np.bincount(owners, arrays.classes * arrays.class_weight) / arrays.weight
+    no = tree.first_child[np.isin(arrays.column, list(columns)) & (arrays.asks != Asks.MISSING)]
+    middle, no_is_higher = (own[no] + own[no + 1]) / 2, own[no] > own[no + 1]
+    most, negated_least = np.full((2, tree.node_count), np.inf)
+    most[no + no_is_higher], negated_least[no + ~no_is_higher] = middle, -middle
+    pull = np.zeros((len(leaves), tree.n_classes))
+    tree.blend(np.maximum(tree.parent[leaves], 0)).add_to(pull)
+    pull = pull[:, -1] - own[leaves]
+    room = np.where(
+        pull > 0, (min_down(tree.parent, most) - own)[leaves], (min_down(tree.parent, negated_least) + own)[leaves]
+    )
+    trust = tree.trust.copy()
+    trust[leaves] = np.maximum(trust[leaves], 1 - 0.9 * room / np.maximum(np.abs(pull), 1e-12))
+    return replace(tree, trust=np.minimum(trust, MAX_TRUST))
 
 
 def smooth(tree: Tree, heldout: Judges, n_threads: int = 1) -> Tree:

@@ -264,3 +264,15 @@ def test_row_minimums_may_be_shares(tmp_path):
     flags = ["--target", "y", "--min-samples-leaf", "0.5", "--min-samples-split", "2", "-o", str(tmp_path / "m")]
     assert main(["train", str(tmp_path / "t.csv"), *flags]) == 0
     assert repr(dtcore.load(tmp_path / "m")) == "TreeClassifier(random_state=0, min_samples_leaf=0.5)"
+
+
+@pytest.mark.parametrize(("leaves", "expected"), [("auto", range(3, 7)), ("none", range(5, 13)), ("2", [2])])
+def test_an_optimized_tree_follows_its_flags(tmp_path, leaves, expected):
+    rows = "".join(f"{x},{abs(x - 20)}\n" for x in range(60))
+    (tmp_path / "t.csv").write_text("x,y\n" + rows)
+    flags = ["--model", "optimized", "--task", "regress", "--max-leaf-nodes", leaves, "--monotonic-cst", '{"x": 1}']
+    assert main(["train", str(tmp_path / "t.csv"), "--target", "y", "-o", str(tmp_path / "m"), *flags]) == 0
+    model = dtcore.load(tmp_path / "m")
+    predicted = model.predict({"x": range(60)}).tolist()
+    assert predicted == sorted(predicted) and predicted[0] < predicted[-1]
+    assert model.get_n_leaves() in expected

@@ -24,6 +24,24 @@ def compare(model, table, target, n_partitions=4, weights=None, exact=True, **op
     return found
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_regularized_categories_and_monotonic_limits_give_the_local_tree(seed):
+    rng, table = np.random.default_rng(seed), mixed_table(2000, seed, [2, 5][seed // 4])
+    codes = rng.integers(100, size=2000) + 50 * (table["label"] + (table["amount"] > table["amount"].median()))
+    table.insert(0, "code", [f"c{code}" for code in codes])
+    table.insert(
+        0, "band", pd.Categorical(rng.integers(9, size=2000) + table["label"], range(20, -1, -1), ordered=True)
+    )
+    options = {"categorical_split": ["auto", "regularized"][seed % 2], "max_bins": 64, "max_leaf_nodes": 30}
+    options["monotonic_cst"] = {"count": 1, "band": -1} if seed < 4 else None
+    how = {"n_partitions": 1 + seed % 4, "weights": rng.integers(3, size=2000) if seed % 3 == 1 else None}
+    if seed % 3:
+        model = compare(TreeClassifier(**options), table, "label", **how)
+    else:
+        model = compare(TreeRegressor(**options), table, "amount", exact=False, **how)
+    assert model.feature_importances_[1] > 0
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_random_options_give_the_local_tree(seed):
     rng = np.random.default_rng(seed)

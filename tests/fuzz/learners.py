@@ -12,7 +12,7 @@ LEARNERS = [getattr(dtcore, name) for name in dtcore.__all__ if name.endswith(("
 LEARNERS += [dtcore.TreeClassifier, dtcore.TreeClassifier, dtcore.TreeRegressor]
 OPTIONS = {
     "criterion": ["gini", "gain_ratio", "error"],
-    "categorical_split": ["equals", "multiway"],
+    "categorical_split": ["equals", "multiway", "regularized", "auto"],
     "missing": ["fractional"],
     "max_leaf_nodes": [2, 30],
     "min_samples_leaf": [2, 40],
@@ -21,9 +21,10 @@ OPTIONS = {
     "max_bins": [2, 3, 256, 300],
     "max_features": [1, 2],
     "class_weight": ["balanced"],
-    "pruning": ["heldout", "pessimistic"],
+    "pruning": ["cv", "heldout", "pessimistic"],
     "ccp_alpha": [0.01],
     "smoothing": ["em"],
+    "monotonic_cst": [{0: 1}, {0: -1}],
     "max_conditions": [3],
 }
 EXTREMES = [0, -0.0, 5e-324, 1e-300, 1, 1 + 2**-52, 2.0**63, 1.7e308, -1.7e308]
@@ -69,6 +70,8 @@ def fit(data):
     weights = choose.among([None, None, whole, fractions, fractions * 1e300, fractions * 1e-289, fractions**200])
     options = {name: choose.among(values) for name, values in OPTIONS.items() if choose.among([0, 0, 0, 1])}
     options |= {"n_estimators": 2, "max_depth": 12}  # Fractional rows multiply with depth.
+    if hasattr(model, "effort"):
+        options |= {"effort": "low", "max_depth": 3}
     if not classifies and options.pop("criterion", None) and isinstance(model, dtcore.TreeRegressor):
         options["criterion"], y = "poisson", np.abs(y)
     model.set_params(**{name: value for name, value in options.items() if name in model.get_params()})

@@ -150,6 +150,10 @@ SPECIMENS = {
     "smoothed": learner(TreeClassifier, True, categorical_split="equals", pruning="heldout", smoothing="em"),
     "pool": learner(TreeClassifier, queries=POOL, max_leaf_nodes=12),
     "regression": learner(TreeRegressor, True, max_bins=16, ccp_alpha=1e-4),
+    "optimized": learner(dtcore.OptimizedTreeClassifier, max_leaf_nodes=5, effort="low", costs={("high", "mid"): 3}),
+    "optimized regression": learner(
+        dtcore.OptimizedTreeRegressor, True, max_depth=2, max_leaf_nodes=None, monotonic_cst={"size": 1}, effort="low"
+    ),
     "linear": learner(dtcore.ModelTreeRegressor),
     "forest": learner(dtcore.ForestClassifier, n_estimators=3),
     "regression forest": learner(dtcore.ForestRegressor, n_estimators=2),

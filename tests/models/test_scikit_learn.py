@@ -16,11 +16,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
 
-from dtcore import TreeClassifier, TreeRegressor
+from dtcore import OptimizedTreeClassifier, OptimizedTreeRegressor, TreeClassifier, TreeRegressor
+
+TREES = TreeClassifier(), TreeRegressor(), TreeClassifier(missing="error")
+OPTIMIZED = OptimizedTreeClassifier(max_depth=2), OptimizedTreeRegressor(max_depth=2)  # The depth keeps them quick.
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("model", [TreeClassifier(), TreeRegressor(), TreeClassifier(missing="error")], ids=repr)
+@pytest.mark.parametrize("model", [*TREES, *OPTIMIZED], ids=repr)
 def test_check_estimator(model):
     results = check_estimator(model, on_fail=None)
     assert len(results) > 40

@@ -85,7 +85,7 @@ def _coded(column: Any) -> Coded:
     encoded = (column.unify_dictionaries() if declared else column.dictionary_encode()).combine_chunks()
     levels, codes = encoded.dictionary.to_pylist(), encoded.indices.cast(arrow.int32()).fill_null(-1).to_numpy()
     if declared:
-        return Coded(codes, tuple(levels), declared=True)
+        return Coded(codes, tuple(levels), declared=True, ordered=column.type.ordered)
     order = sorted(range(len(levels)), key=levels.__getitem__)
     return Coded(np.append(np.argsort(order), -1).astype(np.int32)[codes], tuple(levels[code] for code in order))
 
@@ -102,7 +102,7 @@ def stored(source: Source, name: str, column: Any, missing: frozenset[str]) -> S
         marked = marked_values(missing)
         kept = [level not in missing and spelled_value(str(level)) not in marked for level in values.levels]
         codes = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
-        return Coded(codes[values.codes], tuple(compress(values.levels, kept)), values.declared)
+        return Coded(codes[values.codes], tuple(compress(values.levels, kept)), values.declared, None, values.ordered)
     if values.dtype.kind == "M":
         return np.where(np.isin(values, marked_instants(missing)), np.datetime64("NaT"), values)
     marks = np.array(list(marked_values(missing)), np.float32 if column.type == _arrow().float32() else np.float64)

@@ -18,8 +18,9 @@ from dtcore.kernels.grow.nodes cimport free_node, keep_node
 from dtcore.kernels.grow.split cimport complete_split, found_split, may_split
 from dtcore.kernels.search.histogram cimport suits
 from dtcore.kernels.search.levels cimport begin_table, column_levels, next_level
-from dtcore.kernels.search.node cimport Node, Split, is_precise
+from dtcore.kernels.search.node cimport Node, Split, bare_root, is_precise
 from dtcore.kernels.search.node_search cimport NodeSearch
+from dtcore.kernels.search.state cimport has_rows_for
 
 import numpy as np
 
@@ -83,6 +84,7 @@ cdef class Planner:
     cdef NodeSearch search
     cdef Agenda agenda
     cdef const int32_t[::1] all_columns
+    cdef int32_t[::1] askable_columns   # of one node
     cdef int64_t held_bytes, n_waiting, n_ordered
     cdef RemoteNode* waiting
     cdef RemoteNode* ordered
@@ -94,13 +96,13 @@ cdef class Planner:
         self, Worker worker not None, int32_t n_rows, int64_t n_partitions, const double[::1] items_per_row,
         int64_t budget,
     ):
-        cdef Node root
+        cdef Node root = bare_root(worker.tree.rows)
         cdef int32_t k
         self.worker, self.search = worker, worker.search
         self.agenda = Agenda(worker.search, n_partitions, items_per_row, budget)
         self.all_columns = np.arange(self.search.layout.n_columns, dtype=np.int32)
-        memset(&root, 0, sizeof(Node))
-        root.rows, root.n_statistics = worker.tree.rows, self.search.criterion.n_statistics
+        self.askable_columns = np.empty_like(self.all_columns)
+        root.n_statistics = self.search.criterion.n_statistics
         reserve(&self.statistics, root.n_statistics)
         root.rows.n, root.statistics = n_rows, self.statistics
         for k in range(root.n_statistics):
@@ -170,13 +172,18 @@ cdef class Planner:
     cdef int search_counts(self, Node* node, ChildEntries entries) except -1 nogil:
         """Find the best query of the node's histogram, if it has one, and of its entries. Reads no row."""
         cdef ColumnLevels levels
+        cdef int32_t j, n_askable = 0
         self.search.begin(node)
-        if node.histogram != NULL:
-            self.search.search_histogram(&self.all_columns[0], self.search.layout.n_columns)
+        for j in range(self.search.layout.n_columns if node.histogram != NULL else 0):
+            self.askable_columns[n_askable] = j
+            n_askable += has_rows_for(self.search, node, j)
+        if n_askable:
+            self.search.search_histogram(&self.askable_columns[0], n_askable)
         while entries.next < entries.end:
             self.search.column = entries.next.column
             read_column(self.search, &entries, &levels)
-            self.search.search_levels(levels)
+            if has_rows_for(self.search, node, self.search.column):
+                self.search.search_levels(levels)
         return 0
 
     cdef int keep_split(self, RemoteNode* remote, ChildEntries entries) except -1 nogil:

@@ -17,7 +17,7 @@ cdef inline Side node_side(const Node* node) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(node.n_statistics):
         side.weight += node.statistics[k].value
-        update_side(&side, node.statistics[k].index, 0, node.statistics[k].value, False)
+        add_to_side(&side, node.statistics[k].index, 0, node.statistics[k].value, False)
     return side
 
 

@@ -2,13 +2,17 @@
 
 from libc.stdint cimport int32_t
 
+from dtcore.kernels.common.memory cimport reserve
 from dtcore.kernels.criteria.interface cimport Criterion
 from dtcore.kernels.criteria.statistics cimport Side
 from dtcore.kernels.search.bounds cimport Edge, EdgeTotals
+from dtcore.kernels.search.lanes cimport LANES, SLOT, Lane, ScanTables, lightness_penalty
 from dtcore.kernels.search.node cimport Node
+from dtcore.kernels.search.state cimport Search
 
 include "classes.pxi"
 include "../search/bounds.pxi"
+include "../search/lanes.pxi"
 
 cdef enum:
     LARGEST_BELOW, LARGEST_ABOVE  # An edge's terms.
@@ -20,6 +24,7 @@ cdef class ErrorRate(Criterion):
         self.needs_gain = True  # Most queries gain exactly nothing, and the first of them is no better than any.
         self.gain_per_weight = gain_per_weight
         self.bound_column = bound_column
+        self.prepare_scan, self.scan_lists = prepare_scan, scan_lists
 
 
 cdef inline bint update_side(Side* side, int32_t index, double before, double change, bint whole) noexcept nogil:
@@ -48,3 +53,55 @@ cdef inline double edge_gain(const EdgeTotals* totals, Edge* edge) noexcept nogi
 cdef inline double gain_bound(const EdgeTotals* totals, const Edge* first, const Edge* last) noexcept nogil:
     """Each side's largest class is at most what it is with all the rows between the edges on that side."""
     return last.terms[LARGEST_BELOW] + first.terms[LARGEST_ABOVE] - totals.side.terms[0]
+
+
+# The scan of presorted lists. The largest class of a side that only grows costs O(1) a row, so each lane first goes
+# backwards, and lists that of the upper side at every cut. Its count says where that list starts.
+
+cdef enum:
+    UNWEIGHTED, WEIGHTED, N_SCAN_KINDS
+
+
+cdef int prepare_scan(Search search, ScanTables* tables) except -1 nogil:
+    cdef Py_ssize_t i
+    tables.kind = UNWEIGHTED if search.node.rows.weights == NULL else WEIGHTED
+    reserve(&tables.lookup, LANES * tables.n_rows)
+    for i in range(tables.n_rows - 1):
+        tables.cut_offsets[i] = -search.total.terms[0]
+    return 0
+
+
+cdef inline void empty_lane(const ScanTables* tables, Lane* lane) noexcept nogil:
+    cdef Py_ssize_t c
+    lane.terms = 0
+    for c in range(tables.n_classes):
+        lane.sums[c] = lane.cursors[c] = 0
+
+
+cdef inline double largest_with(int kind, const ScanTables* tables, Lane* lane, Py_ssize_t i) noexcept nogil:
+    """Add entry i to the lane's side, and return the weight of its largest class."""
+    cdef Py_ssize_t slot = lane.entries[i] & SLOT, c = tables.classes[slot]
+    if kind == UNWEIGHTED:
+        lane.cursors[c] += 1
+        lane.terms = max(<double>lane.cursors[c], lane.terms)
+    else:
+        lane.sums[c] += tables.weights[slot]
+        lane.terms = max(lane.sums[c], lane.terms)
+    return lane.terms
+
+
+cdef inline void start_lane(int kind, const ScanTables* tables, Lane* lane) noexcept nogil:
+    cdef Py_ssize_t i
+    lane.count = (lane.cursors - tables.lane_cursors) // tables.n_classes * tables.n_rows
+    empty_lane(tables, lane)
+    for i in range(tables.n_rows - 1, 0, -1):
+        tables.lookup[lane.count + i - 1] = largest_with(kind, tables, lane, i)
+    empty_lane(tables, lane)
+
+
+cdef inline double advance_lane(int kind, const ScanTables* tables, Lane* lane, Py_ssize_t i) noexcept nogil:
+    cdef double right = largest_with(kind, tables, lane, i) + tables.lookup[lane.count + i]
+    if kind == UNWEIGHTED:
+        return right
+    lane.weight += tables.weights[lane.entries[i] & SLOT]
+    return right + lightness_penalty(tables, lane.weight, tables.weight - lane.weight)

@@ -4,7 +4,7 @@
 #   Every criterion:
 #     side_cost(node, side)                     weight x impurity of a side, less any part that no split changes
 #   For class labels, with `include "classes.pxi"`:
-#     update_side(side, index, before, change, whole)   keep a side's terms up to date as a class's weight changes
+#     update_side(side, index, before, change, whole)   keep a side's terms[0] up to date as a class's weight changes
 #   For a numeric target, with `include "targets.pxi"`:
 #     N_STATISTICS                              the width of its statistics
 #     add_row(statistics, target, center, weight)
@@ -60,6 +60,7 @@ cdef class Criterion:
     cdef void (*begin_node)(Search search) noexcept nogil
     cdef int (*offer_levels)(Search search, const ColumnLevels* levels) except -1 nogil
     cdef bint (*offer_one_level)(Search search, const ColumnLevels* levels, const Level* one, Asks asks) noexcept nogil
+    cdef bint (*admits)(Search search, const Node* children) noexcept nogil
 
     # Fast paths: NULL unless the criterion opts in.
     cdef double (*gain_per_weight)(const Node* node) noexcept nogil

@@ -13,6 +13,7 @@ include "../search/queries.pxi"
 
 cdef enum:
     COUNTS_CLASSES = 0
+    MEAN_TERM = 0
 
 
 cdef struct TargetSums:
@@ -30,7 +31,7 @@ cdef inline Statistic statistic_of(const ColumnLevels* levels, const Level* leve
     return Statistic(<int32_t>k, centered(levels, level, k).value)
 
 
-cdef inline bint update_side(Side* side, int32_t index, double before, double change, bint whole) noexcept nogil:
+cdef inline bint add_to_side(Side* side, int32_t index, double before, double change, bint whole) noexcept nogil:
     side.terms[index] += change
     return True
 

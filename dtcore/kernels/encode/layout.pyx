@@ -40,6 +40,11 @@ cdef class BoundLayout:
         free(self.layout.columns)
         free(self.layout.groups)
 
+    @property
+    def most_items(self):
+        """Of any group: all sparse columns' distinct values, a set column's members, or a column's many levels."""
+        return self.layout.most_items
+
     def set_byte(self, int32_t index, Holds holds, int32_t byte, int32_t n_codes, const double[::1] lower=None):
         """A column at one byte of each row's codes. A numeric one has each code's least value."""
         cdef Column* column = &self.layout.columns[index]

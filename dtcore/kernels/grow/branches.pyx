@@ -1,6 +1,7 @@
 """Find the branch that each of a node's rows takes at a split: common/query.pxd, on the codes that growth holds."""
 
 cimport cython
+from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint16_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memchr, memset
@@ -8,8 +9,8 @@ from libc.string cimport memchr, memset
 from dtcore.kernels.common.memory cimport allocate_zeros
 from dtcore.kernels.common.parallel cimport count_parts, part_start, run_parts
 from dtcore.kernels.common.query cimport ASKS_CONTAINS, ASKS_GREATER, greater_branch
-from dtcore.kernels.common.rows cimport Rows, slice_rows
-from dtcore.kernels.encode.layout cimport MAX_BINS, MEMBERS, ItemGroup, raw_value
+from dtcore.kernels.common.rows cimport slice_rows
+from dtcore.kernels.encode.layout cimport MAX_BINS, MEMBERS, ItemGroup, code_value, raw_value
 from dtcore.kernels.search.lanes cimport SLOT
 from dtcore.kernels.search.presorted cimport entries_of
 
@@ -217,6 +218,27 @@ cdef class BranchFinder:
         else:
             find_by_bytes(&question, &node.rows, out)
         withdraw(self, &question)
+
+    cdef void find_values(self, const Rows* rows, int32_t index, double* out) noexcept nogil:
+        """Write each row's number in a column: NaN if it is missing, and 0 for any category or set. O(rows)."""
+        cdef const Column* column = &self.layout.columns[index]
+        cdef const ItemGroup* group = NULL if column.byte >= 0 else &self.layout.groups[column.group]
+        cdef int32_t i, code
+        for i in range(rows.n):
+            if group == NULL:
+                code = rows.codes[<Py_ssize_t>i * rows.width + column.byte]
+            elif group.start == NULL:
+                code = group.items[rows.ids[i]]
+            elif column.holds == MEMBERS:
+                code = first_item_from(group, rows.ids[i], column.first_item + column.n_codes) - column.first_item
+            else:
+                code = first_item_from(group, rows.ids[i], column.first_item) - column.first_item
+            if code > column.n_codes:
+                out[i] = 0 if column.holds == MEMBERS or group.absent_is_zero else NAN
+            elif code == column.n_codes or code < 0:
+                out[i] = NAN
+            else:
+                out[i] = code_value(column, code) if column.mixed == NULL else raw_value(column, rows.ids[i])
 
     cdef void count_branch_rows(
         self, const ColumnLevels* levels, const Split* split, const Branch* listed, int32_t n_rows, int32_t* out

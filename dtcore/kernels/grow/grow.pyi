@@ -14,6 +14,7 @@ class GrowingTree:
         columns: BoundLayout,
         criterion: Criterion,
         options: dict[str, Any],
+        limits: NDArray[np.int32] | None,
         codes: NDArray[np.uint8],
         ids: NDArray[np.int32] | None,
         labels: NDArray[np.int32] | None,

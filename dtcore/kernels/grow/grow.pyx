@@ -3,7 +3,6 @@
 cimport cython
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memset
 
 from dtcore.kernels.common.memory cimport release, reserve
 from dtcore.kernels.encode.layout cimport Column, Layout
@@ -11,12 +10,24 @@ from dtcore.kernels.grow.nodes cimport NodeStack, detach, free_node, keep_node, 
 from dtcore.kernels.grow.split cimport found_split, may_split
 from dtcore.kernels.search.bounds cimport RUN, ColumnBounds
 from dtcore.kernels.search.levels cimport describe
-from dtcore.kernels.search.node cimport Node
+from dtcore.kernels.search.node cimport Node, bare_root
 
 import numpy as np
 
 from dtcore.kernels.search.c45 import C45Search
 from dtcore.kernels.search.sampling import SampledSearch
+
+
+cdef Rows rows_of(
+    uint8_t[:, ::1] codes, int32_t[::1] ids, int32_t[::1] labels, double[::1] targets, double[::1] weights
+) noexcept:
+    cdef Rows rows
+    rows.n, rows.width, rows.codes, rows.slots = <int32_t>codes.shape[0], <int32_t>codes.shape[1], &codes[0, 0], NULL
+    rows.ids = NULL if ids is None else &ids[0]
+    rows.labels = NULL if labels is None else &labels[0]
+    rows.targets = NULL if targets is None else &targets[0]
+    rows.weights = NULL if weights is None else &weights[0]
+    return rows
 
 
 @cython.final
@@ -25,17 +36,15 @@ cdef class GrowingTree:
     """A tree while it grows: its criterion and options, its journal, and its rows, which growth reorders in place."""
 
     def __cinit__(
-        self, BoundLayout columns not None, Criterion criterion not None, Options options, uint8_t[:, ::1] codes,
-        int32_t[::1] ids, int32_t[::1] labels, double[::1] targets, double[::1] weights,
+        self, BoundLayout columns not None, Criterion criterion not None, Options options, const int32_t[:, ::1] limits,
+        codes, ids, labels, targets, weights,
     ):
         self.columns, self.criterion, self.options = columns, criterion, options
+        if limits is not None:
+            self.limits = <const ColumnLimits*>&limits[0, 0]
         self.journal = Journal(criterion.counts_classes)
-        self.arrays = codes, ids, labels, targets, weights
-        self.rows.n, self.rows.width, self.rows.codes = <int32_t>codes.shape[0], <int32_t>codes.shape[1], &codes[0, 0]
-        self.rows.ids = NULL if ids is None else &ids[0]
-        self.rows.labels = NULL if labels is None else &labels[0]
-        self.rows.targets = NULL if targets is None else &targets[0]
-        self.rows.weights = NULL if weights is None else &weights[0]
+        self.arrays = limits, codes, ids, labels, targets, weights
+        self.rows = rows_of(codes, ids, labels, targets, weights)
 
 
 @cython.final
@@ -112,30 +121,34 @@ cdef class Worker:
         kind = C45Search if options.c45_min_weight else SampledSearch if options.max_features else NodeSearch
         self.tree, self.journal = tree, Journal(tree.criterion.counts_classes)
         self.search = kind(tree.columns, tree.criterion)
-        self.search.bind(&tree.columns.layout, options, tree.criterion.n_statistics)
+        self.search.bind(&tree.columns.layout, options, tree.limits, tree.criterion.n_statistics)
         self.splitter = Splitter(self.search, self.journal)
+
+    cdef Node* new_node(self, Node node) except NULL nogil:
+        """Count and record a node of which only the rows and the place in a tree are filled in. The caller frees it."""
+        cdef const Layout* layout = self.search.layout
+        cdef int32_t j
+        try:
+            reserve(&node.statistics, self.search.criterion.n_statistics + 1)
+            reserve(&node.active, layout.n_columns)
+            for j in range(layout.n_columns):
+                node.active[node.n_active] = j
+                node.n_active += layout.columns[j].byte >= 0 or layout.columns[j].group != layout.sparse_group
+            describe(self.search.levels, &node, NULL)
+            self.journal.add_node(&node)
+            return keep_node(&node)
+        finally:
+            release(&node.statistics, &node.active)
 
     def open_root(self, uint64_t seed):
         """Record the root, and return it unless it must stay a leaf."""
-        cdef const Layout* layout = self.search.layout
         cdef OpenNodes opened = OpenNodes(self.tree)
-        cdef Node root
-        cdef int32_t j
-        memset(&root, 0, sizeof(Node))
-        root.rows, root.seed = self.tree.rows, seed
-        try:
-            reserve(&root.statistics, self.tree.criterion.n_statistics + 1)
-            reserve(&root.active, layout.n_columns)
-            for j in range(layout.n_columns):
-                root.active[root.n_active] = j
-                root.n_active += layout.columns[j].byte >= 0 or layout.columns[j].group != layout.sparse_group
-            describe(self.search.levels, &root, NULL)
-            self.journal.add_node(&root)
-            if may_split(&self.tree.options, &root):
-                reserve(&opened.stack.nodes, 1)
-                push(&opened.stack, keep_node(&root))
-        finally:
-            release(&root.statistics, &root.active)
+        cdef Node root = bare_root(self.tree.rows)
+        root.seed = seed
+        reserve(&opened.stack.nodes, 1)
+        push(&opened.stack, self.new_node(root))
+        if not may_split(&self.tree.options, opened.top()):
+            opened = OpenNodes(self.tree)
         self.commit(opened)
         return opened
 

@@ -53,6 +53,9 @@ cdef class Journal:
         append(&self.levels, &self.n_levels, listed, split.n_listed)
         return append(&self.splits, &self.n_splits, &record, 1)
 
+    cdef void clear(self) noexcept nogil:
+        self.n_nodes = self.n_splits = self.n_classes = self.n_levels = 0
+
     cdef int absorb(self, Journal other) except -1:
         """Move a worker's records here. Its node i gets the id n_nodes + i."""
         cdef int64_t i, first_split = self.n_splits
@@ -71,7 +74,7 @@ cdef class Journal:
         append(&self.splits, &self.n_splits, other.splits, other.n_splits)
         for i in range(first_split, self.n_splits):
             self.nodes[self.splits[i].node].split = <int32_t>i
-        other.n_nodes = other.n_splits = other.n_classes = other.n_levels = 0
+        other.clear()
         return 0
 
     cdef void fetch_ahead(self, const int32_t* ids, Py_ssize_t i, Py_ssize_t n) noexcept nogil:

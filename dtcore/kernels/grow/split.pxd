@@ -23,4 +23,4 @@ cdef class Splitter:
 
 cdef bint may_split(const Options* options, const Node* node) noexcept nogil
 cdef bint found_split(NodeSearch search) noexcept nogil
-cdef void complete_split(NodeSearch search, const Node* children) noexcept nogil
+cdef void complete_split(NodeSearch search, Node* children) noexcept nogil

@@ -8,7 +8,7 @@ from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 
 from dtcore.kernels.common.memory cimport allocate_zeros, release, reserve
-from dtcore.kernels.common.query cimport ASKS_NOTHING, SPREAD
+from dtcore.kernels.common.query cimport ASKS_GREATER, ASKS_NOTHING, SPREAD
 from dtcore.kernels.common.random cimport scramble
 from dtcore.kernels.common.rows cimport RowBlock, Rows, leave_block, slice_rows
 from dtcore.kernels.criteria.interface cimport most_statistics
@@ -17,7 +17,8 @@ from dtcore.kernels.grow.branches cimport BranchFinder
 from dtcore.kernels.grow.nodes cimport keep_node, push
 from dtcore.kernels.search.histogram cimport suits
 from dtcore.kernels.search.levels cimport describe, release_table
-from dtcore.kernels.search.node cimport Split, in_turn, is_precise
+from dtcore.kernels.search.node cimport Split, in_turn, is_precise, mean_of
+from dtcore.kernels.search.state cimport direction_of
 
 cdef enum:
     OPENING_COST = 4  # of a row in an opened bin, in rows of one presorted list
@@ -45,7 +46,13 @@ cdef bint found_split(NodeSearch search) noexcept nogil:
     )
 
 
-cdef void complete_split(NodeSearch search, const Node* children) noexcept nogil:
+cdef void part_means(NodeSearch search, Node* low, Node* high) noexcept nogil:
+    """Under a monotonic constraint, no node below the child with the lower mean may pass one below the other."""
+    cdef bint counts_classes = search.criterion.counts_classes
+    low.most_mean = high.least_mean = (mean_of(low, counts_classes) + mean_of(high, counts_classes)) / 2
+
+
+cdef void complete_split(NodeSearch search, Node* children) noexcept nogil:
     """Complete the best query from its children, so that its record does not depend on how it was found."""
     cdef Split* split = &search.best
     cdef double gain = search.node.cost
@@ -56,6 +63,9 @@ cdef void complete_split(NodeSearch search, const Node* children) noexcept nogil
     split.gain = gain if gain > 2 * search.tolerance else 0
     if not split.met_missing and not search.options.fractional:
         split.missing_branch = heaviest
+    cdef int32_t direction = direction_of(search, split.column)
+    if direction and split.asks == ASKS_GREATER:
+        part_means(search, &children[direction < 0], &children[direction > 0])
 
 
 cdef int32_t describe_children(Splitter self, const Node* parent, int32_t n, bint spreads) except -1 nogil:

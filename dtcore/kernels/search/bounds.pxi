@@ -22,7 +22,7 @@ from libc.string cimport memset
 
 from dtcore.kernels.common.logarithm cimport TABULATED
 from dtcore.kernels.common.memory cimport reserve
-from dtcore.kernels.criteria.statistics cimport CLASS_COUNTS, Histogram, Side, bare_side, bin_weight
+from dtcore.kernels.criteria.statistics cimport CLASS_COUNTS, MAX_TERMS, Histogram, Side, bare_side, bin_weight
 from dtcore.kernels.encode.layout cimport Column
 from dtcore.kernels.search.bounds cimport RUN, ColumnBounds, Edge, EdgeTotals
 from dtcore.kernels.search.histogram cimport add_bins
@@ -35,20 +35,23 @@ cdef inline double slack_of(Search search) noexcept nogil:
 
 
 cdef inline Side side_of_sums(Search search, const Histogram* histogram, const double* sums) noexcept nogil:
-    """The terms of class weights are left out, since only the total needs them."""
+    """The criterion's term of class weights is left out, since only the total needs it."""
     cdef Side side = bare_side(<int32_t>sums[histogram.n_sums], bin_weight(histogram, sums))
     cdef Py_ssize_t k
     if not COUNTS_CLASSES:
         side.terms[0] = -side.weight * (search.node.center - histogram.center)
         for k in range(statistics_in(NULL)):
             side.terms[k] += sums[k]
+    elif search.is_monotonic:
+        for k in range(histogram.n_sums):
+            side.terms[MEAN_TERM] += histogram.indices[k] * sums[k]
     return side
 
 
 cdef inline Side side_above(const EdgeTotals* totals, const Edge* edge) noexcept nogil:
     cdef Side above = bare_side(totals.side.rows - edge.below.rows, totals.side.weight - edge.below.weight)
     cdef Py_ssize_t k
-    for k in range(0 if COUNTS_CLASSES else statistics_in(NULL)):
+    for k in range(MAX_TERMS):
         above.terms[k] = totals.side.terms[k] - edge.below.terms[k]
     return above
 
@@ -64,7 +67,7 @@ cdef inline void score_edge(
     cdef double least, divisor
     edge.below = side_of_sums(search, histogram, edge.sums)
     edge.gain, edge.score = edge_gain(totals, edge), -INFINITY
-    if is_admissible(search, edge.below, side_above(totals, edge)):
+    if is_admissible_cut(search, edge.below, side_above(totals, edge)):
         least, edge.score = edge.gain - slack_of(search), edge.gain + slack_of(search)
         if search.by_gain_ratio:
             divisor = edge_divisor(search, totals, edge)
@@ -148,8 +151,10 @@ cdef int bound_column(
     for k in range(size):
         totals.sums[k] = edges[n_runs].sums[k] + (missing[k] if divides_missing else 0)
     totals.side = side_of_sums(search, histogram, totals.sums)
-    for k in range(n_sums if COUNTS_CLASSES else 0):
-        update_side(&totals.side, histogram.indices[k], 0, totals.sums[k], False)
+    if COUNTS_CLASSES:
+        totals.side.terms[MEAN_TERM] = 0
+        for k in range(n_sums):
+            add_to_side(&totals.side, histogram.indices[k], 0, totals.sums[k], False)
     totals.cost = side_cost(search.node, totals.side)
     search.weight_aside = search.node.weight - totals.side.weight
 

@@ -21,7 +21,7 @@ from dtcore.kernels.common.rows cimport Rows
 from dtcore.kernels.search.lanes cimport LANES, ScanTask, are_tied, is_missing
 from dtcore.kernels.search.node cimport Node
 from dtcore.kernels.search.presorted cimport entries_of, entry_value
-from dtcore.kernels.search.state cimport beats, is_large_enough, is_settled
+from dtcore.kernels.search.state cimport beats, direction_of, is_large_enough, is_settled
 
 
 cdef void put_missing_first(const uint32_t* entries, Py_ssize_t n, uint32_t* out) noexcept nogil:
@@ -40,6 +40,7 @@ cdef Py_ssize_t list_jobs(
     cdef Py_ssize_t n = node.rows.n, j, n_jobs = 0
     cdef const uint32_t* entries
     cdef uint32_t* reordered
+    cdef bint has_limits = node.least_mean > -INFINITY or node.most_mean < INFINITY
     for j in range(n_columns):
         if scanner.lists.list_of[columns[j]] < 0:
             continue
@@ -48,6 +49,8 @@ cdef Py_ssize_t list_jobs(
             search.is_constant[columns[j]] = True
         elif not is_missing(entries[n - 1]):
             scanner.jobs[n_jobs] = ScanJob(entries, columns[j], NULL)
+            if has_limits or direction_of(search, columns[j]):
+                scanner.jobs[n_jobs].bound = bounds + j
             n_jobs += 1
         elif search.options.fractional:
             continue
@@ -170,7 +173,8 @@ cdef class ListScanner:
         """Offer the best threshold of each listed column, and set its bound to -inf, since nothing is left to search.
 
         A column with missing rows is scanned with them on either side, but only for a bound on its gain: the plain
-        scan settles the few that can win. Returns the place of the likeliest of those.
+        scan settles the few that can win. So is one under a monotonic limit, which a lane does not test. Returns the
+        place of the likeliest of those.
         """
         reserve(&self.jobs, 2 * <Py_ssize_t>n)
         cdef Py_ssize_t n_jobs = list_jobs(self, search, columns, n, bounds), j, likeliest = 0

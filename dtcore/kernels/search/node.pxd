@@ -1,4 +1,6 @@
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memset
 
 from dtcore.kernels.common.query cimport Asks
 from dtcore.kernels.common.rows cimport RowBlock, Rows
@@ -12,6 +14,8 @@ cdef struct Node:
     int32_t id              # in the tree's journal; -1 - i for record i of the worker's own
     int32_t depth
     uint64_t seed
+    double least_mean       # Monotonic constraints keep the mean of every node below it between these two.
+    double most_mean
 
     # What the criterion makes of the rows.
     double weight
@@ -51,6 +55,25 @@ cdef struct Split:
     double low              # The values on either side of a cut. The threshold is their midpoint.
     double high
     double gain
+
+
+cdef inline Node bare_root(Rows rows) noexcept nogil:
+    """A node of these rows, not yet counted."""
+    cdef Node root
+    memset(&root, 0, sizeof(Node))
+    root.rows, root.least_mean, root.most_mean = rows, -INFINITY, INFINITY
+    return root
+
+
+cdef inline double mean_of(const Node* node, bint counts_classes) noexcept nogil:
+    """The mean target, or the mean class code: of two classes, the share of the second."""
+    cdef double total = 0
+    cdef int32_t k
+    if not counts_classes:
+        return node.value
+    for k in range(node.n_statistics):
+        total += node.statistics[k].index * node.statistics[k].value
+    return total / node.weight
 
 
 cdef inline bint is_precise(double magnitude, const Node* node) noexcept nogil:

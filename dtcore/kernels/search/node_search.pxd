@@ -27,6 +27,8 @@ cdef class NodeSearch(Search):
     cdef double* list_bounds
 
     cdef int find_best(self, Node* node) except -1 nogil
+    cdef void judge_by(self, Criterion criterion, Node* node) noexcept nogil
+    cdef void drop_barred_columns(self, Node* node) noexcept nogil
     cdef void begin(self, Node* node) noexcept nogil
     cdef bint wants_histogram(self, const Node* node, const int32_t* columns, int32_t n_columns) noexcept nogil
     cdef const LevelTable* group_table(self, int32_t group) except NULL nogil

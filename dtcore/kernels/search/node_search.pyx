@@ -8,7 +8,7 @@
 All ways find the same query. A criterion with no bound or scan of its own has its levels searched every time.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport uint8_t
 
 from dtcore.kernels.common.memory cimport allocate_zeros, release, reserve
@@ -20,7 +20,7 @@ from dtcore.kernels.search.histogram cimport doubles_per_bin
 from dtcore.kernels.search.levels cimport column_levels
 from dtcore.kernels.search.node cimport in_turn
 from dtcore.kernels.search.presorted cimport MAX_LISTED_ROWS, leave_lists
-from dtcore.kernels.search.state cimport beats, is_settled, is_too_light
+from dtcore.kernels.search.state cimport beats, direction_of, has_rows_for, is_settled, is_too_light
 
 
 cdef inline bint has_bounds(NodeSearch self) noexcept nogil:
@@ -93,6 +93,7 @@ cdef class NodeSearch(Search):
     cdef int find_best(self, Node* node) except -1 nogil:
         """Leave the node's best query in `best`, and drop the columns that no longer vary from its active ones."""
         cdef int32_t j, column, n_active = 0
+        self.drop_barred_columns(node)
         self.begin(node)
         self.search_node()
         cdef uint8_t* is_constant = self.is_constant
@@ -102,6 +103,22 @@ cdef class NodeSearch(Search):
             is_constant[column] = False
         node.n_active = n_active
         return 0
+
+    cdef void judge_by(self, Criterion criterion, Node* node) noexcept nogil:
+        """Change to a criterion with the same statistics and fast paths, and restate the node's cost by it."""
+        if criterion is not self.criterion:
+            with gil:
+                self.criterion = self.opener.criterion = self.scanner.criterion = criterion
+            criterion.evaluate_node(node)
+
+    cdef void drop_barred_columns(self, Node* node) noexcept nogil:
+        """Take those that the node is too small to ask about from its active ones."""
+        cdef int32_t j, n_active = 0
+        if self.limits != NULL:
+            for j in range(node.n_active):
+                node.active[n_active] = node.active[j]
+                n_active += has_rows_for(self, node, node.active[j])
+            node.n_active = n_active
 
     cdef void begin(self, Node* node) noexcept nogil:
         """Point the search at a node, with no best query yet."""
@@ -115,6 +132,12 @@ cdef class NodeSearch(Search):
         if self.criterion.gain_per_weight != NULL:
             self.gain_per_weight = self.criterion.gain_per_weight(node)
         self.criterion.begin_node(self)
+        if self.criterion.needs_gain and not self.options.max_features:
+            # Else every bin of a node at which nothing gains would tie with the best, and be opened.
+            self.best_least = self.best_most = 8 * self.tolerance
+        if self.is_monotonic:
+            self.mean_margin = 1e-8 * (1 if self.criterion.counts_classes else sqrt(node.squared_error / node.weight))
+            self.mean_margin += 2.0 ** -50 * fabs(node.center)
 
     cdef int search_node(self) except -1 nogil:
         cdef const LevelTable* table
@@ -228,7 +251,8 @@ cdef class NodeSearch(Search):
         if levels.n == 1 and is_too_light(self, level.weight):
             return first
         cdef bint is_known = level.code + 1 < group.n_items and group.column_of[level.code + 1] == index
-        if levels.n == 1 and is_known and group.absent_is_zero and not self.needs_every_cut:
+        cdef bint needs_sides = self.needs_every_cut or direction_of(self, index) != 0
+        if levels.n == 1 and is_known and group.absent_is_zero and not needs_sides:
             # One value among zeros has one cut, which needs no table of its own.
             if level.rows < self.total.rows:
                 if self.criterion.offer_one_level(self, &levels, level, ASKS_GREATER):

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from dtcore.kernels.common.sorting cimport Pair
+from dtcore.kernels.criteria.interface cimport Criterion
 from dtcore.kernels.criteria.statistics cimport ColumnLevels
 from dtcore.kernels.encode.layout cimport Column
 from dtcore.kernels.search.bounds cimport ColumnBounds
@@ -10,6 +11,7 @@ from dtcore.kernels.search.state cimport Search
 
 cdef class BinOpener:
     cdef HistogramCounter histograms
+    cdef Criterion criterion
     cdef int64_t n_opened           # rows whose values have been read, since its owner last set this to 0
     cdef int32_t* found_rows
     cdef Pair* row_values           # with each row's bin as its bucket

@@ -163,7 +163,7 @@ cdef int32_t refine(
     opener.histograms.count_pairs(&fine.histogram, &search.node.rows, pairs, n)
 
     bounds.by_bin = fine.bounds
-    opener.histograms.criterion.bound_column(search, &fine.histogram, &fine.column, floor, &bounds)
+    opener.criterion.bound_column(search, &fine.histogram, &fine.column, floor, &bounds)
     mark_open(&fine.column, &bounds, floor[0], fine.is_open)
     for i in range(fine.column.n_codes):
         fine.is_open[i] &= is_open[i // RUN]
@@ -176,6 +176,7 @@ cdef int32_t refine(
 @cython.final
 cdef class BinOpener:
     def __cinit__(self, HistogramCounter histograms not None):
+        self.criterion = histograms.criterion
         self.histograms = histograms
 
     def __dealloc__(self):

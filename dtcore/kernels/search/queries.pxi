@@ -1,9 +1,10 @@
 # From a column's levels to its queries. Each criterion compiles these searches for itself.
 
-from dtcore.kernels.common.query cimport ASKS_CONTAINS, ASKS_MISSING, ASKS_SUBSET, Asks
+from dtcore.kernels.common.query cimport ASKS_CONTAINS, ASKS_GREATER, ASKS_MISSING, ASKS_SUBSET, Asks
 from dtcore.kernels.criteria.interface cimport Criterion
 from dtcore.kernels.criteria.statistics cimport ColumnLevels, Level, Side
 from dtcore.kernels.encode.layout cimport ANSWERS, MEMBERS, NUMBERS
+from dtcore.kernels.search.node cimport Node
 from dtcore.kernels.search.state cimport BY_EQUALS, BY_MULTIWAY, Search, beats, divisor_of
 
 cdef extern from *:
@@ -85,7 +86,20 @@ cdef void begin_node(Search search) noexcept nogil:
         search.total_sums[search.node.statistics[k].index] = search.node.statistics[k].value
 
 
+cdef bint admits(Search search, const Node* children) noexcept nogil:
+    """Whether the search could have chosen the query in hand, which was imposed on the node and made these two."""
+    cdef Side sides[2]
+    cdef int b
+    for b in range(2):
+        sides[b] = node_side(&children[b])
+        sides[b].terms[MEAN_TERM] += children[b].weight * (children[b].center - search.node.center)
+    if search.best.asks == ASKS_GREATER:
+        return is_admissible_cut(search, sides[0], sides[1])
+    return is_admissible(search, sides[0], sides[1])
+
+
 cdef void specialise_queries(Criterion criterion) noexcept:
     criterion.begin_node = begin_node
     criterion.offer_levels = offer_levels
     criterion.offer_one_level = offer_one_level
+    criterion.admits = admits

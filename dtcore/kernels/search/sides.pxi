@@ -5,16 +5,40 @@ from libc.stdint cimport int32_t
 
 from dtcore.kernels.common.memory cimport reserve
 from dtcore.kernels.criteria.statistics cimport ColumnLevels, Level, Side, Statistic, bare_side
-from dtcore.kernels.search.state cimport Search, is_large_enough
+from dtcore.kernels.search.node cimport Node
+from dtcore.kernels.search.state cimport Search, direction_of, is_large_enough
+
+
+cdef inline double side_mean(Side side) noexcept nogil:
+    """As `mean_of` a node, less the center of the node in hand."""
+    return side.terms[MEAN_TERM] / side.weight
+
+
+cdef inline bint is_within_limits(Search search, Side side) noexcept nogil:
+    cdef const Node* node = search.node
+    cdef double mean = side_mean(side), margin = search.mean_margin
+    return node.least_mean - node.center + margin <= mean <= node.most_mean - node.center - margin
 
 
 cdef inline bint can_be_leaf(Search search, Side side) noexcept nogil:
-    return is_large_enough(search.leaf_minimum, side.rows, side.weight) and has_value(side)
+    return (
+        is_large_enough(search.leaf_minimum, side.rows, side.weight)
+        and has_value(side)
+        and (not search.is_monotonic or is_within_limits(search, side))
+    )
 
 
 cdef inline bint is_admissible(Search search, Side left, Side right) noexcept nogil:
     """The one test of whether a yes-or-no query may be asked."""
     return can_be_leaf(search, left) and can_be_leaf(search, right)
+
+
+cdef inline bint is_admissible_cut(Search search, Side lower, Side upper) noexcept nogil:
+    """The same for a threshold, whose sides must also lie as the direction of the column in hand says."""
+    cdef int32_t direction = direction_of(search, search.column)
+    return is_admissible(search, lower, upper) and (
+        direction == 0 or direction * (side_mean(upper) - side_mean(lower)) >= 2 * search.mean_margin
+    )
 
 
 cdef inline double gain_of(Search search, Side left, Side right) noexcept nogil:
@@ -44,7 +68,7 @@ cdef inline Side with_level(
     side.weight += level.weight
     for k in range(statistics_in(level)):
         added = statistic_of(levels, level, k)
-        update_side(&side, added.index, sums[added.index], added.value, search.whole_weights)
+        add_to_side(&side, added.index, sums[added.index], added.value, search.whole_weights)
     return side
 
 
@@ -55,7 +79,7 @@ cdef inline Side level_side(Search search, const ColumnLevels* levels, const Lev
     cdef Py_ssize_t k
     for k in range(statistics_in(level)):
         added = statistic_of(levels, level, k)
-        update_side(&side, added.index, 0, added.value, False)
+        add_to_side(&side, added.index, 0, added.value, False)
     return side
 
 
@@ -68,7 +92,7 @@ cdef inline Side recount(
     add_sums(sums, levels, level, -1)
     for k in range(search.node.n_statistics):
         index = search.node.statistics[k].index
-        update_side(&recounted, index, 0, sums[index], False)
+        add_to_side(&recounted, index, 0, sums[index], False)
         if recounted.terms[0] == side.terms[0]:
             break
     add_sums(sums, levels, level, 1)
@@ -86,7 +110,7 @@ cdef inline Side without_level(
     side.weight -= level.weight
     for k in range(statistics_in(level)):
         taken = statistic_of(levels, level, k)
-        up_to_date &= update_side(&side, taken.index, sums[taken.index], -taken.value, search.whole_weights)
+        up_to_date &= add_to_side(&side, taken.index, sums[taken.index], -taken.value, search.whole_weights)
     return side if up_to_date else recount(search, side, sums, levels, level)
 
 
@@ -100,7 +124,7 @@ cdef inline void join(
     side.weight += level.weight
     for k in range(statistics_in(level)):
         added = statistic_of(levels, level, k)
-        update_side(side, added.index, sums[added.index], added.value, search.whole_weights)
+        add_to_side(side, added.index, sums[added.index], added.value, search.whole_weights)
         if COUNTS_CLASSES:
             sums[added.index] += added.value
 

@@ -18,6 +18,12 @@ cdef struct LeafMinimum:
     double weight
 
 
+# What a tree's options say of one column.
+cdef struct ColumnLimits:
+    int32_t direction           # 1 or -1 if predictions may only rise or only fall with the column; else 0
+    int32_t min_rows            # of a node that asks about it
+
+
 # dtcore/growth/options.py says what these mean.
 cdef struct Options:
     CategoricalSplit categorical_split
@@ -34,6 +40,7 @@ cdef struct Options:
     bint stop_unseen
     bint random_start
     bint ask_missing            # whether "is missing" is a query
+    bint is_monotonic           # whether some column has a direction
     double c45_min_weight       # 0 unless queries are chosen as C4.5 does
     double c45_many_levels
     int32_t c45_n_classes
@@ -54,8 +61,9 @@ cdef struct SearchScratch:
 cdef class Search:
     cdef const Layout* layout
     cdef const Options* options
+    cdef const ColumnLimits* limits  # by column; NULL if none has any
     cdef LeafMinimum leaf_minimum
-    cdef bint by_gain_ratio
+    cdef bint by_gain_ratio, is_monotonic
 
     # The node and the column in hand.
     cdef Node* node
@@ -66,6 +74,7 @@ cdef class Search:
     cdef bint whole_weights         # whether the node's rows are unweighted
     cdef double tolerance           # gains closer than twice this are tied
     cdef double gain_per_weight     # the most that splitting off a unit of weight can gain
+    cdef double mean_margin         # kept from a monotonic limit, so that no rounding can cross it
 
     # The best query so far, the levels that it lists, and its score less and plus the tolerance.
     cdef Split best
@@ -80,13 +89,24 @@ cdef class Search:
     cdef double* right_sums
     cdef SearchScratch scratch
 
-    cdef int bind(self, const Layout* layout, const Options* options, size_t n_statistics) except -1
+    cdef int bind(
+        self, const Layout* layout, const Options* options, const ColumnLimits* limits, size_t n_statistics
+    ) except -1
     cdef void take(self, Asks asks, double gain, double divisor) noexcept nogil
 
 
 cdef inline bint is_large_enough(LeafMinimum minimum, int64_t rows, double weight) noexcept nogil:
     """The part of `is_admissible` in sides.pxi that follows from a side's size, for paths that test it ahead."""
     return rows >= minimum.rows and weight >= minimum.weight
+
+
+cdef inline int32_t direction_of(Search search, int32_t column) noexcept nogil:
+    return search.limits[column].direction if search.is_monotonic else 0
+
+
+cdef inline bint has_rows_for(Search search, const Node* node, int32_t column) noexcept nogil:
+    """Whether the node is large enough to ask about the column."""
+    return search.limits == NULL or node.rows.n >= search.limits[column].min_rows
 
 
 cdef inline double split_information(Search search, double branch_terms) noexcept nogil:

@@ -6,8 +6,11 @@ from dtcore.kernels.common.memory cimport allocate_zeros, release
 
 
 cdef class Search:
-    cdef int bind(self, const Layout* layout, const Options* options, size_t n_statistics) except -1:
-        """Call this once, before any search. The layout and the options must outlive it."""
+    cdef int bind(
+        self, const Layout* layout, const Options* options, const ColumnLimits* limits, size_t n_statistics
+    ) except -1:
+        """Call this once, before any search. What it is given must outlive it."""
+        self.limits, self.is_monotonic = limits, options.is_monotonic
         self.layout, self.options, self.leaf_minimum = layout, options, options.leaf_minimum
         self.is_constant = <uint8_t*>allocate_zeros(layout.n_columns)
         self.total_sums = <double*>allocate_zeros(3 * n_statistics * sizeof(double))

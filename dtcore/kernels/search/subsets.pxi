@@ -134,8 +134,8 @@ cdef inline double move_level(
     target.rows, target.weight = target.rows + level.rows, target.weight + level.weight
     for k in range(statistics_in(level)):  # One loop for both sides: a language model spends its time here.
         moved = statistic_of(levels, level, k)
-        up_to_date &= update_side(&source, moved.index, source_sums[moved.index], -moved.value, whole)
-        update_side(&target, moved.index, target_sums[moved.index], moved.value, whole)
+        up_to_date &= add_to_side(&source, moved.index, source_sums[moved.index], -moved.value, whole)
+        add_to_side(&target, moved.index, target_sums[moved.index], moved.value, whole)
     if not up_to_date:
         source = recount(search, source, source_sums, levels, level)
     cdef double gain = gain_of(search, source, target)

@@ -23,7 +23,7 @@ cdef int offer_thresholds(Search search, const ColumnLevels* levels) except -1 n
     cdef const Side* upper = lower + n
     for missing_are_below in range(n_ways):
         for at in range(2 * n * missing_are_below, 2 * n * missing_are_below + n - 1):
-            if is_admissible(search, lower[at], upper[at]):
+            if is_admissible_cut(search, lower[at], upper[at]):
                 gain = gain_of(search, lower[at], upper[at])
                 divisor = divisor_of(search, lower[at].weight, upper[at].weight)
                 if gain * best_divisor > best_gain * divisor:
@@ -35,7 +35,7 @@ cdef int offer_thresholds(Search search, const ColumnLevels* levels) except -1 n
     for i in range(n - 1):
         for missing_are_below in range(n_ways - 1, -1, -1):
             at = 2 * n * missing_are_below + i
-            if is_admissible(search, lower[at], upper[at]) and ties_with_best(
+            if is_admissible_cut(search, lower[at], upper[at]) and ties_with_best(
                 search, gain_of(search, lower[at], upper[at]), divisor_of(search, lower[at].weight, upper[at].weight)
             ):
                 search.best.low, search.best.high = levels.levels[i].value, levels.levels[i + 1].value

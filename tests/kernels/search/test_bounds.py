@@ -7,7 +7,7 @@ from helpers.oracle_tables import CRITERIA, as_matrix, problem
 
 from dtcore.data.encode import learn_schema
 from dtcore.growth.encoded_table import prepare
-from dtcore.growth.grow import _start
+from dtcore.growth.grow import start
 from dtcore.growth.options import Growth
 from dtcore.kernels.grow.grow import Worker
 from dtcore.tree.criteria import FOR_NUMBERS
@@ -17,8 +17,9 @@ def bounds_of(task, n_classes):
     """The floor, each bin's least value, and its bound."""
     schema, frame = learn_schema(as_matrix(task))
     weights = None if set(task.weights) == {1} else np.array(task.weights)
-    growing, _ = _start(prepare(frame, schema), np.array(task.y), weights, Growth(**task.options), n_classes)
-    worker = Worker(growing)
+    training = prepare(frame, schema)
+    rows, settings, *_ = start(training, np.array(task.y), weights, Growth(**task.options), n_classes)
+    worker = Worker(settings.growing_tree(training.columns, *rows))
     floor, bins = worker.bin_bounds(worker.open_root(0), 0)
     return floor, *np.array(bins).T
 

@@ -1,0 +1,16 @@
+from typing import Any, final
+
+from dtcore.kernels.criteria.interface import Criterion
+from dtcore.kernels.grow.grow import GrowingTree
+
+@final
+class NodeRows:
+    def __init__(self, arrays: tuple[Any, ...], place: tuple[int, float, float] = ...) -> None: ...
+    def __len__(self) -> int: ...
+    @property
+    def arrays(self) -> tuple[Any, ...]: ...
+    @property
+    def place(self) -> tuple[int, float, float]: ...
+
+class Rollout:
+    def __init__(self, tree: GrowingTree, guide: Criterion | None = None) -> None: ...
