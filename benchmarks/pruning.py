@@ -12,6 +12,7 @@ from . import datasets
 OPTIONS: dict[str, dict[str, Any]] = {
     "none": {},
     "pessimistic": {"pruning": "pessimistic"},
+    "cv": {"pruning": "cv"},
     "heldout": {"pruning": "heldout"},
     "em": {"smoothing": "em"},
     "heldout+em": {"pruning": "heldout", "smoothing": "em"},

@@ -57,7 +57,7 @@ class Predict:
 
 
 class Categories:
-    params = ((2, 20), ("subset", "equals", "multiway"))
+    params = ((2, 20), ("subset", "regularized", "equals", "multiway"))
     param_names = ("n_classes", "categorical_split")
 
     def setup(self, n_classes: int, categorical_split: str) -> None:
