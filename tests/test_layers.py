@@ -36,6 +36,7 @@ MAY_USE = {
     "grow": {"common", "encode", "criteria", "search"},
     "cluster": {"common", "encode", "criteria", "search", "grow"},
     "optimize": {"common", "encode", "criteria", "search", "grow"},
+    "boost": {"common", "encode", "criteria", "search", "grow"},
     "predict": {"common"},
     "refine": {"common", "predict"},
     "rules": {"common", "predict", "refine"},

@@ -166,8 +166,7 @@ def _bind_numbers(
                 numbers[k] = (j, byte, np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values)))
                 continue
             fixed[k] = True
-            binner.n_codes[k] = len(cuts) + 1
-            binner.lower[k, : len(cuts) + 1] = -np.inf, *np.nextafter(cuts, np.inf)
+            binner.fix_edges(k, cuts)
     for k, (_, byte, values) in enumerate(numbers):
         binner.bind(k, values, byte)
     _encode(binner, codes, np.flatnonzero(~fixed).astype(np.int32), n_threads)

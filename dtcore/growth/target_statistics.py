@@ -54,7 +54,7 @@ def responses(y: NDArray[Any], weights: NDArray[np.float64] | None, n_classes: i
     return values if weights is None else [weights * each for each in values]
 
 
-def cells_of(codes: NDArray[np.int32], n_levels: int, folds: NDArray[np.intp]) -> NDArray[np.intp]:
+def cells_of(codes: NDArray[Any], n_levels: int, folds: NDArray[np.intp]) -> NDArray[np.intp]:
     """The rows' places in a table of folds x (levels + 1), in which missing comes first."""
     return folds * (n_levels + 1) + codes + 1
 
@@ -76,7 +76,7 @@ def fit_statistics(counts: NDArray[np.float64]) -> list[Statistic | None]:
     found: list[Statistic | None] = [None] * (len(counts) - FIRST_SUM)
     if not total[ROWS]:
         return found
-    divisors = _without_each_fold(weight) + _PRIOR_ROWS * total[WEIGHT] / total[ROWS]
+    divisors = _divisors(counts)
     for k in range(len(found)):
         excess = counts[FIRST_SUM + k] - weight * (total[FIRST_SUM + k] / total[WEIGHT])
         excess = np.ldexp(excess, -np.frexp(np.abs(excess).max())[1])
@@ -87,6 +87,20 @@ def fit_statistics(counts: NDArray[np.float64]) -> list[Statistic | None]:
             # In single precision, means that differ only by the order of their sums are nearly always equal.
             found[k] = Statistic(means[-1].astype(np.float32), means[:-1].astype(np.float32))
     return found
+
+
+def shrunk_means(counts: NDArray[np.float64], k: int) -> tuple[float, NDArray[np.float64]]:
+    """Statistic k of a tally in its own units: the column's mean, and by how much each level's shrunk mean is above it.
+
+    The second is (folds + 1) x levels: without each fold in turn, and last on all the rows.
+    """
+    mean = counts[FIRST_SUM + k].sum() / counts[WEIGHT].sum()
+    return mean, _without_each_fold(counts[FIRST_SUM + k] - counts[WEIGHT] * mean) / _divisors(counts)
+
+
+def _divisors(counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    total = counts[:FIRST_SUM].sum(axis=(1, 2))
+    return np.asarray(_without_each_fold(counts[WEIGHT]) + _PRIOR_ROWS * total[WEIGHT] / total[ROWS])
 
 
 def _without_each_fold(sums: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -93,3 +93,10 @@ NODE_LISTS = {
     "class_start": ("classes", "class_weight"),
 }
 """The arrays that each `*_start` divides among the nodes."""
+
+
+def root_places(n_children: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Where each of several consecutive trees starts, and then where the last whole one ends."""
+    # A tree has one node more than it has children, and no first part of it has.
+    n_whole = np.maximum.accumulate(np.append(0, np.cumsum(1 - n_children, dtype=np.int64)))
+    return np.flatnonzero(np.diff(n_whole, prepend=-1)).astype(np.int32)

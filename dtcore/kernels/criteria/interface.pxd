@@ -12,6 +12,8 @@
 #     leaf_value(node)                          what the node predicts
 #     has_value(side)                           whether a leaf of these rows could predict anything
 #     pooling_cost(mean, weight, other, gap)    what two parts of a node, whose means are `gap` apart, cost more as one
+#   For sums that are counted elsewhere, as boosting's are, with `include "sum_sides.pxi"` and search/queries.pxi:
+#     N_STATISTICS, has_value                   as above. It has only the calls "from statistics to the best query"
 #
 #   Fast paths, if it wants them. Without either, every threshold is still searched, by thresholds.pxi.
 #     edge_gain, gain_bound                     with search/bounds.pxi: rule out bins of a histogram unopened

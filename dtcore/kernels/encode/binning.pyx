@@ -169,8 +169,14 @@ cdef class Binner:
     def __dealloc__(self):
         free(self.sources)
 
+    def fix_edges(self, Py_ssize_t j, cuts):
+        """Give column j a bin between each two of these rising thresholds, each of which belongs to the bin below it."""
+        self.n_codes[j] = len(cuts) + 1
+        with np.errstate(over="ignore"):
+            self.lower[j, 0], self.lower[j, 1 : len(cuts) + 1] = -np.inf, np.nextafter(cuts, np.inf)
+
     def bind(self, Py_ssize_t j, const floating[:] values, int32_t byte):
-        """Say where column j is read and written. Edges that are not to be sampled must be set before."""
+        """Say where column j is read and written. Edges that are not to be sampled must be fixed before."""
         self.bound.append(values)
         cdef BinnedColumn* source = &self.sources[j]
         source.values, source.stride = <const char*>&values[0], values.strides[0]

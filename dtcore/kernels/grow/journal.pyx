@@ -56,7 +56,7 @@ cdef class Journal:
     cdef void clear(self) noexcept nogil:
         self.n_nodes = self.n_splits = self.n_classes = self.n_levels = 0
 
-    cdef int absorb(self, Journal other) except -1:
+    cpdef int absorb(self, Journal other) except -1:
         """Move a worker's records here. Its node i gets the id n_nodes + i."""
         cdef int64_t i, first_split = self.n_splits
         if (self.n_nodes + other.n_nodes) >> 31:
@@ -86,13 +86,18 @@ cdef class Journal:
             prefetch(self.classes + nodes[ids[i + 16]].class_start)
 
     cdef void order_nodes(self, int32_t[::1] ids, int64_t* class_start, int64_t* level_start) noexcept:
-        """Write the ids breadth first and, unless NULL, where each node's classes and levels start."""
+        """Write the ids breadth first and, unless NULL, where each node's classes and levels start.
+
+        Several trees, each recorded whole before the next, follow one another.
+        """
         cdef const NodeRecord* node
         cdef const SplitRecord* split
         cdef int64_t n_classes = 0, n_levels = 0
-        cdef Py_ssize_t i, b, n = 1
-        ids[0] = 0
+        cdef Py_ssize_t i, b, n = 0
         for i in range(self.n_nodes):
+            if i == n:  # A root.
+                ids[n] = <int32_t>n
+                n += 1
             self.fetch_ahead(&ids[0], i, n)
             node = self.nodes + ids[i]
             n_classes += node.n_classes

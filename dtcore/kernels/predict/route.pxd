@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t
 
+from dtcore.kernels.predict.cells cimport FrameCells
 from dtcore.kernels.predict.pack cimport PackedNode, PackedQueries
 
 
@@ -26,3 +27,5 @@ cdef class Router:
 
 # The node where the row ends: a leaf, or a node that stops or spreads it. `tree` is `&router.packed`.
 cdef int32_t route_row(const PackedQueries* tree, const RoutedRow* row) noexcept nogil
+# The same for a row of a frame, from any node.
+cdef int32_t route_from(const PackedQueries* tree, const FrameCells* cells, Py_ssize_t row, int32_t node) noexcept nogil

@@ -35,7 +35,7 @@ cdef struct RouteShare:  # The fraction of a spread row that reaches a node.
 cdef class Router:
     """Built from valid TreeArrays in O(nodes + levels), and never written to again, so threads may share it.
 
-    `used` lists the columns that the tree asks about, rising.
+    `used` lists the columns that the tree asks about, rising. The arrays may hold several trees, for `route_from`.
     """
 
     def __cinit__(self, arrays, schema, used):
@@ -45,7 +45,7 @@ cdef class Router:
         cdef const int64_t[::1] level_start = arrays.level_start, edge_start = arrays.edge_start
         cdef const double[::1] threshold = arrays.threshold, edges = arrays.edges
         cdef Py_ssize_t i
-        cdef int32_t child = 1
+        cdef int32_t child = 0
         cdef bint only_thresholds = True
         cdef PackedNode* node
         cdef PackedNode* nodes = <PackedNode*>allocate_zeros(asks.shape[0] * sizeof(PackedNode))
@@ -55,6 +55,7 @@ cdef class Router:
         self.used, self.last_column = used, used.max(initial=-1)
         for i in range(asks.shape[0]):
             node = &nodes[i]
+            child += child == i  # A root is no node's child.
             if self.n_children[i] == 0:
                 node.missing = STOP
                 continue
@@ -188,6 +189,13 @@ cdef class Router:
 cdef int32_t route_row(const PackedQueries* tree, const RoutedRow* row) noexcept nogil:
     cdef int32_t node = 0
     _descend(tree, row, 0, &node)
+    return node
+
+
+cdef int32_t route_from(
+    const PackedQueries* tree, const FrameCells* cells, Py_ssize_t row, int32_t node
+) noexcept nogil:
+    _descend(tree, cells, row, &node)
     return node
 
 

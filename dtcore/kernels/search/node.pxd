@@ -16,6 +16,7 @@ cdef struct Node:
     uint64_t seed
     double least_mean       # Monotonic constraints keep the mean of every node below it between these two.
     double most_mean
+    double ridge            # In boosting, added to the weight by which a mean is divided; else 0.
 
     # What the criterion makes of the rows.
     double weight

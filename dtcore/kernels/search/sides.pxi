@@ -9,14 +9,14 @@ from dtcore.kernels.search.node cimport Node
 from dtcore.kernels.search.state cimport Search, direction_of, is_large_enough
 
 
-cdef inline double side_mean(Side side) noexcept nogil:
+cdef inline double side_mean(const Node* node, Side side) noexcept nogil:
     """As `mean_of` a node, less the center of the node in hand."""
-    return side.terms[MEAN_TERM] / side.weight
+    return side.terms[MEAN_TERM] / (side.weight + node.ridge)
 
 
 cdef inline bint is_within_limits(Search search, Side side) noexcept nogil:
     cdef const Node* node = search.node
-    cdef double mean = side_mean(side), margin = search.mean_margin
+    cdef double mean = side_mean(node, side), margin = search.mean_margin
     return node.least_mean - node.center + margin <= mean <= node.most_mean - node.center - margin
 
 
@@ -37,7 +37,8 @@ cdef inline bint is_admissible_cut(Search search, Side lower, Side upper) noexce
     """The same for a threshold, whose sides must also lie as the direction of the column in hand says."""
     cdef int32_t direction = direction_of(search, search.column)
     return is_admissible(search, lower, upper) and (
-        direction == 0 or direction * (side_mean(upper) - side_mean(lower)) >= 2 * search.mean_margin
+        direction == 0
+        or direction * (side_mean(search.node, upper) - side_mean(search.node, lower)) >= 2 * search.mean_margin
     )
 
 

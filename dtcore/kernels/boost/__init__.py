@@ -1,0 +1,1 @@
+"""Gradient boosting: losses, and many small trees on fixed bins."""

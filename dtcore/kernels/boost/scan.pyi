@@ -1,0 +1,16 @@
+from typing import final
+
+from dtcore.kernels.boost.table import BinnedTable
+from dtcore.kernels.criteria.interface import Criterion
+
+@final
+class HistogramSearch:
+    def __init__(
+        self,
+        table: BinnedTable,
+        criterion: Criterion,
+        n_drawn: int,
+        most_cuts: int,
+        level_cost: float,
+        is_plain: bool = False,
+    ) -> None: ...

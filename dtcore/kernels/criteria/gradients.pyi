@@ -1,0 +1,3 @@
+from dtcore.kernels.criteria.interface import Criterion
+
+class Gradients(Criterion): ...

@@ -1,0 +1,1 @@
+"""Gradient boosting. `booster.py` grows the rounds, and `rounds.py` chooses how many."""

@@ -1,0 +1,118 @@
+"""The numeric columns that boosted trees get in place of categorical ones with many levels, or with an order.
+
+A column of many levels gives its target statistics and its levels' counts, and so may a pair of columns. No training
+row sees its own target in them, or counts itself, so it looks as a new row would.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.frame import MISSING, Frame
+from dtcore.data.schema import Schema
+from dtcore.growth.stand_ins import FEW_LEVELS
+from dtcore.growth.target_statistics import (
+    MOST_STATISTICS,
+    ROWS,
+    cells_of,
+    count_statistics,
+    folds_of,
+    responses,
+    shrunk_means,
+    tally,
+)
+from dtcore.growth.units import scaled
+from dtcore.tree.lookups import Lookup, keys_of
+
+_MOST_PAIR_COLUMNS = 72
+"""Those of nine categorical columns, with one statistic. A table that would need more gets no pairs."""
+_MOST_PAIR_KEYS = 1 << 18
+"""A pair with more would make the model very large."""
+
+
+class Derived(NamedTuple):
+    lookups: tuple[Lookup, ...]
+    of_rows: list[NDArray[np.float64]]
+    """For each lookup, names x rows: what the training rows get."""
+
+
+def derive(
+    schema: Schema, frame: Frame, y: NDArray[Any], weights: NDArray[np.float64] | None, classes: Sequence[Any]
+) -> Derived:
+    """Every row must have weight."""
+    categorical = np.flatnonzero(schema.categorical).tolist()
+    found = [_ranks(frame, schema, j, weights) for j in categorical if schema.columns[j].has_order]
+    unordered = [j for j in categorical if not schema.columns[j].has_order]
+    if many := [j for j in unordered if schema.columns[j].n_codes > FEW_LEVELS]:
+        statistics = Statistics(y, weights, classes)
+        found += [statistics.fit(frame, schema, (j,)) for j in many]
+        if len(unordered) * (len(unordered) - 1) // 2 * (count_statistics(len(classes)) + 1) <= _MOST_PAIR_COLUMNS:
+            n_keys = {j: np.count_nonzero(np.bincount(keys_of(frame, schema, (j,)))) for j in unordered}
+            for pair in combinations(unordered, 2):
+                lookup, of_rows = statistics.fit(frame, schema, pair)
+                # Where one column nearly settles the other, the pair says nothing new.
+                if 1.02 * max(n_keys[j] for j in pair) < len(lookup.keys) <= _MOST_PAIR_KEYS:
+                    found.append((lookup, of_rows))
+    return Derived(tuple(lookup for lookup, _ in found), [of_rows for _, of_rows in found])
+
+
+def derive_again(
+    lookups: tuple[Lookup, ...],
+    schema: Schema,
+    frame: Frame,
+    y: NDArray[Any],
+    weights: NDArray[np.float64] | None,
+    classes: Sequence[Any],
+) -> Derived:
+    """For a warm start, which keeps its lookups. If these are the rows that made them, they are cross-fitted again."""
+    of_rows = [each.of(frame, schema) for each in lookups]
+    if counted := [k for k, each in enumerate(lookups) if len(each.names) > 1]:  # Ranks owe nothing to the target.
+        statistics = Statistics(y, weights, classes)
+        for k in counted:
+            again, cross_fitted = statistics.fit(frame, schema, lookups[k].columns)
+            if np.array_equal(again.keys, lookups[k].keys) and np.array_equal(again.values[-1], lookups[k].values[-1]):
+                of_rows[k] = cross_fitted
+    return Derived(lookups, of_rows)
+
+
+def _ranks(
+    frame: Frame, schema: Schema, column: int, weights: NDArray[np.float64] | None
+) -> tuple[Lookup, NDArray[np.float64]]:
+    """An unseen level has the rank of the median one."""
+    n_levels = schema.columns[column].n_codes
+    keys = keys_of(Frame(n_levels + 1, {column: np.arange(MISSING, n_levels, dtype=np.int32)}), schema, (column,))
+    below = np.bincount(keys_of(frame, schema, (column,)), weights, keys[-1] + 1)[keys[1:]].cumsum()
+    median = np.searchsorted(below, below[-1] / 2) if n_levels else 0
+    values = np.array([[np.nan, *range(n_levels), median]], np.float64)
+    lookup = Lookup((column,), (f"rank({schema.label(column)})",), keys, values)
+    return lookup, lookup.of(frame, schema)
+
+
+class Statistics:
+    """Fits lookups of target statistics and counts to one set of rows."""
+
+    def __init__(self, y: NDArray[Any], weights: NDArray[np.float64] | None, classes: Sequence[Any]) -> None:
+        self._power = 0 if len(classes) else int(np.frexp(np.abs(y).max())[1])  # Keeps the sums within float64.
+        self._added = responses(scaled(y, -self._power), weights, len(classes))
+        self._weights, self._folds = weights, folds_of(0, len(y))
+        if len(classes) > MOST_STATISTICS:
+            self._titles = [f"share(classes of group {k + 1} | " for k in range(MOST_STATISTICS)]
+        else:
+            self._titles = [f"share({label} | " for label in classes[-len(self._added) :]] or ["mean(target | "]
+
+    def fit(self, frame: Frame, schema: Schema, columns: tuple[int, ...]) -> tuple[Lookup, NDArray[np.float64]]:
+        keys, places = np.unique(keys_of(frame, schema, columns), return_inverse=True)
+        counts = tally(cells_of(places, len(keys), self._folds), len(keys), self._weights, self._added)
+        values, of_rows = np.zeros((len(self._added) + 1, len(keys) + 1)), np.empty((len(self._added) + 1, len(places)))
+        for k in range(len(self._added)):
+            mean, excess = shrunk_means(counts, k)
+            values[k], of_rows[k] = mean + np.append(excess[-1], 0), mean + excess[self._folds, places]
+        values[:-1], of_rows[:-1] = scaled(values[:-1], self._power), scaled(of_rows[:-1], self._power)
+        values[-1, :-1] = counts[ROWS].sum(axis=0)
+        of_rows[-1] = values[-1, places] - 1
+        labels = ", ".join(map(schema.label, columns))
+        names = tuple(f"{title}{labels})" for title in (*self._titles, "count("))
+        return Lookup(columns, names, keys, values), of_rows
