@@ -9,7 +9,7 @@ from libc.string cimport memset
 
 from dtcore.kernels.boost.scan cimport BoostedNode, HistogramSearch
 from dtcore.kernels.boost.shards cimport NO_NODE, SHARD_ROWS, NodePass, Run, ShardedRows
-from dtcore.kernels.boost.sums cimport Derivatives, FixedPoint, Sums, minus, rows_in, weight_in
+from dtcore.kernels.boost.sums cimport FixedPoint, FixedRow, Sums, minus, rows_in, weight_in
 from dtcore.kernels.common.memory cimport allocate, release, reserve
 from dtcore.kernels.common.query cimport ASKS_GREATER, ASKS_NOTHING, ASKS_SUBSET
 from dtcore.kernels.common.random cimport scramble
@@ -109,13 +109,13 @@ cdef class Grower:
 
     cdef int count(self, int32_t i, int32_t n_rows) except -1 nogil:
         self.nodes[i].histogram = self.take_histogram()
-        return self.rows.visit(NodePass(i, 0, 0, NULL, i, self.nodes[i].histogram), n_rows)
+        return self.rows.visit(NodePass(i, 0, 0, NULL, i, self.nodes[i].histogram), n_rows, n_rows)
 
-    cdef int open_root(self, const Derivatives* derivatives, uint64_t seed) except -1 nogil:
+    cdef int open_root(self, float* derivatives, uint64_t seed) except -1 nogil:
         cdef int32_t n_rows = self.search.table.n_rows
         self.rows.start_tree(derivatives, self.subsample, seed)
         cdef FixedPoint point = self.rows.point
-        cdef double hessians = max(self.rows.total.hessians * point.hessian_scale, 1.0)
+        cdef double hessians = max(self.rows.total.sums[1] * point.hessian_scale, 1.0)
         self.search.row_bits, self.search.ridge = point.row_bits, min(self.ridge * point.hessian_scale, 1e60)
         self.search.chance_gain = self.rows.total.squares * point.gradient_scale * point.gradient_scale / hessians
         self.search.leaf_minimum.weight = LEAST_LEAF_WEIGHT * hessians / n_rows
@@ -157,7 +157,7 @@ cdef class Grower:
             job.counted, job.histogram = smaller, self.take_histogram()
             self.nodes[smaller].histogram = job.histogram
         self.give_back(parent)
-        self.rows.visit(job, self.rows_of(parent))
+        self.rows.visit(job, self.rows_of(parent), 0 if job.counted == NO_NODE else self.rows_of(&self.nodes[smaller]))
         if job.counted != NO_NODE:
             if inherited == NULL:
                 self.count(larger, self.rows_of(&self.nodes[larger]))
@@ -178,12 +178,12 @@ cdef class Grower:
                 best, most = i, self.nodes[i].split.gain
         return best
 
-    def grow(self, const float[:, ::1] derivatives, uint64_t seed):
-        """Grow a tree on each row's gradient and hessian. Its leaves get Newton's steps."""
+    def grow(self, float[:, ::1] derivatives, uint64_t seed):
+        """Grow a tree on each row's gradient and hessian, which it overwrites. Its leaves get Newton's steps."""
         cdef int64_t n_rows = 0
         cdef int32_t i
         with nogil:
-            self.open_root(<const Derivatives*>&derivatives[0, 0], seed)
+            self.open_root(&derivatives[0, 0], seed)
             while self.n_nodes < self.most_nodes:
                 i = self.best_leaf()
                 if i == NO_NODE:
@@ -221,7 +221,7 @@ cdef class Grower:
 
     def fit_quantiles(self, const double[::1] targets, const double[::1] scores, double quantile):
         """Give each leaf this quantile of its residuals, for a loss with no curvature. Its hessians are the weights."""
-        cdef const Derivatives* rows = self.rows.derivatives
+        cdef const FixedRow* rows = self.rows.derivatives
         cdef double wanted
         cdef int32_t i, k, n
         with nogil:

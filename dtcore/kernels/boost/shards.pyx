@@ -5,20 +5,28 @@ threads need no step in common within a pass, and a shard is counted while its s
 """
 
 cimport cython
-from libc.math cimport INFINITY, fabs, frexp, ldexp
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
+from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from dtcore.kernels.boost.sums cimport plus, sums_of
-from dtcore.kernels.boost.table cimport ColumnCodes, RowCodes
+from dtcore.kernels.boost.counting cimport (
+    NARROW_ROWS, NARROW_STRIDE, Batch, count_entries, count_narrow, count_wide, empty_narrow,
+)
+from dtcore.kernels.boost.fixed_point cimport add_magnitudes, choose_point, measure, no_magnitudes, round_rows
+from dtcore.kernels.boost.sums cimport add_to, plus
+from dtcore.kernels.boost.table cimport ColumnCodes
 from dtcore.kernels.common.bisect cimport count_below
-from dtcore.kernels.common.memory cimport prefetch, release, reserve
+from dtcore.kernels.common.memory cimport allocate_zeros, release, reserve
 from dtcore.kernels.common.parallel cimport run_parts
 from dtcore.kernels.common.random cimport scramble
 
+cdef extern from "dtcore/kernels/boost/machine.h" nogil:
+    long take_turn "dtcore_take_turn"(long* counter)
+
 cdef enum:
-    AHEAD = 16  # rows
-    CELLS_PER_PART = 200_000  # at least: waking a thread costs as much as counting a third of these
+    MOST_NARROW_LANES = 4096  # Each takes 2 KB in every thread.
+    CELLS_PER_PART = 100_000  # at least: waking a thread costs as much as counting half of these
     LIGHT_PASS = 4  # the cost, in cells, of a row that is sampled, split or scored
     EVERY_ROW = 0xFFFF
 
@@ -28,30 +36,16 @@ cdef inline Py_ssize_t rows_of_shard(ShardedRows self, Py_ssize_t shard) noexcep
 
 
 cdef inline int32_t count_parts(ShardedRows self, int64_t n_cells) noexcept nogil:
-    """Part p takes the shards p, p + n_parts, and so on."""
-    return <int32_t>max(<int64_t>1, min(<int64_t>min(self.n_threads, self.n_shards), n_cells // CELLS_PER_PART))
+    return <int32_t>max(<int64_t>1, min(<int64_t>self.n_threads, n_cells // CELLS_PER_PART))
+
+
+cdef inline bint take_shard(ShardedRows self, Py_ssize_t* shard) noexcept nogil:
+    """False once all are taken. Each part of a pass takes the next when it is ready, since cores differ in speed."""
+    shard[0] = take_turn(&self.n_taken)
+    return shard[0] < self.n_shards
 
 
 # The start of a tree.
-
-cdef Magnitudes measure(const Derivatives* rows, Py_ssize_t n) noexcept nogil:
-    """Even and odd rows are summed apart, so that an addition need not wait for the last."""
-    cdef Magnitudes even = Magnitudes(0, 0, 0), odd = even
-    cdef Py_ssize_t i
-    for i in range(0, n - 1, 2):
-        add_magnitudes(&even, rows[i])
-        add_magnitudes(&odd, rows[i + 1])
-    if n & 1:
-        add_magnitudes(&even, rows[n - 1])
-    return Magnitudes(even.gradients + odd.gradients, even.squares + odd.squares, even.hessians + odd.hessians)
-
-
-cdef inline void add_magnitudes(Magnitudes* sums, Derivatives row) noexcept nogil:
-    cdef double gradient = row.gradient
-    sums.gradients += fabs(gradient)
-    sums.squares += gradient * gradient
-    sums.hessians += fabs(row.hessian)
-
 
 cdef Py_ssize_t sample(uint16_t* order, Py_ssize_t n, uint16_t last_sampled, uint64_t seed) noexcept nogil:
     """List the sampled rows, rising, and then the others. Returns how many are sampled."""
@@ -68,21 +62,13 @@ cdef Py_ssize_t sample(uint16_t* order, Py_ssize_t n, uint16_t last_sampled, uin
     return n_sampled
 
 
-cdef void start_part(ShardedRows self, int32_t part, int32_t n_parts) noexcept nogil:
-    cdef Py_ssize_t shard = part, n, n_sampled, first
-    while shard < self.n_shards:
+cdef void start_shards(ShardedRows self) noexcept nogil:
+    cdef Py_ssize_t shard, n, n_sampled, first
+    while take_shard(self, &shard):
         n, first = rows_of_shard(self, shard), shard * SHARD_ROWS
-        self.magnitudes[shard] = measure(self.derivatives + first, n)
+        self.magnitudes[shard] = measure(<const float*>(self.derivatives + first), n)
         n_sampled = sample(self.order + first, n, self.last_sampled, self.seed + first)
         self.runs[shard] = NodeRuns(Run(0, n_sampled), Run(n_sampled, n))
-        shard += n_parts
-
-
-cdef inline double scale_for(double total, int bits) noexcept nogil:
-    """The largest power of two that keeps the total under 2**bits."""
-    cdef int exponent
-    frexp(total, &exponent)
-    return ldexp(1, bits - exponent)
 
 
 # Splitting and counting.
@@ -121,65 +107,59 @@ cdef void split_shard(ShardedRows self, Py_ssize_t shard) noexcept nogil:
     no[0] = NodeRuns(Run(parent.sampled.start, yes.sampled.start), Run(parent.others.start, yes.others.start))
 
 
-cdef inline void add_to(Sums* bin, Sums row) noexcept nogil:
-    bin[0] = plus(bin[0], row)
+cdef Batch batch_of(ShardedRows self, Py_ssize_t shard) noexcept nogil:
+    """The counted node's sampled rows in a shard."""
+    cdef Py_ssize_t first = shard * SHARD_ROWS
+    cdef Run run = self.runs[<Py_ssize_t>self.job.counted * self.n_shards + shard].sampled
+    cdef Batch batch
+    batch.rows, batch.n, batch.table = self.order + first + run.start, run.stop - run.start, self.table.rows
+    batch.derivatives, batch.row_bits = self.derivatives + first, self.point.row_bits
+    batch.table.lanes += first * batch.table.n_lanes
+    if batch.table.entry_start != NULL:
+        batch.table.entry_start += first
+    return batch
 
 
-cdef Sums count_rows(
-    RowCodes table, const Derivatives* derivatives, FixedPoint point, const uint16_t* rows, Py_ssize_t n,
-    Sums* histogram,
-) noexcept nogil:
-    """Add n rows of a shard to the histogram, and return their sums. This loop is most of a fit's time."""
-    cdef Py_ssize_t width = table.n_lanes, i, j, row, later
-    cdef const int32_t* bins = table.lane_bins
-    cdef const uint8_t* codes
-    cdef Sums total = Sums(0, 0), own
-    for i in range(n):
-        row, later = rows[i], rows[min(i + AHEAD, n - 1)]
-        prefetch(derivatives + later)
-        prefetch(table.lanes + later * width)
-        prefetch(table.lanes + later * width + width)
-        own, codes = sums_of(derivatives[row], point), table.lanes + row * width
-        total = plus(total, own)
-        for j in range(0, width - 3, 4):
-            add_to(histogram + bins[j] + codes[j], own)
-            add_to(histogram + bins[j + 1] + codes[j + 1], own)
-            add_to(histogram + bins[j + 2] + codes[j + 2], own)
-            add_to(histogram + bins[j + 3] + codes[j + 3], own)
-        for j in range(width & ~3, width):
-            add_to(histogram + bins[j] + codes[j], own)
-        if table.entry_start != NULL:
-            prefetch(table.entry_start + later)
-            prefetch(table.entry_bins + table.entry_start[rows[min(i + AHEAD // 2, n - 1)]])
-            for j in range(table.entry_start[row], table.entry_start[row + 1]):
-                add_to(histogram + table.entry_bins[j], own)
+cdef Sums count_in_words(Batch batch, uint64_t* narrow, Py_ssize_t* n_held, Sums* histogram) noexcept nogil:
+    """Count the lanes in narrow words, which hold n_held rows, and empty those whenever they are full."""
+    cdef Py_ssize_t n_left = batch.n
+    cdef Sums total = Sums(0, 0)
+    while n_left:
+        if n_held[0] == NARROW_ROWS:
+            empty_narrow(batch.table, narrow, batch.row_bits, histogram)
+            n_held[0] = 0
+        batch.n = min(n_left, NARROW_ROWS - n_held[0])
+        total = plus(total, count_narrow(batch, narrow))
+        batch.rows, n_left, n_held[0] = batch.rows + batch.n, n_left - batch.n, n_held[0] + batch.n
     return total
 
 
-cdef Sums count_shard(ShardedRows self, Py_ssize_t shard, Sums* histogram) noexcept nogil:
-    cdef Py_ssize_t first = shard * SHARD_ROWS
-    cdef Run run = self.runs[<Py_ssize_t>self.job.counted * self.n_shards + shard].sampled
-    cdef RowCodes table = self.table.rows
-    table.lanes += first * table.n_lanes
-    if table.entry_start != NULL:
-        table.entry_start += first
-    return count_rows(
-        table, self.derivatives + first, self.point, self.order + first + run.start, run.stop - run.start, histogram
-    )
-
-
-cdef void visit_part(ShardedRows self, int32_t part, int32_t n_parts) noexcept nogil:
-    cdef Py_ssize_t shard = part, n_bins = self.table.layout.n_bins
+cdef void visit_shards(ShardedRows self, Py_ssize_t part) noexcept nogil:
+    cdef Py_ssize_t n_bins = self.table.layout.n_bins, n_lanes = self.table.rows.n_lanes, n_held = 0, shard
     cdef Sums* histogram = self.job.histogram
+    cdef uint64_t* narrow = self.narrow_bins + part * n_lanes * NARROW_STRIDE if self.is_narrow else NULL
+    cdef Batch batch
+    cdef Sums total = Sums(0, 0)
     if self.job.counted != NO_NODE:
         histogram = self.part_histograms + (part - 1) * (n_bins + 1) if part else histogram
         memset(histogram, 0, (n_bins + 1) * sizeof(Sums))
-    while shard < self.n_shards:
+    while take_shard(self, &shard):
+        if not self.are_rounded:
+            round_rows(<float*>(self.derivatives + shard * SHARD_ROWS), rows_of_shard(self, shard), self.point)
         if self.job.branch_of != NULL:
             split_shard(self, shard)
-        if self.job.counted != NO_NODE:
-            add_to(histogram + n_bins, count_shard(self, shard, histogram))
-        shard += n_parts
+        if self.job.counted == NO_NODE:
+            continue
+        batch = batch_of(self, shard)
+        if narrow != NULL:
+            total = count_in_words(batch, narrow, &n_held, histogram)
+        elif n_lanes or batch.table.entry_start == NULL:
+            total = count_wide(batch, histogram)
+        if batch.table.entry_start != NULL:
+            total = count_entries(batch, histogram)
+        add_to(histogram + n_bins, total)
+    if n_held:
+        empty_narrow(self.table.rows, narrow, self.point.row_bits, histogram)
 
 
 # The end of a tree.
@@ -190,29 +170,28 @@ cdef inline void add_step(double* scores, const uint16_t* order, Run run, double
         scores[order[i]] += step
 
 
-cdef void score_part(ShardedRows self, int32_t part, int32_t n_parts) noexcept nogil:
-    cdef Py_ssize_t shard = part, node, first
+cdef void score_shards(ShardedRows self) noexcept nogil:
+    cdef Py_ssize_t shard, node, first
     cdef NodeRuns runs
-    while shard < self.n_shards:
+    while take_shard(self, &shard):
         first = shard * SHARD_ROWS
         for node in range(self.n_nodes):
             if self.steps[node] != 0:
                 runs = self.runs[node * self.n_shards + shard]
                 add_step(self.scores + first, self.order + first, runs.sampled, self.steps[node])
                 add_step(self.scores + first, self.order + first, runs.others, self.steps[node])
-        shard += n_parts
 
 
 cdef void start_task(void* context, int32_t part, int32_t n_parts) noexcept nogil:
-    start_part(<ShardedRows>context, part, n_parts)
+    start_shards(<ShardedRows>context)
 
 
 cdef void visit_task(void* context, int32_t part, int32_t n_parts) noexcept nogil:
-    visit_part(<ShardedRows>context, part, n_parts)
+    visit_shards(<ShardedRows>context, part)
 
 
 cdef void score_task(void* context, int32_t part, int32_t n_parts) noexcept nogil:
-    score_part(<ShardedRows>context, part, n_parts)
+    score_shards(<ShardedRows>context)
 
 
 @cython.final
@@ -220,45 +199,57 @@ cdef class ShardedRows:
     """For trees of up to `n_nodes`, one at a time. The root is node 0."""
 
     def __cinit__(self, BinnedTable table not None, int32_t n_nodes, int32_t n_threads):
-        self.table, self.n_threads = table, n_threads
+        self.table = table
         self.n_shards = <int32_t>((<int64_t>table.n_rows + SHARD_ROWS - 1) // SHARD_ROWS)
-        while <int64_t>table.n_rows >> self.point.row_bits:
-            self.point.row_bits += 1
+        self.n_threads = min(n_threads, self.n_shards)
+        if 0 < table.rows.n_lanes <= MOST_NARROW_LANES:
+            self.narrow_bins = <uint64_t*>allocate_zeros(
+                sizeof(uint64_t) * NARROW_STRIDE * table.rows.n_lanes * self.n_threads
+            )
         reserve(&self.order, table.n_rows)
         reserve(&self.runs, <int64_t>n_nodes * self.n_shards)
         reserve(&self.magnitudes, self.n_shards)
 
     def __dealloc__(self):
         release(&self.order, &self.runs, &self.part_histograms, &self.magnitudes)
+        free(self.narrow_bins)
 
-    cdef int start_tree(self, const Derivatives* derivatives, double share, uint64_t seed) except -1 nogil:
-        """Put every row in the root, sample each with the probability `share`, and choose the fixed point."""
+    cdef int run(self, Task task, int32_t n_parts) except -1 nogil:
+        self.n_taken = 0
+        return run_parts(self.n_threads, task, <void*>self, n_parts)
+
+    cdef int start_tree(self, float* derivatives, double share, uint64_t seed) except -1 nogil:
+        """Put every row in the root, sample each with the probability `share`, and choose the fixed point.
+
+        `derivatives` has each row's gradient and hessian. The first pass overwrites them with FixedRows.
+        """
         cdef int32_t shard
-        self.derivatives, self.seed, self.last_sampled = derivatives, scramble(seed), <uint16_t>(share * EVERY_ROW)
-        run_parts(self.n_threads, start_task, <void*>self, count_parts(self, <int64_t>self.table.n_rows * LIGHT_PASS))
-        self.total = Magnitudes(0, 0, 0)
+        self.derivatives, self.are_rounded = <FixedRow*>derivatives, False
+        self.seed, self.last_sampled = scramble(seed), <uint16_t>(share * EVERY_ROW)
+        self.run(start_task, count_parts(self, <int64_t>self.table.n_rows * LIGHT_PASS))
+        self.total = no_magnitudes()
         for shard in range(self.n_shards):
-            self.total.gradients += self.magnitudes[shard].gradients
-            self.total.squares += self.magnitudes[shard].squares
-            self.total.hessians += self.magnitudes[shard].hessians
-        if not self.total.gradients + self.total.hessians < INFINITY:
+            add_magnitudes(&self.total, &self.magnitudes[shard])
+        if not self.total.sums[0] + self.total.sums[1] + self.total.squares < INFINITY:
             with gil:
-                raise ValueError("the loss's derivatives are not finite: the fit has diverged; lower learning_rate")
-        # Doubles hold the sums exactly, and the hessians have room to be rounded up.
-        self.point.gradient_scale = scale_for(self.total.gradients, 52)
-        self.point.hessian_scale = scale_for(self.total.hessians, min(52, 63 - self.point.row_bits))
+                raise ValueError("the loss's derivatives are too large: the fit has diverged; lower learning_rate")
+        self.point = choose_point(&self.total, self.table.n_rows)
         return 0
 
-    cdef int visit(self, NodePass job, int32_t n_rows) except -1 nogil:
-        """Do a pass over a node of n_rows. A histogram has the sums of all the counted rows after its bins."""
+    cdef int visit(self, NodePass job, int32_t n_rows, int32_t n_counted) except -1 nogil:
+        """Do a pass over a node of about n_rows. A histogram has the sums of all the counted rows after its bins."""
         cdef Py_ssize_t size = self.table.layout.n_bins + 1, part, k
-        cdef int64_t n_cells = <int64_t>n_rows * LIGHT_PASS
-        if job.counted != NO_NODE:  # About a third of a split's rows, and each part has a histogram to clear and add.
-            n_cells += <int64_t>n_rows * self.table.rows.n_lanes // 3
-        cdef int32_t n_parts = min(count_parts(self, n_cells), <int32_t>min(1 + n_cells // size, <int64_t>1024))
+        cdef int64_t n_in_lanes = <int64_t>n_counted * self.table.rows.n_lanes
+        cdef int64_t n_cells = <int64_t>n_rows * LIGHT_PASS + n_in_lanes
+        # Each part has a histogram to clear and to add.
+        cdef int32_t n_parts = <int32_t>min(<int64_t>count_parts(self, n_cells), 1 + n_cells // size)
         self.job = job
+        self.is_narrow = (
+            self.point.is_coarse and self.narrow_bins != NULL and n_in_lanes > 3 * <int64_t>self.table.rows.n_lane_bins
+        )
         reserve(&self.part_histograms, (n_parts - 1) * size)
-        run_parts(self.n_threads, visit_task, <void*>self, n_parts)
+        self.run(visit_task, n_parts)
+        self.are_rounded = True
         for part in range(n_parts - 1 if job.counted != NO_NODE else 0):
             for k in range(size):
                 add_to(job.histogram + k, self.part_histograms[part * size + k])
@@ -267,6 +258,4 @@ cdef class ShardedRows:
     cdef int move_scores(self, double* scores, const double* steps, int32_t n_nodes) except -1 nogil:
         """Add each node's step to the scores of its rows. Only leaves may have one."""
         self.scores, self.steps, self.n_nodes = scores, steps, n_nodes
-        return run_parts(
-            self.n_threads, score_task, <void*>self, count_parts(self, <int64_t>self.table.n_rows * LIGHT_PASS)
-        )
+        return self.run(score_task, count_parts(self, <int64_t>self.table.n_rows * LIGHT_PASS))

@@ -3,30 +3,40 @@
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+cdef extern from "dtcore/kernels/boost/machine.h" nogil:
+    void add_pair "dtcore_add_pair"(void* pair, int64_t first, uint64_t second)
 
-# One row's derivatives of the loss, times its weight.
-cdef struct Derivatives:
-    float gradient
-    float hessian
+cdef enum:  # The fields of a narrow word, from its lowest bit. The negated gradients have the rest.
+    NARROW_ROW_BITS = 12
+    NARROW_HESSIAN_BITS = 24
+
+
+# One row's derivatives of the loss, times its weight, in the tree's fixed point.
+cdef struct FixedRow:
+    int32_t descent         # the gradient, negated
+    int32_t hessian
 
 
 # Of some rows. Adding a row to a bin is one addition of two lanes.
 cdef struct Sums:
-    int64_t descent         # the gradients, negated
+    int64_t descent
     uint64_t packed         # the hessians, shifted above the number of rows
 
 
-# The fixed point of one tree. The scales are powers of two, as large as the sums over all rows allow.
+# What one tree multiplies the derivatives by, before it rounds them.
 cdef struct FixedPoint:
     double gradient_scale
     double hessian_scale
     int32_t row_bits
+    bint is_coarse          # whether rows can be counted in narrow words
 
 
-cdef inline Sums sums_of(Derivatives row, FixedPoint point) noexcept nogil:
-    """Every row has some hessian, so no mean divides by 0."""
-    cdef int64_t hessian = max(<int64_t>(row.hessian * point.hessian_scale + 0.5), <int64_t>1)
-    return Sums(<int64_t>(row.gradient * -point.gradient_scale), (<uint64_t>hessian << point.row_bits) + 1)
+cdef inline Sums sums_of(FixedRow row, int32_t row_bits) noexcept nogil:
+    return Sums(row.descent, (<uint64_t>row.hessian << row_bits) + 1)
+
+
+cdef inline void add_to(Sums* bin, Sums added) noexcept nogil:
+    add_pair(bin, added.descent, added.packed)
 
 
 cdef inline Sums plus(Sums a, Sums b) noexcept nogil:

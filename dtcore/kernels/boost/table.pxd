@@ -21,7 +21,9 @@ cdef struct ColumnCodes:
 cdef struct RowCodes:
     uint8_t* lanes              # rows x n_lanes
     int32_t* lane_bins          # each lane's first bin in a histogram
+    int32_t* lane_sizes         # and its number of bins
     int32_t n_lanes
+    int32_t n_lane_bins         # of all lanes
     int64_t* entry_start        # by row; NULL if all columns are lanes
     int32_t* entry_bins
 

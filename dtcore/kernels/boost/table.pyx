@@ -53,6 +53,7 @@ cdef int choose_lanes(BinnedTable self, const int64_t* n_others) except -1:
         if self.columns[j].by_row != NULL and not (has_lists and ENTRY_COST * n_others[j] < 10 * n_rows):
             self.columns[j].rest = NO_REST
             self.rows.n_lanes += 1
+            self.rows.n_lane_bins += self.columns[j].n_bins
     return 0
 
 
@@ -61,6 +62,7 @@ cdef int fill_lanes(BinnedTable self) except -1 nogil:
     cdef const uint8_t* codes
     reserve(&self.rows.lanes, n_lanes * self.n_rows)
     reserve(&self.rows.lane_bins, n_lanes)
+    reserve(&self.rows.lane_sizes, n_lanes)
     cdef uint8_t* lanes = self.rows.lanes
     while start < self.n_rows:
         stop, lane = min(start + BLOCK_ROWS, <Py_ssize_t>self.n_rows), 0
@@ -68,6 +70,7 @@ cdef int fill_lanes(BinnedTable self) except -1 nogil:
             if self.columns[self.searched[k]].rest == NO_REST:
                 codes = self.columns[self.searched[k]].by_row
                 self.rows.lane_bins[lane] = self.layout.columns[self.searched[k]].first_bin
+                self.rows.lane_sizes[lane] = self.columns[self.searched[k]].n_bins
                 for i in range(start, stop):
                     lanes[i * n_lanes + lane] = codes[i]
                 lane += 1
@@ -162,4 +165,4 @@ cdef class BinnedTable:
         free(self.limits)
         free(self.searched)
         free(self.rows.entry_start)
-        release(&self.rows.lanes, &self.rows.lane_bins, &self.rows.entry_bins)
+        release(&self.rows.lanes, &self.rows.lane_bins, &self.rows.lane_sizes, &self.rows.entry_bins)

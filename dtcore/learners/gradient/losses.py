@@ -19,7 +19,7 @@ LossFunction: TypeAlias = Callable[[Any, Any], tuple[Any, Any]]
 
 REGRESSION_LOSSES = "squared_error", "absolute_error", "quantile", "poisson", "gamma"
 LARGEST_TARGET = 1e300
-_SCORES_PER_JOB = 1 << 17
+_SCORES_PER_JOB = 1 << 16
 _LEAST_PRIOR = 1e-9
 """Of a class whose rows have no weight."""
 

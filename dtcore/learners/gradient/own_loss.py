@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from dtcore.learners.gradient.losses import Doubles, Gauge, LogLoss, Loss, LossFunction
 
-_LARGEST_DERIVATIVE = 1e25
-"""Single precision leaves room for a row's weight beside this."""
+_LARGEST_DERIVATIVE = 1e15
+"""Its square must fit single precision."""
 _BISECTIONS = 64
 
 
