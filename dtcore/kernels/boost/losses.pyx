@@ -1,6 +1,6 @@
 """Each row's gradient and hessian of a loss, in single precision, and the loss itself.
 
-Every loop is over a block of rows and free of branches, so it runs in vectors. The exponential and the logarithm are
+The loops are over a block of rows and free of branches, so they run in vectors. The exponential and the logarithm are
 the module's own: the C library's would be calls, and differ between machines.
 """
 
@@ -105,7 +105,6 @@ cdef void softmax(
     cdef float factor = <float>(n_classes / (n_classes - 1.0)), probability
     cdef float* own
     cdef Py_ssize_t i, k
-    cdef int32_t label
     for i in range(n):
         largest[i], sums[i] = scores[i], 0
     for k in range(1, n_classes):
@@ -123,12 +122,13 @@ cdef void softmax(
         gaps[i] = <float>(largest[i] - scores[labels[i] * stride + i])
     for i in range(n):
         losses[i], sums[i] = natural_log(sums[i]) + gaps[i], <float>1 / sums[i]
-    for label in range(n_classes):
-        own = out + 2 * label * stride
+    for k in range(n_classes):
+        own = out + 2 * k * stride
         for i in range(n):
             probability = own[2 * i] * sums[i]
-            own[2 * i] = probability - <float><int32_t>(labels[i] == label)
-            own[2 * i + 1] = factor * probability * (<float>1 - probability)
+            own[2 * i], own[2 * i + 1] = probability, factor * probability * (<float>1 - probability)
+    for i in range(n):
+        out[2 * (labels[i] * stride + i)] -= <float>1
 
 
 def class_derivatives(
@@ -166,6 +166,7 @@ cdef void of_residuals(
     """The pinball loss has no curvature, so its hessian of 1 only weighs the rows."""
     cdef Py_ssize_t i
     cdef float slope
+    cdef float[3] slopes = [-quantile, 0, 1 - quantile]
     for i in range(n):
         losses[i] = <float>(scores[i] - targets[i])
     if loss == SQUARED_ERROR:
@@ -173,7 +174,7 @@ cdef void of_residuals(
             out[2 * i], out[2 * i + 1], losses[i] = losses[i], 1, <float>0.5 * losses[i] * losses[i]
         return
     for i in range(n):
-        slope = <float><int32_t>(losses[i] > 0) * (<float>1 - quantile) - <float><int32_t>(losses[i] < 0) * quantile
+        slope = slopes[(losses[i] >= 0) + (losses[i] > 0)]
         out[2 * i], out[2 * i + 1], losses[i] = slope, 1, slope * losses[i]
 
 

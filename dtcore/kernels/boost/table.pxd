@@ -24,8 +24,17 @@ cdef struct RowCodes:
     int32_t* lane_sizes         # and its number of bins
     int32_t n_lanes
     int32_t n_lane_bins         # of all lanes
-    int64_t* entry_start        # by row; NULL if all columns are lanes
+    int64_t* entry_start        # by row; NULL if no column is sparse
     int32_t* entry_bins
+
+
+# The columns in_lanes[start:stop], which share lanes; or one column, which has its own.
+cdef struct Bundle:
+    int32_t start
+    int32_t stop
+    int32_t first_bin
+    int32_t n_bins
+    int32_t n_lanes
 
 
 cdef class BinnedTable:
@@ -33,6 +42,9 @@ cdef class BinnedTable:
     cdef ColumnCodes* columns
     cdef ColumnLimits* limits
     cdef RowCodes rows
+    cdef Bundle* bundles
+    cdef int32_t n_bundles
+    cdef int32_t* in_lanes
     cdef int32_t* searched      # the columns that some query can divide, numeric ones first
     cdef readonly int32_t n_searched, n_rows, min_leaf_rows
     cdef bint is_monotonic
