@@ -35,7 +35,8 @@ cdef class Grower:
 
     cdef HistogramSearch search
     cdef ShardedRows rows
-    cdef int32_t most_nodes, max_depth
+    cdef int32_t max_leaves, max_depth
+    cdef int32_t most_nodes     # of the tree in hand
     cdef double ridge, subsample
     cdef BoostedNode* nodes
     cdef int32_t n_nodes
@@ -50,7 +51,7 @@ cdef class Grower:
         int32_t n_threads,
     ):
         self.search, self.max_depth, self.ridge, self.subsample = search, max_depth, ridge, subsample
-        self.most_nodes = 2 * max_leaves - 1
+        self.max_leaves, self.most_nodes = max_leaves, 2 * max_leaves - 1
         self.rows = ShardedRows(search.table, self.most_nodes, n_threads)
         reserve(&self.nodes, self.most_nodes)
         reserve(&self.steps, self.most_nodes)
@@ -178,10 +179,14 @@ cdef class Grower:
                 best, most = i, self.nodes[i].split.gain
         return best
 
-    def grow(self, float[:, ::1] derivatives, uint64_t seed):
-        """Grow a tree on each row's gradient and hessian, which it overwrites. Its leaves get Newton's steps."""
+    def grow(self, float[:, ::1] derivatives, int32_t n_leaves, int32_t n_drawn, uint64_t seed):
+        """Grow up to n_leaves on each row's gradient and hessian, which it overwrites. They get Newton's steps.
+
+        Each node draws n_drawn of the columns, and looks at the others only if none of those gains.
+        """
         cdef int64_t n_rows = 0
         cdef int32_t i
+        self.most_nodes, self.search.n_drawn = 2 * min(n_leaves, self.max_leaves) - 1, n_drawn
         with nogil:
             self.open_root(&derivatives[0, 0], seed)
             while self.n_nodes < self.most_nodes:

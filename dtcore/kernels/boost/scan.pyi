@@ -9,7 +9,6 @@ class HistogramSearch:
         self,
         table: BinnedTable,
         criterion: Criterion,
-        n_drawn: int,
         most_cuts: int,
         level_cost: float,
         is_plain: bool = False,

@@ -43,17 +43,28 @@ class Rows(NamedTuple):
         return cls(frame, y, np.maximum(weights / weights.mean(), 1e-30))
 
 
+class Schedule(NamedTuple):
+    """A number that moves evenly from its first value to its last, over the first n_rounds."""
+
+    first: float
+    last: float
+    n_rounds: int = 1
+
+    def at(self, n_done: int) -> float:
+        return self.first + (self.last - self.first) * min(n_done / self.n_rounds, 1)
+
+
 @dataclass(frozen=True)
 class Boosting:
     """The estimators' options of the same names, with nothing left to "auto"."""
 
-    learning_rate: float
-    max_leaf_nodes: int
+    learning_rate: Schedule
+    max_leaf_nodes: Schedule
     max_depth: int
     min_samples_leaf: int
     l2_regularization: float
     subsample: float
-    column_share: float
+    column_share: Schedule
     """Of the columns, that a node draws."""
     most_cuts: int
     """Of a column's thresholds, a node tries about so many, evenly spaced from a random one."""
@@ -147,18 +158,19 @@ class Booster:
         except IndexError:
             grower = self._new_grower()
         loss, scores = self.task.loss, self._scores[score]
-        number = (self._first_round + self.n_rounds) * loss.n_scores + score
-        grower.grow(self._gauge.derivatives[score], (self.options.seed * 0x9E3779B97F4A7C15 + number) % 2**64)
+        options, n_done = self.options, self._first_round + self.n_rounds
+        seed = (options.seed * 0x9E3779B97F4A7C15 + n_done * loss.n_scores + score) % 2**64
+        n_drawn = max(1, round(options.column_share.at(n_done) * self._bins.table.n_searched))
+        grower.grow(self._gauge.derivatives[score], int(options.max_leaf_nodes.at(n_done)), n_drawn, seed)
         if loss.quantile is not None:
             grower.fit_quantiles(self._gauge.targets, scores, loss.quantile)
-        grower.finish(scores, self.options.learning_rate, loss.largest_step, self._journals[score])
+        grower.finish(scores, options.learning_rate.at(n_done), loss.largest_step, self._journals[score])
         self._idle_growers.append(grower)
 
     def _new_grower(self) -> Grower:
         options, table = self.options, self._bins.table
-        n_drawn = max(1, round(options.column_share * table.n_searched))
-        search = HistogramSearch(table, Gradients(), n_drawn, options.most_cuts, options.level_cost)
-        n_leaves = max(1, min(options.max_leaf_nodes, table.n_rows // options.min_samples_leaf))
+        search = HistogramSearch(table, Gradients(), options.most_cuts, options.level_cost)
+        n_leaves = max(1, min(int(options.max_leaf_nodes.last), table.n_rows // options.min_samples_leaf))
         n_threads = self.task.n_threads // self._trees_at_once
         return Grower(search, n_leaves, options.max_depth, options.l2_regularization, options.subsample, n_threads)
 

@@ -4,9 +4,9 @@ A column of many levels gives its target statistics and its levels' counts, and 
 row sees its own target in them, or counts itself, so it looks as a new row would.
 """
 
-from collections.abc import Sequence
-from itertools import combinations
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from itertools import combinations, product
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,6 @@ from dtcore.growth.target_statistics import (
     MOST_STATISTICS,
     ROWS,
     cells_of,
-    count_statistics,
     folds_of,
     responses,
     shrunk_means,
@@ -27,16 +26,25 @@ from dtcore.growth.target_statistics import (
 from dtcore.growth.units import scaled
 from dtcore.tree.lookups import Lookup, keys_of
 
+_MOST_PAIRS = 36
+"""That are tried: all those of nine columns."""
 _MOST_PAIR_COLUMNS = 72
-"""Those of nine categorical columns, with one statistic. A table that would need more gets no pairs."""
+_LEAST_PAIR_SHARE = 0.008
+"""Of the variance that single columns leave, which a pair must explain. Weaker pairs make a model worse."""
+_CHANCE_ROWS = 16
+"""By chance a pair explains about one row's share. It must explain this many."""
+_JUDGING_ROWS = 100_000
 _MOST_PAIR_KEYS = 1 << 18
 """A pair with more would make the model very large."""
+
+
+Fitted: TypeAlias = tuple[Lookup, NDArray[np.float64]]
+"""A lookup, and names x rows: what its training rows get."""
 
 
 class Derived(NamedTuple):
     lookups: tuple[Lookup, ...]
     of_rows: list[NDArray[np.float64]]
-    """For each lookup, names x rows: what the training rows get."""
 
 
 def derive(
@@ -48,14 +56,15 @@ def derive(
     unordered = [j for j in categorical if not schema.columns[j].has_order]
     if many := [j for j in unordered if schema.columns[j].n_codes > FEW_LEVELS]:
         statistics = Statistics(y, weights, classes)
-        found += [statistics.fit(frame, schema, (j,)) for j in many]
-        if len(unordered) * (len(unordered) - 1) // 2 * (count_statistics(len(classes)) + 1) <= _MOST_PAIR_COLUMNS:
-            n_keys = {j: np.count_nonzero(np.bincount(keys_of(frame, schema, (j,)))) for j in unordered}
-            for pair in combinations(unordered, 2):
-                lookup, of_rows = statistics.fit(frame, schema, pair)
-                # Where one column nearly settles the other, the pair says nothing new.
-                if 1.02 * max(n_keys[j] for j in pair) < len(lookup.keys) <= _MOST_PAIR_KEYS:
-                    found.append((lookup, of_rows))
+        singles = {j: statistics.fit(frame, schema, (j,)) for j in many}
+        found += singles.values()
+        pairs = list(combinations(many, 2)) if len(many) <= _MOST_PAIRS else []
+        if len(many) * (len(unordered) - len(many)) + len(pairs) <= _MOST_PAIRS:
+            pairs += product(many, [j for j in unordered if j not in singles])
+        if 0 < len(pairs) <= _MOST_PAIRS:
+            singles |= {j: statistics.fit(frame, schema, (j,)) for j in {b for _, b in pairs} - singles.keys()}
+            fitted = (statistics.fit(frame, schema, pair) for pair in pairs)
+            found += _best_pairs(fitted, [singles[j] for j in sorted(singles)], responses(y, None, len(classes)))
     return Derived(tuple(lookup for lookup, _ in found), [of_rows for _, of_rows in found])
 
 
@@ -78,9 +87,38 @@ def derive_again(
     return Derived(lookups, of_rows)
 
 
-def _ranks(
-    frame: Frame, schema: Schema, column: int, weights: NDArray[np.float64] | None
-) -> tuple[Lookup, NDArray[np.float64]]:
+def _best_pairs(pairs: Iterable[Fitted], singles: list[Fitted], targets: list[NDArray[Any]]) -> list[Fitted]:
+    """Those whose statistics add most to a linear fit of the targets by the single columns' statistics."""
+    sample = slice(None, None, 1 + len(targets[0]) // _JUDGING_ROWS)
+    n_rows = len(targets[0][sample])
+    bases = [
+        np.linalg.qr(np.column_stack([np.ones(n_rows), *(_unit(of_rows[k, sample]) for _, of_rows in singles)]))[0]
+        for k in range(len(targets))
+    ]
+
+    def left_over(k: int, values: NDArray[Any]) -> NDArray[np.float64]:
+        values = _unit(values[sample])
+        return np.asarray(values - bases[k] @ (values @ bases[k]))
+
+    residuals = [left_over(k, each) for k, each in enumerate(targets)]
+    variance = sum(each @ each for each in residuals)
+    kept = []
+    for lookup, of_rows in pairs:
+        news = (left_over(k, each) for k, each in enumerate(of_rows[:-1]))
+        explained = sum(max(new @ old, 0) ** 2 / (new @ new + 1e-9) for new, old in zip(news, residuals, strict=True))
+        if explained > max(_LEAST_PAIR_SHARE, _CHANCE_ROWS / n_rows) * variance + 1e-9:
+            kept += [(explained, (lookup, of_rows))] * (len(lookup.keys) <= _MOST_PAIR_KEYS)
+    kept.sort(key=lambda each: -each[0])
+    return [fitted for _, fitted in kept[: _MOST_PAIR_COLUMNS // (len(targets) + 1)]]
+
+
+def _unit(values: NDArray[Any]) -> NDArray[np.float64]:
+    """Shifted and scaled to lie within 1 of 0."""
+    shifted = values - np.float64(values[0])
+    return np.asarray(shifted / (np.abs(shifted).max() or 1.0))
+
+
+def _ranks(frame: Frame, schema: Schema, column: int, weights: NDArray[np.float64] | None) -> Fitted:
     """An unseen level has the rank of the median one."""
     n_levels = schema.columns[column].n_codes
     keys = keys_of(Frame(n_levels + 1, {column: np.arange(MISSING, n_levels, dtype=np.int32)}), schema, (column,))
@@ -103,7 +141,7 @@ class Statistics:
         else:
             self._titles = [f"share({label} | " for label in classes[-len(self._added) :]] or ["mean(target | "]
 
-    def fit(self, frame: Frame, schema: Schema, columns: tuple[int, ...]) -> tuple[Lookup, NDArray[np.float64]]:
+    def fit(self, frame: Frame, schema: Schema, columns: tuple[int, ...]) -> Fitted:
         keys, places = np.unique(keys_of(frame, schema, columns), return_inverse=True)
         counts = tally(cells_of(places, len(keys), self._folds), len(keys), self._weights, self._added)
         values, of_rows = np.zeros((len(self._added) + 1, len(keys) + 1)), np.empty((len(self._added) + 1, len(places)))
