@@ -20,6 +20,8 @@ __all__ = [
     "DecisionListClassifier",
     "ForestClassifier",
     "ForestRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
     "ModelTreeRegressor",
     "Node",
     "OptimizedTreeClassifier",
@@ -43,6 +45,7 @@ if TYPE_CHECKING:
     from dtcore.models.c45 import C45Classifier, RuleSetClassifier
     from dtcore.models.decision_list import DecisionListClassifier
     from dtcore.models.forests import ForestClassifier, ForestRegressor
+    from dtcore.models.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
     from dtcore.models.model_tree import ModelTreeRegressor
     from dtcore.models.optimized import OptimizedTreeClassifier, OptimizedTreeRegressor
 else:

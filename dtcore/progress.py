@@ -7,6 +7,8 @@ from typing import TypeAlias
 
 Progress: TypeAlias = Callable[[float], None]
 """Takes the share of the work that is done, from 0 to 1."""
+RoundReport: TypeAlias = Callable[[int, float], None]
+"""Takes the number of rounds that are done, and the loss after them."""
 
 
 def part_of(progress: Progress | None, position: int, n_parts: int) -> Progress | None:
@@ -34,3 +36,21 @@ def progress_bar(verbose: bool | int, label: str) -> Iterator[Progress | None]:
 
         yield advance
         advance(1.0)
+
+
+@contextmanager
+def round_bar(verbose: bool | int, label: str, n_rounds: int, loss_name: str) -> Iterator[RoundReport]:
+    """As `progress_bar`, for up to n_rounds that each lower a loss."""
+    if not verbose or sys.stderr is None:
+        yield lambda n_done, loss: None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(total=n_rounds, desc=label, unit="round") as bar:
+
+        def report(n_done: int, loss: float) -> None:
+            bar.set_postfix_str(f"{loss_name} {loss:.5g}", refresh=False)
+            bar.update(n_done - bar.n)
+
+        yield report
+        bar.total = bar.n  # Rounds that stopped early are complete.

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, N
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import wraps
 from typing import Any
 
 from numpy.typing import NDArray
@@ -34,6 +35,8 @@ def describe(model: Any, depth: int) -> str:
 def _describe_ensemble(model: Any, depth: int) -> str:
     nodes = counted(sum(tree.node_count for tree in model.trees_), "node")
     lines = [f"Ensemble: {counted(len(model.trees_), 'tree')}, {nodes}"]
+    if hasattr(model, "n_estimators_"):
+        lines[0] += f", in {counted(model.n_estimators_, 'round')}"
     if depth:
         shares = model.feature_importances_
         best = [j for j in (-shares).argsort(kind="stable")[:5].tolist() if shares[j]]
@@ -53,12 +56,21 @@ LEARNERS: dict[str, dict[str, Callable[[], Any]]] = {
     "linear": {"regress": dtcore.ModelTreeRegressor},
     "forest": {"classify": dtcore.ForestClassifier, "regress": dtcore.ForestRegressor},
     "boosted": {"classify": dtcore.BoostedClassifier},
+    "gradient-boosting": {"classify": dtcore.GradientBoostingClassifier, "regress": dtcore.GradientBoostingRegressor},
 }
 """The estimators by `--model` and task."""
 
 
 def _count_or_share(text: str) -> int | float | str:
     return int(text) if text.isdecimal() else text if text.isidentifier() else float(text)
+
+
+def _or_auto(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    @wraps(parse, assigned=("__name__",), updated=())  # argparse names it in an error.
+    def parse_or_auto(text: str) -> Any:
+        return text if text == "auto" else parse(text)
+
+    return parse_or_auto
 
 
 def _class_weight(text: str) -> str | dict[Any, Any]:
@@ -123,7 +135,7 @@ FLAGS = (
     Flag("--pruning", str, "cv, heldout or pessimistic"),
     Flag("--ccp-alpha", float, "cost-complexity pruning: the charge for a leaf"),
     Flag("--smoothing", str, "em: smooth the probabilities along the path"),
-    Flag("--validation-fraction", float, "the share of the rows held out for pruning or smoothing"),
+    Flag("--validation-fraction", float, "the share of the rows held out for pruning, smoothing or auto rounds"),
     Flag(
         "--monotonic-cst", _directions, 'columns that predictions only rise or fall with, as in {"debt": 1, "age": -1}'
     ),
@@ -135,9 +147,13 @@ FLAGS = (
     Flag("--smoothed", bool, "linear: blend the functions along each path; on by default"),
     Flag("--bootstrap", bool, "forest: draw rows with replacement; on by default"),
     Flag("--oob-score", bool, "forest: score each row by the trees that did not draw it"),
-    Flag("--n-estimators", int, "forest, boosted: the number of trees"),
+    Flag("--n-estimators", _or_auto(int), "forest, boosted: the number of trees; gradient-boosting: of rounds, or auto"),
     Flag("--max-samples", _count_or_share, "forest: rows drawn for a tree, as a count or a share"),
-    Flag("--learning-rate", float, "boosted: scales each tree's vote"),
+    Flag("--learning-rate", _or_auto(float), "boosted, gradient-boosting: scales what each tree adds"),
+    Flag("--loss", str, "gradient-boosting: for regression squared_error, absolute_error, quantile, poisson or gamma"),
+    Flag("--quantile", float, "gradient-boosting: the one that --loss quantile predicts"),
+    Flag("--subsample", _or_auto(float), "gradient-boosting: the share of the rows that a tree draws"),
+    Flag("--l2-regularization", _or_auto(float), "gradient-boosting: shrinks the steps of small leaves"),
     Flag("--alpha", float, "list: added to both sides of a rule's odds"),
     Flag("--max-conditions", int, "list: most conditions in a rule"),
     Flag("--n-jobs", int, "threads; default: every usable core"),
@@ -174,6 +190,8 @@ def build(args: Namespace, task: str, y: NDArray[Any]) -> Any:
         if (value := getattr(args, f"option_{flag.key}")) is not None:
             if flag.key not in model.get_params():
                 raise ValueError(f"{flag.name} does not apply to a {type(model).__name__}")
+            if flag.key == "max_leaf_nodes" and value == LARGEST and args.model == "gradient-boosting":
+                value = None
             is_by_class = flag.key == "class_weight" and isinstance(value, dict)
             options[flag.key] = _by_class(value, y) if is_by_class else value
     if args.cost:

@@ -1,16 +1,20 @@
 """A model as JSON, for other programs to read. docs/exports.md describes the fields."""
 
 import json
+import math
 from typing import Any
 
 from dtcore.data.levels import level_to_json
+from dtcore.data.schema import Schema
 from dtcore.export.subject import Subject, bare, class_weights, verdicts
 from dtcore.rules.rule_list import RuleList
 from dtcore.tree.arrays import SPREAD, STOP, Asks
 from dtcore.tree.describe import branch_levels
 from dtcore.tree.linear import LinearTree
+from dtcore.tree.lookups import Lookup
 from dtcore.tree.predict import Ensemble
 from dtcore.tree.tree import Tree
+from dtcore.tree.tree_sum import TreeSum
 
 
 def to_json(subject: Subject, indent: int | None = None) -> str:
@@ -29,11 +33,27 @@ def to_json(subject: Subject, indent: int | None = None) -> str:
     ]
     if isinstance(model, RuleList):
         out["alpha"], out["rules"] = model.alpha, _rules(subject, model)
+    elif isinstance(model, TreeSum):
+        out["link"], out["baseline"] = model.link, model.baseline.tolist()
+        names = iter(map(model.wide_schema.label, range(len(schema.columns), len(model.wide_schema.columns))))
+        out["lookups"] = [_lookup(each, [next(names) for _ in each.names], schema) for each in model.lookups]
+        trees = enumerate(model.trees)
+        out["trees"] = [{"score": i % len(model.baseline), "nodes": _nodes(subject, tree)} for i, tree in trees]
     else:
         shares = model.shares if isinstance(model, Ensemble) else [1.0]
         pairs = zip(shares, subject.trees(), strict=True)
         out["trees"] = [{"share": share, "nodes": _nodes(subject, tree)} for share, (_, tree) in pairs]
     return json.dumps(out, indent=indent, allow_nan=False)
+
+
+def _lookup(lookup: Lookup, names: list[str], schema: Schema) -> dict[str, Any]:
+    keys = [
+        [None if code < 0 else level_to_json(schema.columns[j].levels[code]) for code in codes]
+        for j, codes in zip(lookup.columns, lookup.codes(schema).tolist(), strict=True)
+    ]
+    *values, other = ([None if math.isnan(value) else value for value in row] for row in lookup.values.T.tolist())
+    columns = list(map(schema.label, lookup.columns))
+    return {"columns": columns, "gives": names, "keys": list(zip(*keys, strict=True)), "values": values, "other": other}
 
 
 def _nodes(subject: Subject, model: Tree | LinearTree) -> list[dict[str, Any]]:

@@ -9,18 +9,22 @@ import numpy as np
 
 from dtcore.data.frame import MISSING, UNSEEN, Frame, Sets, dense_column
 from dtcore.data.schema import Schema
-from dtcore.export.subject import Subject, bare
+from dtcore.export.subject import Subject, bare, score_names
 from dtcore.export.text import MAX_LEVELS, costs_text, function_text, node_answers
 from dtcore.rules.rule_list import RuleList
 from dtcore.tree.arrays import Asks
+from dtcore.tree.contributions import contributions
 from dtcore.tree.describe import branch_labels
 from dtcore.tree.linear import LinearTree
 from dtcore.tree.query import show_name, show_threshold
 from dtcore.tree.reach import reach
 from dtcore.tree.tree import Tree
+from dtcore.tree.tree_sum import TreeSum
 
 MAX_PARTS = 5
 """The leaves shown of a row that goes down several branches."""
+MAX_COLUMNS = 10
+"""Those named in a boosted model's account of a row."""
 
 
 def explain(subject: Subject, frame: Frame, predicted: list[Any]) -> list[str]:
@@ -35,14 +39,37 @@ def explain(subject: Subject, frame: Frame, predicted: list[Any]) -> list[str]:
         return [f"{openings[i]}: {rules[i]}" for i in numbers]
     describe = _describer(subject.schema, frame)
     lines: list[list[str]] = [[] for _ in range(frame.n_rows)]
-    for heading, tree in subject.trees():
-        for row, parts in zip(lines, _paths(subject, tree, frame, describe), strict=True):
-            row += [f"{heading}: {part}" if heading else part for part in parts]
+    if isinstance(model, TreeSum):
+        lines = _accounts(subject, model, frame, predicted, describe)
+    else:
+        for heading, tree in subject.trees():
+            for row, parts in zip(lines, _paths(subject, tree, frame, describe), strict=True):
+                row += [f"{heading}: {part}" if heading else part for part in parts]
     for row, answer in zip(lines, predicted, strict=True):
         if len(row) > 1 or isinstance(model, LinearTree):
             row.append(f"In all, {target} = {show_name(str(answer)) if subject.classes else format(answer, '.10g')}")
     opening = [] if subject.costs is None else [costs_text(subject)]
     return ["\n".join(opening + row) for row in lines]
+
+
+def _accounts(
+    subject: Subject, model: TreeSum, frame: Frame, predicted: list[Any], describe: Callable[[int, int], str]
+) -> list[list[str]]:
+    """For each row, how far each column moves its score. Of many classes, that is the predicted one's."""
+    names, found = score_names(model, subject), []
+    codes = {label: code for code, label in enumerate(subject.classes)}
+    scores = [codes[label] if len(names) > 1 else 0 for label in predicted]
+    for row, (start, moves) in enumerate(contributions(model, frame, scores)):
+        moved = np.flatnonzero(moves)
+        moved = moved[np.argsort(-np.abs(moves[moved]), kind="stable")]
+        lines = [f"For an average row, {names[scores[row]]} is {start:.6g}"]
+        for column in moved[:MAX_COLUMNS].tolist():
+            name, value = show_name(subject.schema.label(column)), describe(column, row)
+            lines.append(f"{moves[column]:+.6g} as {name} is {value}" if value else f"{moves[column]:+.6g} from {name}")
+        if len(rest := moved[MAX_COLUMNS:]):
+            lines.append(f"{moves[rest].sum():+.6g} from {len(rest):,} more column{'s' * (len(rest) > 1)}")
+        found.append([*lines, f"So for this row it is {start + moves.sum():.6g}"])
+    return found
 
 
 def _describer(schema: Schema, frame: Frame) -> Callable[[int, int], str]:

@@ -1,22 +1,29 @@
 """Every kind of model to a Program."""
 
+from collections import defaultdict
 from functools import reduce
 from operator import add
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from dtcore.data.frame import MISSING
 from dtcore.export.program import Answer, Choice, Contains, Cut, Distribution, Fork, Formula, Input, Program, Step, Term
 from dtcore.export.subject import Subject, verdicts
 from dtcore.rules.rule_list import RuleList
 from dtcore.tree.arrays import SPREAD, STOP, Asks
 from dtcore.tree.linear import LinearTree
+from dtcore.tree.lookups import Lookup
 from dtcore.tree.predict import Ensemble
 from dtcore.tree.tree import Tree
+from dtcore.tree.tree_sum import TreeSum
 
 
 def lower(subject: Subject) -> Program:
     """The program that predicts what the model does."""
+    if isinstance(subject.model, TreeSum):
+        return _SumBuilder(subject).sum(subject.model)
     builder, model = _Builder(subject), subject.model
     program = builder.program
     if isinstance(model, Ensemble):
@@ -51,7 +58,9 @@ class _Builder:
 
     def _codes(self, a: dict[str, list[Any]], test: int) -> tuple[int, ...]:
         """The program's codes of the levels that a node or a rule's condition lists."""
-        column, levels = a["column"][test], a["levels"][a["level_start"][test] : a["level_start"][test + 1]]
+        return self._level_codes(a["column"][test], a["levels"][a["level_start"][test] : a["level_start"][test + 1]])
+
+    def _level_codes(self, column: int, levels: list[int]) -> tuple[int, ...]:
         each = self.program.inputs[self.input(column)]
         for level in levels:
             if level not in each.codes:
@@ -147,3 +156,58 @@ class _Builder:
                     answer = answer._replace(trust=float(tree.trust[node]), parent=found[parent[node]] if node else -1)
                 found[node] = self.answer(answer)
         return found
+
+
+class _SumBuilder(_Builder):
+    """A derived column becomes the number of its thresholds below its value, or -1, so most levels share an answer."""
+
+    def __init__(self, subject: Subject) -> None:
+        super().__init__(subject)
+        self.derived: dict[int, tuple[int, NDArray[np.float64], bool]] = {}
+        """By column: its input, its thresholds, and whether it can be missing."""
+
+    def sum(self, model: TreeSum) -> Program:
+        program, arrays = self.program, model.arrays
+        rows = [(lookup, values) for lookup in model.lookups for values in lookup.values]
+        for column, (lookup, values) in enumerate(rows, len(self.schema.columns)):
+            if (asking := arrays.column == column).any():
+                thresholds, is_missing = np.unique(arrays.threshold[asking]), np.isnan(values)
+                self.derived[column] = -1 - len(program.derived), thresholds, bool(is_missing.any())
+                program.derived.append(self._look_up(lookup, np.where(is_missing, -1, thresholds.searchsorted(values))))
+        program.roots = [self.answer(Formula(start)) for start in model.baseline.tolist()]
+        program.roots += map(self.tree, model.trees)
+        scores = [1] if model.link == "logistic" else list(range(len(model.baseline)))
+        program.link, program.outputs = model.link, scores * (model.n_rounds + 1)
+        program.scales = [1.0] * len(program.roots)
+        return program
+
+    def _look_up(self, lookup: Lookup, numbers: NDArray[np.intp]) -> int:
+        """The step that gives each key its number. A pair is looked up by its column of fewer levels first."""
+        *answers, otherwise = (self.answer(Formula(float(number))) for number in numbers.tolist())
+        parts = zip(lookup.columns, lookup.codes(self.schema).tolist(), strict=True)
+        (outer, outer_codes), *inner = sorted(parts, key=lambda part: self.schema.columns[part[0]].n_codes)
+        targets = dict(zip(outer_codes, answers, strict=True))
+        for column, codes in inner:
+            within: dict[int, dict[int, int]] = defaultdict(dict)
+            for outer_code, code, answer in zip(outer_codes, codes, answers, strict=True):
+                within[outer_code][code] = answer
+            targets = {code: self._choose(column, each, otherwise) for code, each in within.items()}
+        return self._choose(outer, targets, otherwise)
+
+    def _choose(self, column: int, targets: dict[int, int], otherwise: int) -> int:
+        index, missing = self.input(column), targets.pop(MISSING, otherwise)
+        listed = {level: target for level, target in targets.items() if target != otherwise}
+        if not listed:
+            return otherwise if missing == otherwise else self.add(Cut(index, (), (otherwise,), missing))
+        return self.add(Choice(index, self._level_codes(column, list(listed)), (*listed.values(), otherwise), missing))
+
+    def _test(self, a: dict[str, list[Any]], node: int, goes: dict[int, int]) -> Step:
+        if a["column"][node] not in self.derived:
+            return super()._test(a, node, goes)
+        (index, thresholds, may_be_missing), missing = self.derived[a["column"][node]], goes[a["missing"][node]]
+        if a["asks"][node] == Asks.MISSING:
+            return Cut(index, (-1.0,), (missing, goes[0]), missing)
+        rank = float(thresholds.searchsorted(a["threshold"][node]))
+        if may_be_missing and missing != goes[0]:
+            return Cut(index, (-1.0, rank), (missing, goes[0], goes[1]), missing)
+        return Cut(index, (rank,), (goes[0], goes[1]), goes[0])

@@ -14,6 +14,7 @@ from dtcore.data.levels import EXACT_INTEGERS
 from dtcore.export.program import ABSENT, OTHER, Distribution, ExportError, Formula, Input, Program, checked_text
 from dtcore.export.tables import flatten
 from dtcore.tree.costs import TIE_FACTOR, TIE_OFFSET, Costs
+from dtcore.tree.tree_sum import LARGEST_EXPONENT
 
 try:
     from onnx import TensorProto, helper, numpy_helper
@@ -64,32 +65,14 @@ def to_onnx(program: Program, missing_text: str = "") -> bytes:
         prefix += "_"
     g, tables = _Graph(prefix), flatten(program)
     inputs, x = _inputs(g, program, missing_text)
-    n_rows = g("Shape", x, end=1)
-    rows, answers, shares = _walk(g, tables, x, n_rows)
-    width = tables["N_OUTPUTS"]
-    if (len(tables["START"]) - 1) * width > MAX_CELLS:
-        raise ExportError(f"ONNX needs a table of leaves x classes, and this one would pass {MAX_CELLS:,} cells")
-    if program.classes:
-        distributions = [i for i, step in enumerate(program.steps) if isinstance(step, Distribution)]
-        values = g("Gather", [program.probabilities(i, range(width)) for i in distributions], answers)
-    else:
-        values = g.column(_formulas(g, program, g("Gather", x, rows) if tables["LINEAR"] else None, answers))
-    values = g("Mul", g.column(shares), values)
-    zeros = g("Expand", 0.0, g("Concat", n_rows, [width], axis=0))
-    sums = g("ScatterElements", zeros, g("Expand", g.column(rows), g("Shape", values)), values, reduction="add")
-    out = g("Div", sums, program.total)
+    out, best = (_averaged if program.link is None else _linked)(g, program, tables, x)
     results: list[tuple[str, str, int, list[Any]]]
-    if program.classes:
-        none = g("Expand", 0, n_rows)
-        counts = g("ScatterElements", none, rows, g("Expand", 1, g("Shape", rows)), reduction="add")
-        alone = g("ScatterElements", none, rows, g("Gather", tables["LABEL"], answers), reduction="add")
-        ranked = out if program.costs is None else _cheapest(g, program.costs, out)
-        best = g("Where", g("Equal", counts, 1), alone, g("ArgMax", ranked, axis=1, keepdims=0))
+    if best is not None:
         labels = _labels(program)
         kind = helper.np_dtype_to_tensor_dtype(labels.dtype)
         results = [
             ("label", g("Gather", labels, best), kind, ["rows"]),
-            ("probabilities", out, DOUBLE, ["rows", width]),
+            ("probabilities", out, DOUBLE, ["rows", len(program.classes)]),
         ]
     else:
         results = [("prediction", g.flat(out), DOUBLE, ["rows"])]
@@ -104,6 +87,49 @@ def to_onnx(program: Program, missing_text: str = "") -> bytes:
     return bytes(
         helper.make_model(graph, opset_imports=opsets, ir_version=9, producer_name="dtcore").SerializeToString()
     )
+
+
+def _averaged(g: _Graph, program: Program, tables: dict[str, Any], x: str) -> tuple[str, str | None]:
+    """The rows x outputs, and a classifier's choices."""
+    n_rows, width = g("Shape", x, end=1), tables["N_OUTPUTS"]
+    rows, answers, shares = _walk(g, tables, slice(None), x)
+    if (len(tables["START"]) - 1) * width > MAX_CELLS:
+        raise ExportError(f"ONNX needs a table of leaves x classes, and this one would pass {MAX_CELLS:,} cells")
+    if program.classes:
+        distributions = [i for i, step in enumerate(program.steps) if isinstance(step, Distribution)]
+        values = g("Gather", [program.probabilities(i, range(width)) for i in distributions], answers)
+    else:
+        values = g.column(_formulas(g, program, g("Gather", x, rows) if tables["LINEAR"] else None, answers))
+    values = g("Mul", g.column(shares), values)
+    zeros = g("Expand", 0.0, g("Concat", n_rows, [width], axis=0))
+    sums = g("ScatterElements", zeros, g("Expand", g.column(rows), g("Shape", values)), values, reduction="add")
+    out = g("Div", sums, program.total)
+    if not program.classes:
+        return out, None
+    none = g("Expand", 0, n_rows)
+    counts = g("ScatterElements", none, rows, g("Expand", 1, g("Shape", rows)), reduction="add")
+    alone = g("ScatterElements", none, rows, g("Gather", tables["LABEL"], answers), reduction="add")
+    ranked = out if program.costs is None else _cheapest(g, program.costs, out)
+    return out, g("Where", g("Equal", counts, 1), alone, g("ArgMax", ranked, axis=1, keepdims=0))
+
+
+def _linked(g: _Graph, program: Program, tables: dict[str, Any], x: str) -> tuple[str, str | None]:
+    """As `_averaged`, for a program with a link. It has no forks, so a row reaches one answer from each root."""
+
+    def constants(roots: slice, x: str) -> str:
+        answers = _walk(g, tables, roots, x)[1]
+        return g("Reshape", g("Gather", tables["CONSTANT"], answers), [-1, len(tables["ROOT"][roots])])
+
+    if program.derived:
+        x = g("Concat", x, constants(slice(len(program.derived)), x), axis=1)
+    steps = constants(slice(len(program.derived), None), x)
+    zeros = g("Expand", 0.0, g("Concat", g("Shape", x, end=1), [tables["N_OUTPUTS"]], axis=0))
+    scores = g("ScatterElements", zeros, g("Expand", program.outputs, g("Shape", steps)), steps, axis=1, reduction="add")
+    if not program.classes:
+        return g("Exp", g("Min", scores, LARGEST_EXPONENT)) if program.link == "exp" else scores, None
+    odds = g("Exp", g("Sub", scores, g("ReduceMax", scores, [1])))
+    out = g("Div", odds, g("ReduceSum", odds, [1]))
+    return out, g("ArgMax", scores if program.costs is None else _cheapest(g, program.costs, out), axis=1, keepdims=0)
 
 
 def _cheapest(g: _Graph, costs: Costs, probabilities: str) -> str:
@@ -185,9 +211,9 @@ def _texts(each: Input, entries: list[tuple[Hashable, int]]) -> dict[str, int]:
     return texts
 
 
-def _walk(g: _Graph, tables: dict[str, Any], x: str, n_rows: str) -> tuple[str, str, str]:
-    """The row, the answer and the share of everything that the rows reach, in the order of the model's sums."""
-    n_nodes, n_answers, n_roots = len(tables["SLOT"]), len(tables["START"]) - 1, tables["N_ROOTS"]
+def _walk(g: _Graph, tables: dict[str, Any], trees: slice, x: str) -> tuple[str, str, str]:
+    """The row, the answer and the share of all that the rows reach in these trees, in the order of the model's sums."""
+    n_nodes, n_answers, n_roots = len(tables["SLOT"]), len(tables["START"]) - 1, len(tables["ROOT"][trees])
     own = np.arange(n_nodes + n_answers)
 
     def place(references: Any) -> Any:
@@ -200,7 +226,7 @@ def _walk(g: _Graph, tables: dict[str, Any], x: str, n_rows: str) -> tuple[str, 
     thresholds, forks = np.array([*tables["THRESHOLD"], *[0.0] * n_answers]), slots < 0
     cells, width = g.flat(x), g("Shape", x, start=1)
 
-    body = _Graph(g.prefix + "loop", g)
+    body = _Graph(f"{g.prefix}loop{len(g.nodes)}.", g)
     names = [body.prefix + name for name in ("turn", "more", "entry", "node", "share")]
     entry, node, share = names[2:]
     start = body("Mul", body("Div", entry, n_roots), width)
@@ -224,10 +250,10 @@ def _walk(g: _Graph, tables: dict[str, Any], x: str, n_rows: str) -> tuple[str, 
         [helper.make_tensor_value_info(name, *kind) for name, kind in zip(names, types, strict=True)],
         [helper.make_tensor_value_info(name, *kind) for name, kind in zip(results, types[1:], strict=True)],
     )
-    entries = g("Range", 0, g("Squeeze", g("Mul", n_rows, n_roots)), 1)
-    roots = g("Gather", place(tables["ROOT"]), g("Mod", entries, n_roots))
+    entries = g("Range", 0, g("Squeeze", g("Mul", g("Shape", x, end=1), n_roots)), 1)
+    roots = g("Gather", place(tables["ROOT"][trees]), g("Mod", entries, n_roots))
     entry, node, share = g.several(3, "Loop", "", True, entries, roots, g("Expand", 1.0, g("Shape", roots)), body=loop)
-    scales = g("Gather", tables["SCALE"], g("Mod", entry, n_roots))
+    scales = g("Gather", tables["SCALE"][trees], g("Mod", entry, n_roots))
     return g("Div", entry, n_roots), g("Sub", node, n_nodes), g("Mul", scales, share)
 
 

@@ -11,6 +11,7 @@ from dtcore.data.levels import Level
 from dtcore.data.matching import Matcher, keys
 from dtcore.data.schema import Schema
 from dtcore.tree.costs import Costs
+from dtcore.tree.tree_sum import Link
 
 InputKind: TypeAlias = Literal["number", "instant", "category", "set"]
 _KINDS: dict[str, InputKind] = {"numeric": "number", "categorical": "category", "set": "set"}
@@ -68,7 +69,10 @@ class Input:
 
 
 class Cut(NamedTuple):
-    """Goes to targets[the number of edges below the value]. With no edges, it asks only whether there is a value."""
+    """Goes to targets[the number of edges below the value]. With no edges, it asks only whether there is a value.
+
+    A negative input is the derived number -1 - input.
+    """
 
     input: int
     edges: tuple[float, ...]
@@ -152,6 +156,12 @@ class Program:
     roots: list[int] = field(default_factory=list)
     scales: list[float] = field(default_factory=list)
     total: float = 1.0
+    link: Link | None = None
+    """If given, the answers are constants that add up to scores, and it makes the prediction. Two classes have two."""
+    outputs: list[int] = field(default_factory=list)
+    """Under a link, the score to which each root adds."""
+    derived: list[int] = field(default_factory=list)
+    """More roots, whose answers are constants. They come first, and give numbers that the others ask about."""
 
     @property
     def named(self) -> bool:

@@ -9,12 +9,13 @@ from typing import Any
 from dtcore.data.levels import Level
 from dtcore.data.schema import Schema
 from dtcore.export.subject import Subject, bare, verdicts
-from dtcore.export.text import function_text, rules_text, with_costs
+from dtcore.export.text import function_text, rules_text, with_opening
 from dtcore.rules.rule_list import Condition, Rule, RuleList
 from dtcore.tree.arrays import Asks
 from dtcore.tree.linear import LinearTree
 from dtcore.tree.query import Query
 from dtcore.tree.tree import Tree
+from dtcore.tree.tree_sum import TreeSum
 
 
 @dataclass(frozen=True)
@@ -141,8 +142,8 @@ def to_rules(subject: Subject, max_rules: int | None = None) -> str:
         return rules_text(subject.model, subject.labels, subject.target, max_rules)
     parts = []
     for heading, tree in subject.trees():
-        rules = tree_rules(subject, tree)
+        rules = tree_rules(subject._replace(target="step") if isinstance(subject.model, TreeSum) else subject, tree)
         shown = rules if max_rules is None else sorted(rules, key=lambda rule: -rule.support)[:max_rules]
         more = [f"... {len(rules) - len(shown):,} more rules"] * (len(shown) < len(rules))
         parts.append("\n".join([*[heading] * bool(heading), *map(str, shown), *more]) + "\n")
-    return with_costs(subject, "\n".join(parts))
+    return with_opening(subject, "\n".join(parts))

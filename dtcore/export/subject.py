@@ -12,9 +12,11 @@ from dtcore.tree.costs import Costs
 from dtcore.tree.decide import node_decisions
 from dtcore.tree.linear import LinearTree
 from dtcore.tree.predict import Ensemble
+from dtcore.tree.query import show_name
 from dtcore.tree.tree import Tree
+from dtcore.tree.tree_sum import TreeSum
 
-Exported: TypeAlias = Tree | LinearTree | Ensemble | RuleList
+Exported: TypeAlias = Tree | LinearTree | Ensemble | TreeSum | RuleList
 
 
 class Subject(NamedTuple):
@@ -33,7 +35,22 @@ class Subject(NamedTuple):
         return np.array(self.classes, object)
 
     def trees(self) -> list[tuple[str, Tree | LinearTree]]:
+        if isinstance(self.model, TreeSum):
+            names = score_names(self.model, self)
+            numbered = enumerate(self.model.trees)
+            return [(f"Round {i // len(names) + 1} adds to {names[i % len(names)]}", tree) for i, tree in numbered]
         return [] if isinstance(self.model, RuleList) else headed(self.model)
+
+
+def score_names(model: TreeSum, subject: Subject) -> list[str]:
+    """What each score of a boosted model is, in words."""
+    target = show_name(subject.target or "y")
+    outcomes = [f"{target} = {show_name(str(label))}" for label in subject.classes]
+    if model.link == "softmax":
+        return [f"the score of {outcome}" for outcome in outcomes]
+    if model.link == "logistic":
+        return [f"the log odds of {outcomes[1]}"]
+    return [f"the logarithm of {target}" if model.link == "exp" else target]
 
 
 def headed(model: Tree | LinearTree | Ensemble) -> list[tuple[str, Tree | LinearTree]]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from dtcore.export.program import ABSENT, LEAST_LEFT, OTHER, Answer, Choice, Contains, Distribution, Fork, Program, Test
 from dtcore.tree.costs import TIE_FACTOR, TIE_OFFSET
+from dtcore.tree.tree_sum import LARGEST_EXPONENT
 
 
 def first_slots(program: Program) -> list[int]:
@@ -59,7 +60,8 @@ class _Flattener:
         return following
 
     def _test(self, step: Test) -> int:
-        slot, missing = self.slots[step.input], self.places[step.missing]
+        slot = self.slots[step.input] if step.input >= 0 else self.slots[-1] - 1 - step.input
+        missing = self.places[step.missing]
         if isinstance(step, Contains):
             slot, edges, targets = slot + 1 + step.code, [0.0], list(step.targets)
         elif isinstance(step, Choice):
@@ -91,18 +93,25 @@ def flatten(program: Program) -> dict[str, Any]:
     """The value of each constant of `code/traversal.py`, by name. A table with no entries is an empty list."""
     flat = _Flattener(program)
     tables: dict[str, Any] = flat.tables
+    n_derived, mixes = len(program.derived), bool(program.classes) and program.link is None
     tables.update(
-        ROOT=[flat.places[root] for root in program.roots],
-        SCALE=program.scales,
+        ROOT=[flat.places[root] for root in program.derived + program.roots],
+        SCALE=[1.0] * n_derived + program.scales,
+        OUTPUT=[-1 - flat.slots[-1] - k for k in range(n_derived)] + program.outputs,
         TOTAL=program.total,
-        N_ROOTS=len(program.roots),
-        N_SLOTS=max(flat.slots[-1], 1),
+        N_ROOTS=n_derived + len(program.roots),
+        N_SLOTS=max(flat.slots[-1] + n_derived, 1),
         N_OUTPUTS=len(program.classes) or 1,
         MOST_PENDING=max(flat.pending),
         LEAST_LEFT=LEAST_LEFT,
         OTHER=OTHER,
         ABSENT=ABSENT,
-        CLASSIFIES=bool(program.classes),
+        LARGEST_EXPONENT=LARGEST_EXPONENT,
+        MIXES=mixes,
+        CHOOSES=mixes or program.costs is not None,
+        SCORES=program.link is not None,
+        SOFTMAX=program.link in ("logistic", "softmax"),
+        EXPONENTIAL=program.link == "exp",
         COSTS=program.costs is not None,
         FORKS=program.forks,
         SMOOTHED=any(trust < 1 for trust in tables["TRUST"]),

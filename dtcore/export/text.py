@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.export.subject import Subject, bare, headed, verdicts
+from dtcore.export.subject import Subject, bare, headed, score_names, verdicts
 from dtcore.kernels.predict.walk import sum_up
 from dtcore.rules.rule_list import RuleList
 from dtcore.tree.arrays import SPREAD, STOP, Asks
@@ -17,6 +17,7 @@ from dtcore.tree.linear import LinearTree
 from dtcore.tree.predict import Trees
 from dtcore.tree.query import show_name
 from dtcore.tree.tree import Tree
+from dtcore.tree.tree_sum import TreeSum
 
 MAX_LEVELS = 10
 """The categories shown of a set."""
@@ -30,7 +31,7 @@ def describe(subject: Subject, max_depth: int | None = None, max_rules: int | No
     """Trees as indented text, or a list's rules. Each line of a list counts as a level of depth."""
     if isinstance(subject.model, RuleList):
         return rules_text(subject.model, subject.labels, subject.target, max_depth if max_rules is None else max_rules)
-    return with_costs(subject, to_text(subject.model, subject.classes, max_depth, subject.costs))
+    return with_opening(subject, _trees_text(subject.trees(), subject.classes, max_depth, subject.costs))
 
 
 def costs_text(subject: Subject) -> str:
@@ -48,8 +49,11 @@ def costs_text(subject: Subject) -> str:
     return f"Least expected cost decides: {', '.join(parts)}"
 
 
-def with_costs(subject: Subject, text: str) -> str:
-    """The text, under the line about any costs."""
+def with_opening(subject: Subject, text: str) -> str:
+    """The text of the trees, under the lines about any costs and any baseline."""
+    if isinstance(model := subject.model, TreeSum):
+        starts = zip(score_names(model, subject), model.baseline.tolist(), strict=True)
+        text = "".join(f"Before any round, {name} is {start:.6g}\n" for name, start in starts) + f"\n{text}"
     return text if subject.costs is None else f"{costs_text(subject)}\n{text}"
 
 
@@ -60,8 +64,17 @@ def to_text(
     costs: Costs | None = None,
 ) -> str:
     """A line for each branch; a leaf's line ends with its answer. Subtrees below `max_depth` are summed up."""
+    return _trees_text(headed(model), classes, max_depth, costs)
+
+
+def _trees_text(
+    trees: list[tuple[str, Tree | LinearTree]],
+    classes: Sequence[Any] | NDArray[Any] | None,
+    max_depth: int | None,
+    costs: Costs | None,
+) -> str:
     return "\n".join(
-        f"{heading}\n" * bool(heading) + _tree_text(tree, classes, max_depth, costs) for heading, tree in headed(model)
+        f"{heading}\n" * bool(heading) + _tree_text(tree, classes, max_depth, costs) for heading, tree in trees
     )
 
 

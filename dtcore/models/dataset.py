@@ -75,6 +75,10 @@ class LocalDataset:
     def n_rows(self) -> int:
         return self.examples.frame.n_rows
 
+    @property
+    def has_heldout(self) -> bool:
+        return isinstance(self._heldout, HeldOut) or self._heldout.X is not None
+
     def heldout(self, used: NDArray[np.int32] | None = None) -> HeldOut:
         return self._heldout if isinstance(self._heldout, HeldOut) else self.spec.heldout(*self._heldout, used)
 
@@ -118,7 +122,7 @@ def read_dataset(given: Given, options: DataOptions, heldout: Given | SplitOff =
     examples, n_threads = Examples(frame, targets, weights), count_threads(options.n_jobs)
     if isinstance(heldout, Given):
         return LocalDataset(spec, examples, n_threads, given, heldout)
-    examples, held = _split_off(examples, heldout.fraction, draw_seed(heldout.random_state), options.classifies)
+    examples, held = split_off(examples, heldout.fraction, draw_seed(heldout.random_state), options.classifies)
     return LocalDataset(spec, examples, n_threads, given, held)
 
 
@@ -126,7 +130,7 @@ def _learn_targets(y: Any, n_rows: int, classifies: bool) -> tuple[NDArray[Any],
     return learn_classes(y, n_rows) if classifies else (NO_CLASSES, numeric_targets(y, n_rows))
 
 
-def _split_off(examples: Examples, fraction: float, seed: int, by_class: bool) -> tuple[Examples, HeldOut]:
+def split_off(examples: Examples, fraction: float, seed: int, by_class: bool) -> tuple[Examples, HeldOut]:
     """A random `fraction` of the rows, and of each class, is held out. Every class keeps a training row.
 
     No cell is copied: both parts are the whole frame, and a row has weight in only one of them.

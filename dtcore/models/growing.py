@@ -64,7 +64,7 @@ class Grower(Learner):
 
     def _growth(self, dataset: Dataset) -> Growth:
         """The options as counts. The seed is drawn only if growth is random."""
-        max_features = _count_columns(self.max_features, len(dataset.spec.schema.columns))
+        max_features = count_columns(self.max_features, len(dataset.spec.schema.columns))
         return Growth(
             criterion=self.criterion,
             categorical_split=self.categorical_split,
@@ -104,7 +104,7 @@ def count_rows(value: int | float, n_rows: int) -> int:
     return min(int(value), LARGEST) if is_whole(value) else math.ceil(value * n_rows)
 
 
-def _count_columns(max_features: int | float | str | None, n_columns: int) -> int | None:
+def count_columns(max_features: int | float | str | None, n_columns: int) -> int | None:
     """None if a node is to look at every column."""
     if max_features is None:
         return None

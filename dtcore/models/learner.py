@@ -56,7 +56,8 @@ class Learner(Model, scikit_learn.MetadataRouting):
     _PARTS: ClassVar[tuple[str, ...]] = "_schema_", "_predictor_"
     _CLASSIFIES: ClassVar[bool]
     _PREDICTOR: ClassVar[type[Predictor]]
-    _HELDOUT_USES: ClassVar[str] = "only pruning='heldout' and smoothing use it"
+    _HELDOUT_USES: ClassVar[str | None] = "only pruning='heldout' and smoothing use it"
+    """Why held-out rows are ignored where no option asks for them. None if they never are."""
 
     def _fit_locally(self, training: Given, heldout: Given = NO_ROWS) -> Self:
         fit_with(self, partial(read_dataset, training), heldout)
@@ -258,7 +259,7 @@ def fit_with(model: Learner, read: Callable[[DataOptions, Given | SplitOff], Any
         split = None if fraction is None or has_heldout else SplitOff(fraction, draft.random_state)
         dataset = read(draft._data_options(), split or heldout)
         draft._costs_for(dataset.spec.classes)  # Now, so that a mistake in them costs no training.
-        if has_heldout and fraction is None:
+        if has_heldout and fraction is None and draft._HELDOUT_USES:
             warn(f"X_val is ignored: {draft._HELDOUT_USES}")
         draft._hold(dataset.spec, draft._learn(dataset))
 

@@ -15,6 +15,8 @@ KINDS = {
     "BoostedClassifier": "dtcore.models.boosted",
     "ForestClassifier": "dtcore.models.forests",
     "ForestRegressor": "dtcore.models.forests",
+    "GradientBoostingClassifier": "dtcore.models.gradient_boosting",
+    "GradientBoostingRegressor": "dtcore.models.gradient_boosting",
     "Expander": "dtcore.nlp.expander",
     "SenseClassifier": "dtcore.nlp.senses",
     "Tagger": "dtcore.nlp.tagging.tagger",

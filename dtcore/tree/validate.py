@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.schema import NUMERIC, Schema
-from dtcore.tree.arrays import KIND_ASKED, NODE_LISTS, SPREAD, Asks, TreeArrays
+from dtcore.tree.arrays import KIND_ASKED, NODE_LISTS, SPREAD, Asks, TreeArrays, root_places
 from dtcore.tree.criteria import FOR_CLASSES, FOR_NUMBERS
 
 Require: TypeAlias = Callable[[Any, str], None]
@@ -30,13 +30,30 @@ def validate(
     _require(type(n_classes) is int and 0 <= n_classes <= _MAX_INDEX, "the number of classes is not a count")
     _require(criterion in (FOR_CLASSES if n_classes else FOR_NUMBERS), "the criterion does not fit the task")
     _check_layout(arrays)
-    _check_shape(arrays)
+    _check_branches(arrays)
+    children_so_far = np.cumsum(arrays.n_children, dtype=np.int64)
+    _require(children_so_far[-1] == len(arrays.asks) - 1, "the children do not add up to the nodes")
+    _require(children_so_far[:-1] >= np.arange(1, len(arrays.asks)), "a node has no parent before it")
     _check_queries(arrays, schema)
     _check_answers(arrays, n_classes)
     if trust is not None:
         check_vectors({"trust": trust}, {np.float64: ("trust",)}, _require)
         _require(n_classes > 0 and len(trust) == len(arrays.asks), "`trust` does not fit the tree")
         _require((trust >= 0) & (trust < 1), "a smoothing weight is outside [0, 1)")
+
+
+def validate_sum(arrays: TreeArrays, schema: Schema, n_scores: int) -> None:
+    """The same for the trees of a `TreeSum`, which ask about the columns of this schema."""
+    _check_layout(arrays)
+    _check_branches(arrays)
+    _require(~np.isin(arrays.asks, (Asks.MULTIWAY, Asks.INTERVALS)), "a query is not answered by yes or no")
+    _require((arrays.missing >= 0) & (arrays.unseen == 0), "a value does not go down one branch")
+    _require(arrays.level_branch == 1, "a listed level answers no")
+    roots = root_places(arrays.n_children)
+    _require(roots[-1] == len(arrays.asks) and (len(roots) - 1) % n_scores == 0, "the last round is not whole")
+    _check_queries(arrays, schema)
+    _check_answers(arrays, 0)
+    _require(arrays.weight > 0, "a node has no weight")
 
 
 def _require(holds: Any, fault: str) -> None:
@@ -59,7 +76,7 @@ def _check_layout(arrays: TreeArrays) -> None:
         _require(len(fields[name]) == length, f"`{name}` has {len(fields[name])} entries, expected {length}")
 
 
-def _check_shape(arrays: TreeArrays) -> None:
+def _check_branches(arrays: TreeArrays) -> None:
     asks, n_children = arrays.asks, arrays.n_children
     _require(asks <= max(Asks), "a query is of no known kind")
     many = (asks == Asks.MULTIWAY) | (asks == Asks.INTERVALS)
@@ -67,9 +84,6 @@ def _check_shape(arrays: TreeArrays) -> None:
         np.where(many, n_children >= 1, n_children == np.where(asks == Asks.NOTHING, 0, 2)),
         "a node has the wrong number of children for its query",
     )
-    children_so_far = np.cumsum(n_children, dtype=np.int64)
-    _require(children_so_far[-1] == len(asks) - 1, "the children do not add up to the nodes")
-    _require(children_so_far[:-1] >= np.arange(1, len(asks)), "a node has no parent before it")
     for branch in (arrays.missing, arrays.unseen):
         sound = np.where(n_children > 0, (branch >= SPREAD) & (branch < n_children), branch == 0)
         _require(sound, "missing or unseen values go down a branch that does not exist")

@@ -25,7 +25,7 @@ PYTHON = Language(
     otherwise="else:",
     end="",
     stop="",
-    words=(),
+    words=(("exp", "math.exp"),),
 )
 JAVASCRIPT = Language(
     wrapper="javascript.template",

@@ -39,7 +39,13 @@ class Language:
     end: str = "}"
     stop: str = ";"
     indent: int = 1
-    words: tuple[tuple[str, str], ...] = (("True", "true"), ("and", "&&"), ("or", "||"), ("elif", "} else if"))
+    words: tuple[tuple[str, str], ...] = (
+        ("True", "true"),
+        ("and", "&&"),
+        ("or", "||"),
+        ("elif", "} else if"),
+        ("exp", "Math.exp"),
+    )
 
     def number(self, value: float) -> str:
         return "-" * (value < 0) + self.infinity if math.isinf(value) else repr(value)

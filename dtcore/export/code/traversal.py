@@ -5,13 +5,19 @@ a boolean constant is settled on export. The values here only show the types; `t
 Sums are made in the model's own order, so that tied classes stay tied.
 """
 
-CLASSIFIES = COSTS = FORKS = SMOOTHED = LINEAR = False
+from math import exp
+
+# MIXES: the answers are distributions of classes. CHOOSES: the class follows from the probabilities.
+# SCORES: the answers add up to scores, which SOFTMAX or EXPONENTIAL may turn into the prediction.
+MIXES = CHOOSES = SCORES = SOFTMAX = EXPONENTIAL = COSTS = FORKS = SMOOTHED = LINEAR = False
 N_ROOTS = N_OUTPUTS = MOST_PENDING = 0
-TOTAL = LEAST_LEFT = TIE_FACTOR = TIE_OFFSET = 0.0
+TOTAL = LEAST_LEFT = TIE_FACTOR = TIE_OFFSET = LARGEST_EXPONENT = 0.0
 
 # For each tree. A reference below 0 is to the answer -1 - reference, here and in LOW, HIGH and MISSING.
 ROOT = [0]
 SCALE = [0.0]
+# The score to which it adds. Below 0, its answer is a derived number, for the slot -1 - OUTPUT.
+OUTPUT = [0]
 
 # For each node. A fork has the slot -1: the fraction THRESHOLD goes to LOW, and HIGH is its next branch, or itself.
 SLOT = LOW = HIGH = MISSING = [0]
@@ -36,7 +42,7 @@ def traverse(x: list[float], out: list[float]) -> int:
         pending: list[int] = [0] * MOST_PENDING
         pending_share: list[float] = [0.0] * MOST_PENDING
         height: int = 0
-    if CLASSIFIES:
+    if CHOOSES:
         n_answers: int = 0
     best: int = 0
     common: float = 0.0
@@ -65,8 +71,9 @@ def traverse(x: list[float], out: list[float]) -> int:
                     node = MISSING[node]
             answer: int = -1 - node
             scale: float = SCALE[tree] * share
-            if CLASSIFIES:
+            if CHOOSES:
                 n_answers += 1
+            if MIXES:
                 best = LABEL[answer]
                 if SMOOTHED:
                     left: float = 1.0
@@ -79,6 +86,11 @@ def traverse(x: list[float], out: list[float]) -> int:
                 else:
                     for k in range(START[answer], START[answer + 1]):
                         out[TERM[k]] += scale * FACTOR[k]
+            elif SCORES:
+                if OUTPUT[tree] < 0:
+                    x[-1 - OUTPUT[tree]] = CONSTANT[answer]
+                else:
+                    out[OUTPUT[tree]] += scale * CONSTANT[answer]
             else:
                 result: float = CONSTANT[answer]
                 if LINEAR:
@@ -99,7 +111,22 @@ def traverse(x: list[float], out: list[float]) -> int:
             break
     for k in range(0, N_OUTPUTS):
         out[k] = (out[k] + common) / TOTAL
-    if CLASSIFIES:  # noqa: SIM102
+    if EXPONENTIAL:
+        if out[0] > LARGEST_EXPONENT:
+            out[0] = LARGEST_EXPONENT
+        out[0] = exp(out[0])
+    if SOFTMAX:
+        for k in range(0, N_OUTPUTS):
+            if out[k] > out[best]:
+                best = k
+        highest: float = out[best]
+        odds: float = 0.0
+        for k in range(0, N_OUTPUTS):
+            out[k] = exp(out[k] - highest)
+            odds += out[k]
+        for k in range(0, N_OUTPUTS):
+            out[k] /= odds
+    if CHOOSES:  # noqa: SIM102
         if n_answers > 1:
             if COSTS:
                 # Going from the last class to the first finds the first of those tied for best, in one pass.

@@ -40,6 +40,21 @@ def plot_importances(schema: Schema, importances: NDArray[np.float64], max_colum
     return ax
 
 
+def plot_losses(training: NDArray[np.float64], heldout: NDArray[np.float64], loss: str, ax: Any) -> Any:
+    from matplotlib.ticker import MaxNLocator
+
+    ax = _axes(ax, 5.5, 3.4)
+    ax.plot(training, label="training", color=COLOURS[0])
+    if not np.isnan(heldout).all():
+        best = int(np.nanargmin(heldout))
+        ax.plot(heldout, label="held-out", color=COLOURS[1])
+        ax.plot(best, heldout[best], "o", color=COLOURS[5], label=f"least, at round {best:,}")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="rounds", ylabel=loss)
+    ax.legend(frameon=False)
+    return ax
+
+
 def plot_objective(tree: Tree, heldout: Judges | None, ax: Any) -> Any:
     from matplotlib.ticker import MaxNLocator
 

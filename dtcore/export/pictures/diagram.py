@@ -19,6 +19,7 @@ from dtcore.tree.describe import branch_levels, node_query
 from dtcore.tree.linear import LinearTree
 from dtcore.tree.query import show_name, show_threshold
 from dtcore.tree.tree import Tree
+from dtcore.tree.tree_sum import TreeSum
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#6b4c9a")
 """Mostly Okabe and Ito's, which colour-blind readers can tell apart. They go to the commonest classes."""
@@ -120,7 +121,7 @@ def _shown(tree: Tree, max_depth: int | None, max_leaves: int | None) -> dict[in
 def tree_diagram(subject: Subject, model: Tree | LinearTree, max_depth: int | None, max_leaves: int | None) -> Diagram:
     tree = bare(model)
     a, opened = tree.arrays, _shown(tree, max_depth, max_leaves)
-    n_leaves, palette = sum_up(tree.parent, a.n_children == 0), _Palette(subject)
+    n_leaves, palette = sum_up(tree.parent, a.n_children == 0), _Palette(subject) if tree.n_classes else None
     answers, chances = verdicts(tree, subject.costs)
     means = [] if tree.n_classes else rounded_means(tree, tree.node_count)
     cuts = _cuts(tree, opened)
@@ -132,7 +133,7 @@ def tree_diagram(subject: Subject, model: Tree | LinearTree, max_depth: int | No
             continue
         box = Box(size=size_text(int(a.rows[node]), float(a.weight[node])))
         boxes.append(box)
-        if tree.n_classes:
+        if palette is not None:
             box.answer = f"{show_name(str(subject.classes[answers[node]]))} ({percent(chances[node])})"
             box.bar = palette.bar(a, node)
         elif isinstance(model, LinearTree) and not a.n_children[node]:
@@ -151,8 +152,10 @@ def tree_diagram(subject: Subject, model: Tree | LinearTree, max_depth: int | No
             rows = int(a.rows[first : first + len(labels)].sum() - a.rows[first + np.array(opened[node])].sum())
             box.arrows.append(Arrow(len(order), "other", "other"))
             order.append(Box(size=size_text(rows, rows), note=f"\u2026 {rest:,} branches"))
-    if tree.n_classes:
+    if palette is not None:
         return Diagram(boxes, palette.legend, footnote=costs_text(subject))
+    if isinstance(subject.model, TreeSum):  # Its nodes hold steps, which have no spread.
+        return Diagram(boxes, [], footnote=costs_text(subject))
     return Diagram(boxes, _add_ranges(tree, [(n, box) for n, box in zip(order, boxes, strict=True) if n is not box]))
 
 

@@ -23,7 +23,7 @@ class Cases:
         self.conditions = {
             index: words.conditions(step) for index, step in enumerate(program.steps) if isinstance(step, Test)
         }
-        self.members = {root: self._members(root) for root in program.roots}
+        self.members = {root: self._members(root) for root in program.derived + program.roots}
 
     def _members(self, root: int) -> list[int]:
         found, stack = {root}, [root]

@@ -10,6 +10,7 @@ from dtcore.export.sql.case import Cases
 from dtcore.export.sql.literals import number
 from dtcore.export.sql.words import DIALECTS, Words
 from dtcore.tree.costs import TIE_FACTOR, TIE_OFFSET
+from dtcore.tree.tree_sum import LARGEST_EXPONENT
 
 MAX_TERMS = 800
 """Databases count each + in a row as a level of depth, and allow 1,000."""
@@ -17,6 +18,12 @@ MAX_FACTORS = 80
 MAX_CLASSES = 400
 """SQLite joins at most 500 SELECTs."""
 MAX_CHARACTERS = 50_000_000
+MAX_NAMES = 2000
+"""SQLite's limit on the columns of a SELECT."""
+_GROUP = 100
+"""Terms in brackets, where a sum is too long for one row."""
+_LARGEST_LOG_ODDS = 700.0
+"""The exponentials of every class's add up to a finite number. DuckDB fails on one that is not."""
 _NO_SPREAD = "; with spread=False, a row that would go down several branches gets NULL instead"
 
 
@@ -24,13 +31,20 @@ def to_sql(program: Program, dialect: str | None = None, probability: Any = None
     """The predicted class or number, or the `probability` of the given class."""
     if dialect not in DIALECTS:
         raise ValueError(f"dialect must be None, 'sqlite' or 'duckdb', not {dialect!r}")
-    writer = _Writer(program, Words(program, dialect), spread and program.forks)
+    kind = _Writer if program.link is None else _ScoreWriter
+    writer = kind(program, Words(program, dialect), spread and program.forks)
     if probability is None:
         return writer.words.guarded(writer.label() if program.classes else writer.output(0))
     keys = [level_key(label) for label in program.classes]
     if level_key(probability) not in keys:
         raise ValueError(f"probability must be one of the model's classes, not {probability!r}")
     return writer.words.guarded(writer.output(keys.index(level_key(probability))))
+
+
+def _added(terms: list[str], most_in_a_row: int) -> str:
+    while len(terms) > most_in_a_row:
+        terms = ["(" + "\n+ ".join(terms[i : i + _GROUP]) + ")" for i in range(0, len(terms), _GROUP)]
+    return "(" + ("\n+ ".join(terms) or "0e0") + ")"
 
 
 class _Writer:
@@ -98,9 +112,7 @@ class _Writer:
         if choosing and len(terms) > MAX_TERMS:
             what = f"leaves, and the limit is {MAX_TERMS}{_NO_SPREAD}" if self.spreads else f"trees, above {MAX_TERMS}"
             raise ExportError(f"to choose a class, the SQL would add up {len(terms):,} {what}")
-        while len(terms) > MAX_TERMS:
-            terms = ["(" + "\n+ ".join(terms[i : i + 100]) + ")" for i in range(0, len(terms), 100)]
-        total = "(" + ("\n+ ".join(terms) or "0e0") + ")"
+        total = _added(terms, MAX_TERMS)
         return total if self.program.total == 1 else f"{total} / {number(self.program.total)}"
 
     def _paths(self, root: int) -> list[tuple[tuple[str, ...], int, Answer]]:
@@ -148,3 +160,49 @@ class _Writer:
         if self.words.dialect == "duckdb":
             return f"least(greatest({text}, {low}), {high})"
         return f"CASE WHEN {text} > {high} THEN {high} WHEN {text} < {low} THEN {low} ELSE {text} END"
+
+
+class _ScoreWriter(_Writer):
+    """For a program with a link. Subqueries name its derived numbers and its scores, so each is worked out once."""
+
+    def __init__(self, program: Program, words: Words, spreads: bool) -> None:
+        super().__init__(program, words, spreads)
+        self.scores = [words.alias(f"dtcore_score{code}") for code in range(len(program.classes) or 1)]
+
+    def label(self) -> str:
+        return self._with_scores(self._best([self.words.literal(label) for label in self.program.classes]))
+
+    def output(self, code: int) -> str:
+        if self.program.classes:
+            return self._with_scores(self._probability(code))
+        return self._with_scores(_exp(self.scores[0], LARGEST_EXPONENT) if self.program.link == "exp" else self.scores[0])
+
+    def _probability(self, code: int) -> str:
+        odds = [_exp(f"{score} - {self.scores[code]}", _LARGEST_LOG_ODDS) for score in self.scores]
+        return self._count(f"1e0 / {_added(odds, _GROUP)}")
+
+    def _sum(self, code: int, choosing: bool) -> str:
+        """What chooses the class: its score, or under costs its merit."""
+        if (costs := self.program.costs) is None:
+            return self.scores[code]
+        charges = [f"{number(-amount)} * ({self._probability(true)})" for true, amount in costs.surcharges_on(code)]
+        return _added([self._probability(code), *charges], _GROUP)
+
+    def _with_scores(self, expression: str) -> str:
+        program = self.program
+        terms: list[list[str]] = [[] for _ in self.scores]
+        for root, output in zip(program.roots, program.outputs, strict=True):
+            terms[output].append(self._case(root, 0, 1.0, choosing=False))
+        expression = self._with("scores", self.scores, [_added(each, _GROUP) for each in terms], expression)
+        derived = [self._case(root, 0, 1.0, choosing=False) for root in program.derived]
+        return self._with("derived", self.words.derived, derived, expression) if derived else expression
+
+    def _with(self, table: str, names: list[str], values: list[str], expression: str) -> str:
+        if len(names) > MAX_NAMES:
+            raise ExportError(f"the SQL would name {len(names):,} {table} columns, and SQLite takes {MAX_NAMES:,}")
+        columns = ",\n".join(f"{value} AS {name}" for name, value in zip(names, values, strict=True))
+        return f"(SELECT {expression}\nFROM (SELECT {columns}) AS {self.words.alias('dtcore_' + table)})"
+
+
+def _exp(exponent: str, most: float) -> str:
+    return f"exp(CASE WHEN {exponent} > {number(most)} THEN {number(most)} ELSE {exponent} END)"

@@ -31,6 +31,8 @@ class Words:
             for index, each in enumerate(self.inputs)
             if each.kind == "instant" and dialect == "sqlite" and len(program.steps) > MAX_STEPS_IN_PLACE
         }
+        self.derived = [self.alias(f"dtcore_derived{k}") for k in range(len(program.derived))]
+        """The names of the derived numbers."""
         item = Cell("j.value" if dialect == "sqlite" else self.alias("item"), dialect)
         self.categories = {
             index: Categories(each, item if each.kind == "set" else self.cells[index], self.literal)
@@ -93,7 +95,11 @@ class Words:
     def conditions(self, test: Test) -> dict[int, str]:
         """For each target, what is true of just the rows that go there. It may be joined by AND as it is."""
         ways: dict[int, list[str]] = defaultdict(list)
-        if isinstance(test, Contains):
+        if isinstance(test, Cut) and test.input < 0:
+            found = _intervals(self.derived[-1 - test.input], [number(edge) for edge in test.edges])
+            for target, way in zip(test.targets, found, strict=True):
+                ways[target].append(way)
+        elif isinstance(test, Contains):
             held, name = self._holds(test), self.cells[test.input].name
             ways[test.targets[0]].append(f"NOT {held} AND {name} IS NOT NULL")
             ways[test.targets[1]].append(held)

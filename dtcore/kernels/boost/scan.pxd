@@ -37,7 +37,6 @@ cdef class HistogramSearch(Search):
     cdef int32_t row_bits
     cdef double ridge
     cdef double chance_gain         # about what a random query gains
-    cdef double level_cost          # in chance gains
 
     cdef Node described
     cdef Statistic descent

@@ -5,11 +5,4 @@ from dtcore.kernels.criteria.interface import Criterion
 
 @final
 class HistogramSearch:
-    def __init__(
-        self,
-        table: BinnedTable,
-        criterion: Criterion,
-        most_cuts: int,
-        level_cost: float,
-        is_plain: bool = False,
-    ) -> None: ...
+    def __init__(self, table: BinnedTable, criterion: Criterion, most_cuts: int, is_plain: bool = False) -> None: ...

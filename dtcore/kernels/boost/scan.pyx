@@ -92,8 +92,6 @@ cdef int offer_bins(HistogramSearch self, const Sums* bins, int32_t cut) except 
     levels.levels, levels.statistics = self.levels, self.statistics
     if self.table.columns[self.column].n_bins > n_codes and add_level(self, n, bins[n_codes], n_codes) > n:
         levels.missing = &self.levels[n]
-    # Two levels have only one division, so no choice among many is to be paid for.
-    self.own_options.level_cost = self.level_cost * self.chance_gain * (n - 2) / n if n > 2 else 0
     return self.criterion.offer_levels(self, &levels)
 
 
@@ -130,7 +128,6 @@ cdef inline int search_categories(HistogramSearch self, const Sums* bins) except
         descent = <double>bins[code].descent
         bound += descent * descent / max(weight_in(bins[code], self.row_bits), 1.0)
         n += bins[code].packed != 0
-    bound -= self.level_cost * self.chance_gain * max(n - 3, 0)  # One of them may be the missing rows.
     return offer_bins(self, bins, EACH_CODE) if n > 1 and bound + 2 * self.tolerance >= self.best_least else 0
 
 
@@ -208,11 +205,10 @@ cdef class HistogramSearch(Search):
     """One thread's search. The grower sets the fields that hold for a tree, and the leaf minimum's weight."""
 
     def __cinit__(
-        self, BinnedTable table not None, Criterion criterion not None, int32_t most_cuts, double level_cost,
-        bint is_plain=False,
+        self, BinnedTable table not None, Criterion criterion not None, int32_t most_cuts, bint is_plain=False
     ):
         self.table, self.criterion, self.most_cuts = table, criterion, most_cuts
-        self.level_cost, self.is_plain, self.gain_per_weight = level_cost, is_plain, INFINITY
+        self.is_plain, self.gain_per_weight = is_plain, INFINITY
         self.own_options.categorical_split, self.own_options.ask_missing = BY_SUBSET, True
         self.own_options.leaf_minimum.rows, self.own_options.is_monotonic = table.min_leaf_rows, table.is_monotonic
         self.bind(&table.layout, &self.own_options, table.limits, criterion.n_statistics)

@@ -210,7 +210,7 @@ def _list_sparse(
         values = sparse.values[entries]
         if schema.categorical[j]:
             n_codes = schema.columns[j].n_codes
-            yield _Listed(_Binned(j, n_codes), n_codes, rows, np.where(np.isnan(values), n_codes, values))
+            yield _Listed(_Binned(j, n_codes), n_codes, rows, np.where(values >= 0, values, n_codes))
             continue
         # Most columns of a wide table have one value, and the same one.
         is_flag = len(rows) < n_rows and values.min() == values.max()

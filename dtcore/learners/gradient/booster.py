@@ -48,7 +48,11 @@ class Schedule(NamedTuple):
 
     first: float
     last: float
-    n_rounds: int = 1
+    n_rounds: int
+
+    @classmethod
+    def constant(cls, value: float) -> "Schedule":
+        return cls(float(value), float(value), 1)
 
     def at(self, n_done: int) -> float:
         return self.first + (self.last - self.first) * min(n_done / self.n_rounds, 1)
@@ -68,8 +72,6 @@ class Boosting:
     """Of the columns, that a node draws."""
     most_cuts: int
     """Of a column's thresholds, a node tries about so many, evenly spaced from a random one."""
-    level_cost: float
-    """What a subset query is charged for each level beyond two, in units of what a random query gains."""
     max_bins: int
     seed: int
 
@@ -169,7 +171,7 @@ class Booster:
 
     def _new_grower(self) -> Grower:
         options, table = self.options, self._bins.table
-        search = HistogramSearch(table, Gradients(), options.most_cuts, options.level_cost)
+        search = HistogramSearch(table, Gradients(), options.most_cuts)
         n_leaves = max(1, min(int(options.max_leaf_nodes.last), table.n_rows // options.min_samples_leaf))
         n_threads = self.task.n_threads // self._trees_at_once
         return Grower(search, n_leaves, options.max_depth, options.l2_regularization, options.subsample, n_threads)

@@ -29,8 +29,10 @@ from dtcore.tree.lookups import Lookup, keys_of
 _MOST_PAIRS = 36
 """That are tried: all those of nine columns."""
 _MOST_PAIR_COLUMNS = 72
-_LEAST_PAIR_SHARE = 0.008
+_LEAST_PAIR_SHARE = 0.012
 """Of the variance that single columns leave, which a pair must explain. Weaker pairs make a model worse."""
+_TELLING_PAIR_SHARE = 0.04
+"""Where one pair explains this much, the table is one of interactions, and the weaker pairs help too."""
 _CHANCE_ROWS = 16
 """By chance a pair explains about one row's share. It must explain this many."""
 _JUDGING_ROWS = 100_000
@@ -102,14 +104,16 @@ def _best_pairs(pairs: Iterable[Fitted], singles: list[Fitted], targets: list[ND
 
     residuals = [left_over(k, each) for k, each in enumerate(targets)]
     variance = sum(each @ each for each in residuals)
-    kept = []
+    by_chance, found = _CHANCE_ROWS / n_rows * variance + 1e-9, []
     for lookup, of_rows in pairs:
         news = (left_over(k, each) for k, each in enumerate(of_rows[:-1]))
         explained = sum(max(new @ old, 0) ** 2 / (new @ new + 1e-9) for new, old in zip(news, residuals, strict=True))
-        if explained > max(_LEAST_PAIR_SHARE, _CHANCE_ROWS / n_rows) * variance + 1e-9:
-            kept += [(explained, (lookup, of_rows))] * (len(lookup.keys) <= _MOST_PAIR_KEYS)
-    kept.sort(key=lambda each: -each[0])
-    return [fitted for _, fitted in kept[: _MOST_PAIR_COLUMNS // (len(targets) + 1)]]
+        if len(lookup.keys) <= _MOST_PAIR_KEYS:
+            found.append((explained, (lookup, of_rows)))
+    found.sort(key=lambda each: -each[0])
+    if found and found[0][0] <= max(_TELLING_PAIR_SHARE * variance, by_chance):
+        found = [each for each in found if each[0] > max(_LEAST_PAIR_SHARE * variance, by_chance)]
+    return [fitted for _, fitted in found[: _MOST_PAIR_COLUMNS // (len(targets) + 1)]]
 
 
 def _unit(values: NDArray[Any]) -> NDArray[np.float64]:

@@ -17,7 +17,14 @@ Doubles: TypeAlias = NDArray[np.float64]
 Singles: TypeAlias = NDArray[np.float32]
 LossFunction: TypeAlias = Callable[[Any, Any], tuple[Any, Any]]
 
-REGRESSION_LOSSES = "squared_error", "absolute_error", "quantile", "poisson", "gamma"
+REGRESSION_LOSSES = {
+    "squared_error": "half the squared error",
+    "absolute_error": "absolute error",
+    "quantile": "pinball loss at {}",
+    "poisson": "half the Poisson deviance",
+    "gamma": "half the gamma deviance",
+}
+"""What each one's losses are, in words."""
 LARGEST_TARGET = 1e300
 _SCORES_PER_JOB = 1 << 16
 _LEAST_PRIOR = 1e-9
