@@ -93,8 +93,12 @@ class _LightGBM(_Adapter):
         return self._decide(self.model.predict(X, num_threads=1))
 
     def get_n_leaves(self) -> int:
-        lines = self.model.model_to_string().splitlines()
-        return sum(int(line.partition("=")[2]) for line in lines if line.startswith("num_leaves="))
+        return count_lightgbm_leaves(self.model)
+
+
+def count_lightgbm_leaves(booster: Any) -> int:
+    lines = booster.model_to_string().splitlines()
+    return sum(int(line.partition("=")[2]) for line in lines if line.startswith("num_leaves="))
 
 
 class _XGBoost(_Adapter):
@@ -125,8 +129,12 @@ class _XGBoost(_Adapter):
         return self._decide(self.model.inplace_predict(X))
 
     def get_n_leaves(self) -> int:
-        trees = json.loads(self.model.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
-        return sum((int(tree["tree_param"]["num_nodes"]) + 1) // 2 for tree in trees)
+        return count_xgboost_leaves(self.model)
+
+
+def count_xgboost_leaves(booster: Any) -> int:
+    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
+    return sum((int(tree["tree_param"]["num_nodes"]) + 1) // 2 for tree in trees)
 
 
 class _OneDAL(_Adapter):

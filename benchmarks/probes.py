@@ -36,9 +36,14 @@ def cost(call: Callable[[], object]) -> Row:
     return {**times, "bytes": _status("VmHWM") - _status("RssFile") - _status("RssShmem") - before}
 
 
-def fit_table(folder: Path, max_bins: int | None) -> Row:
+def mapped_table(folder: Path) -> tuple[np.ndarray, np.ndarray]:
     X, y = np.load(folder / "X.npy", mmap_mode="r"), np.load(folder / "y.npy")
     X.reshape(-1)[::256].sum()  # Makes every page resident.
+    return X, y
+
+
+def fit_table(folder: Path, max_bins: int | None) -> Row:
+    X, y = mapped_table(folder)
     model = dtcore.TreeClassifier(max_depth=10, max_bins=max_bins, n_jobs=1)
     row = cost(lambda: model.fit(X, y))
     return {**row, "input_bytes": X.nbytes, "leaves": model.get_n_leaves()}

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from . import chart, results, scale
-from .peers import OURS, SCIKIT_LEARN, TWO_FITS, TWO_THREADS
+from .peers import LIGHTGBM, OURS, SCIKIT_LEARN, TWO_FITS, TWO_THREADS
 from .results import Row, duration
 from .verdicts import Verdict, details, verdicts
 from .work import FASTEST_OTHER, all_work
@@ -36,9 +36,17 @@ def _summary(row: Row) -> list[str]:
     return [title, ours, _cell(found.get(SCIKIT_LEARN)), others, *second_core]
 
 
-def blocks(compared: list[Row], scaled: list[Row]) -> dict[str, str]:
-    machines = sorted({row["machine"] for row in compared + scaled})
-    outcomes = [each for row in compared for each in row["sides"].items() if not each[0].startswith(OURS)]
+def _boosting(row: Row) -> list[str]:
+    found, sides, peers = verdicts(row), row["sides"], (LIGHTGBM, "XGBoost")
+    scores = [sides.get(side, {}).get("score") for side in (OURS, *peers)]
+    losses = " / ".join("-" if score is None else f"{score:.4f}" for score in scores)
+    ratios = [_cell(found.get(side)) for side in (*peers, TWO_THREADS)]
+    return [row["title"], duration(sides[OURS]["seconds"]), *ratios, losses]
+
+
+def blocks(compared: list[Row], boosted: list[Row], scaled: list[Row]) -> dict[str, str]:
+    machines = sorted({row["machine"] for row in compared + boosted + scaled})
+    outcomes = [each for row in compared + boosted for each in row["sides"].items() if not each[0].startswith(OURS)]
     peers = sorted({f"{side} {outcome['version']}" for side, outcome in outcomes}, key=str.lower)
     sides = [(row["title"] * (cells[0] == OURS), *cells[:-1]) for row in compared for cells in details(row)]
     return {
@@ -46,6 +54,10 @@ def blocks(compared: list[Row], scaled: list[Row]) -> dict[str, str]:
         "summary": _table(
             ("work", "dtcore", "against scikit-learn", "against the fastest other peer", "two threads", "two fits"),
             map(_summary, compared),
+        ),
+        "boosting": _table(
+            ("work", "dtcore", "against LightGBM", "against XGBoost", "two threads", "test loss of the three"),
+            map(_boosting, boosted),
         ),
         "details": _table(("work", "learner", "time", "turns", "leaves", "test score"), sides),
         "scale": _table(scale.HEADINGS, (line for row in scaled if "steps" in row for line in scale.step_lines(row))),
@@ -63,9 +75,10 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     if not (saved := results.load(options.json)):
         parser.error(f"{options.json} holds no results; benchmarks.compare and benchmarks.scale write them with --json")
-    compared = [row for work in all_work() if (row := saved.get("compare", {}).get(work.name))]
+    measured = [(work, row) for work in all_work() if (row := saved.get("compare", {}).get(work.name))]
+    compared, boosted = ([row for work, row in measured if work.boosts == boosts] for boosts in (False, True))
     scaled = [row for name in scale.ROWS if (row := saved.get("scale", {}).get(name))]
-    filled, page = blocks(compared, scaled), options.into / "performance.md"
+    filled, page = blocks(compared, boosted, scaled), options.into / "performance.md"
     options.into.mkdir(parents=True, exist_ok=True)
     if not page.exists():
         shutil.copy(DOCS / page.name, page)

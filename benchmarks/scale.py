@@ -21,16 +21,16 @@ _BUDGET = 20
 """Seconds. Up to five runs are made while they fit in this."""
 
 
-def _fresh(probe: Callable[[], Row]) -> Row:
+def in_fresh_process(probe: Callable[[], Row]) -> Row:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(probe).result()
 
 
 def _repeated(probe: Callable[[], Row]) -> Row:
     """The median time and the highest peak."""
-    runs = [_fresh(probe)]
+    runs = [in_fresh_process(probe)]
     while len(runs) < 5 and (len(runs) + 1) * runs[0]["seconds"] <= _BUDGET:
-        runs.append(_fresh(probe))
+        runs.append(in_fresh_process(probe))
     medians = {key: statistics.median(run[key] for run in runs) for key in ("seconds", "cpu_seconds")}
     return {**runs[0], **medians, "bytes": max(run["bytes"] for run in runs), "runs": len(runs)}
 
@@ -56,7 +56,7 @@ def _corpora(tagged: bool, folder: Path, fraction: float) -> Row:
 def _cells(folder: Path, fraction: float) -> Row:
     n_rows = max(100, round(1_000_000 * fraction))
     generated.write_table(folder, n_rows, 20)
-    return {"title": f"{n_rows:,} x 20, 2 classes", **_fresh(partial(probes.cell_costs, folder))}
+    return {"title": f"{n_rows:,} x 20, 2 classes", **in_fresh_process(partial(probes.cell_costs, folder))}
 
 
 ROWS: dict[str, Callable[[Path, float], Row]] = {

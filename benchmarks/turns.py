@@ -10,9 +10,11 @@ from multiprocessing.connection import Connection
 
 from sklearn.metrics import accuracy_score, r2_score
 
+from .boosters import BOOSTERS
 from .datasets import Data
 from .peers import OTHERS, SIDES
 from .results import Row, version
+from .suite import loss_on_test
 from .work import Work
 
 CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
@@ -42,16 +44,19 @@ def sample(call: Callable[[], object], clock: Callable[[], float]) -> float:
             return elapsed / n_calls
 
 
-def _serve(pipe: Connection, side: str, data: Data, max_depth: int | None, step: str, clock: str) -> None:
-    """Answer each True with a time, and False with the leaves and the test score."""
-    model = SIDES[side].make(data, max_depth)
+def _serve(pipe: Connection, side: str, data: Data, max_depth: int | None, step: str, boosts: bool, clock: str) -> None:
+    """Answer each True with a time, and False with the leaves and the test score, which for a booster is its loss."""
+    model = BOOSTERS[side](data) if boosts else SIDES[side].make(data, max_depth)
     call = partial(model.fit, data.X, data.y)
     if step != "fit":
         call()
         call = partial(model.predict, data.X_test if step == "predict" else data.X_test[:1])
     while pipe.recv():
         pipe.send(sample(call, CLOCKS[clock]))
-    score = (r2_score if data.regression else accuracy_score)(data.y_test, model.predict(data.X_test))
+    if boosts:
+        score = loss_on_test(model, data)
+    else:
+        score = (r2_score if data.regression else accuracy_score)(data.y_test, model.predict(data.X_test))
     pipe.send({"leaves": int(model.get_n_leaves()), "score": float(score)})
 
 
@@ -60,7 +65,7 @@ class _Runner:
         self.times: list[float] = []
         self.outcome: Row = {}
         self.pipe, far_end = _CONTEXT.Pipe()
-        arguments = far_end, side, data, work.max_depth, work.step, rules.clock
+        arguments = far_end, side, data, work.max_depth, work.step, work.boosts, rules.clock
         self.process = _CONTEXT.Process(target=_serve, args=arguments, daemon=True)
         self.process.start()
         far_end.close()

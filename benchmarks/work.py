@@ -22,6 +22,8 @@ class Work:
     """Sides without a floor of their own. They may be stopped for taking too long."""
     max_depth: int | None = None
     step: Literal["fit", "predict", "predict-one"] = "fit"
+    boosts: bool = False
+    """Whether the sides are gradient boosters, and not single trees."""
 
     @property
     def sides(self) -> list[str]:
@@ -60,3 +62,25 @@ def all_work(fraction: float = 1) -> Iterator[Work]:
     load, title = partial(datasets.continuous, rows(200_000), 2), f"predict {rows(200_000) // 4:,} rows, full depth"
     yield Work("predict-batch", title, load, {SCIKIT_LEARN: 2.5}, step="predict")
     yield Work("predict-one", "predict one row of letter", datasets.letter, {SCIKIT_LEARN: 5}, step="predict-one")
+    yield from _boosting(rows, fraction)
+
+
+def _boosting(rows: Callable[[int], int], fraction: float) -> Iterator[Work]:
+    def against_both(floor: float) -> dict[str, float]:
+        return {LIGHTGBM: floor, "XGBoost": floor}
+
+    work = partial(Work, boosts=True)
+    for size, n_rows in (("200k", rows(200_000)), ("1m", rows(1_000_000))):
+        floors = ({TWO_THREADS: 1.5} if size == "1m" else {}) | against_both(2)
+        load = partial(datasets.continuous, n_rows, 2)
+        yield work(f"boosting-classes2-{size}", f"{n_rows:,} x 20, 2 classes", load, floors)
+        load = partial(datasets.friedman, n_rows)
+        yield work(f"boosting-regression-{size}", f"{n_rows:,} x 20, regression", load, floors)
+    yield work("boosting-covertype", "covertype, 7 classes", datasets.covertype, against_both(1.5))
+    load = partial(datasets.flights, categories=True)
+    yield work("boosting-flights", "flights with categories", load, against_both(1.5))
+    load = partial(datasets.one_hot_tagging, None if fraction >= 1 else rows(200_000))
+    yield work("boosting-one-hot", "EWT tagging, sparse one-hot", load, {LIGHTGBM: 1.5}, ("XGBoost",))
+    load, title = partial(datasets.continuous, rows(200_000), 2), f"predict {rows(200_000) // 4:,} rows"
+    yield work("boosting-predict-batch", title, load, {LIGHTGBM: 4}, ("XGBoost",), step="predict")
+    yield work("boosting-predict-one", "predict one row", load, {LIGHTGBM: 5}, ("XGBoost",), step="predict-one")

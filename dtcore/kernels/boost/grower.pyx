@@ -179,14 +179,16 @@ cdef class Grower:
                 best, most = i, self.nodes[i].split.gain
         return best
 
-    def grow(self, float[:, ::1] derivatives, int32_t n_leaves, int32_t n_drawn, uint64_t seed):
+    def grow(self, float[:, ::1] derivatives, int32_t n_leaves, int32_t n_drawn, int32_t most_cuts, uint64_t seed):
         """Grow up to n_leaves on each row's gradient and hessian, which it overwrites. They get Newton's steps.
 
-        Each node draws n_drawn of the columns, and looks at the others only if none of those gains.
+        Each node draws n_drawn of the columns, and looks at the others only if none of those gains. Of a column's
+        thresholds it tries about most_cuts, evenly spaced from a random one.
         """
         cdef int64_t n_rows = 0
         cdef int32_t i
-        self.most_nodes, self.search.n_drawn = 2 * min(n_leaves, self.max_leaves) - 1, n_drawn
+        self.most_nodes = 2 * min(n_leaves, self.max_leaves) - 1
+        self.search.n_drawn, self.search.most_cuts = n_drawn, most_cuts
         with nogil:
             self.open_root(&derivatives[0, 0], seed)
             while self.n_nodes < self.most_nodes:

@@ -29,11 +29,11 @@ cdef class HistogramSearch(Search):
     cdef BinnedTable table
     cdef Criterion criterion
     cdef Options own_options
-    cdef int32_t most_cuts          # of a column, at each node
     cdef bint is_plain              # whether the criterion sees every bin
 
     # Of the tree in hand.
     cdef int32_t n_drawn            # columns, at each node
+    cdef int32_t most_cuts          # of a column, at each node
     cdef int32_t row_bits
     cdef double ridge
     cdef double chance_gain         # about what a random query gains

@@ -204,10 +204,8 @@ cdef void keep_query(HistogramSearch self, BoostedNode* node) noexcept nogil:
 cdef class HistogramSearch(Search):
     """One thread's search. The grower sets the fields that hold for a tree, and the leaf minimum's weight."""
 
-    def __cinit__(
-        self, BinnedTable table not None, Criterion criterion not None, int32_t most_cuts, bint is_plain=False
-    ):
-        self.table, self.criterion, self.most_cuts = table, criterion, most_cuts
+    def __cinit__(self, BinnedTable table not None, Criterion criterion not None, bint is_plain=False):
+        self.table, self.criterion = table, criterion
         self.is_plain, self.gain_per_weight = is_plain, INFINITY
         self.own_options.categorical_split, self.own_options.ask_missing = BY_SUBSET, True
         self.own_options.leaf_minimum.rows, self.own_options.is_monotonic = table.min_leaf_rows, table.is_monotonic

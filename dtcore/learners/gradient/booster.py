@@ -70,8 +70,8 @@ class Boosting:
     subsample: float
     column_share: Schedule
     """Of the columns, that a node draws."""
-    most_cuts: int
-    """Of a column's thresholds, a node tries about so many, evenly spaced from a random one."""
+    most_cuts: tuple[int, ...]
+    """How many of a column's thresholds a node tries. The rounds take these in turn."""
     max_bins: int
     seed: int
 
@@ -163,7 +163,8 @@ class Booster:
         options, n_done = self.options, self._first_round + self.n_rounds
         seed = (options.seed * 0x9E3779B97F4A7C15 + n_done * loss.n_scores + score) % 2**64
         n_drawn = max(1, round(options.column_share.at(n_done) * self._bins.table.n_searched))
-        grower.grow(self._gauge.derivatives[score], int(options.max_leaf_nodes.at(n_done)), n_drawn, seed)
+        n_leaves, most_cuts = int(options.max_leaf_nodes.at(n_done)), options.most_cuts[n_done % len(options.most_cuts)]
+        grower.grow(self._gauge.derivatives[score], n_leaves, n_drawn, most_cuts, seed)
         if loss.quantile is not None:
             grower.fit_quantiles(self._gauge.targets, scores, loss.quantile)
         grower.finish(scores, options.learning_rate.at(n_done), loss.largest_step, self._journals[score])
@@ -171,7 +172,7 @@ class Booster:
 
     def _new_grower(self) -> Grower:
         options, table = self.options, self._bins.table
-        search = HistogramSearch(table, Gradients(), options.most_cuts)
+        search = HistogramSearch(table, Gradients())
         n_leaves = max(1, min(int(options.max_leaf_nodes.last), table.n_rows // options.min_samples_leaf))
         n_threads = self.task.n_threads // self._trees_at_once
         return Grower(search, n_leaves, options.max_depth, options.l2_regularization, options.subsample, n_threads)

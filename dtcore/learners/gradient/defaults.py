@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from dtcore.learners.gradient.booster import Boosting, Schedule
 
-MOST_ROUNDS = 1000
+MOST_ROUNDS = 2000
 FEWEST_TRIAL_ROWS = 30
 """A smaller table has too few rows to hold any out, and gets UNTRIED_ROUNDS."""
 UNTRIED_ROUNDS = 100
-ALL_CUTS = 256
+ALL_CUTS = (256,)
 _SMALL_TABLE, _LARGE_TABLE = 10_000, 50_000
-_TRIAL_ROWS, _MOST_TRIALS = 2_000, 4
+_TRIAL_ROWS, _MOST_TRIALS = 5_000, 3
 
 
 def count_trials(n_rows: int) -> int:
@@ -21,7 +21,7 @@ def count_trials(n_rows: int) -> int:
 def default_options(n_rows: int, quantile: float | None, stops_early: bool) -> Boosting:
     """Where rounds stop early they start gently and grow bolder, so a noisy table ends before the bold ones begin."""
     is_small = n_rows < _SMALL_TABLE
-    leaf_rows = 4 if quantile is None else 3 / min(quantile, 1 - quantile)  # A few rows beyond a leaf's quantile.
+    leaf_rows = 3 if quantile is None else 3 / min(quantile, 1 - quantile)  # A few rows beyond a leaf's quantile.
     steady = Boosting(
         learning_rate=Schedule.constant(0.1),
         max_leaf_nodes=Schedule.constant(12 if is_small else 31),
@@ -30,7 +30,7 @@ def default_options(n_rows: int, quantile: float | None, stops_early: bool) -> B
         l2_regularization=3.0,
         subsample=0.8 if n_rows >= FEWEST_TRIAL_ROWS else 1.0,
         column_share=Schedule.constant(0.6),
-        most_cuts=40,
+        most_cuts=(64, 4),
         max_bins=256,
         seed=0,
     )
