@@ -147,7 +147,7 @@ FLAGS = (
     Flag("--smoothed", bool, "linear: blend the functions along each path; on by default"),
     Flag("--bootstrap", bool, "forest: draw rows with replacement; on by default"),
     Flag("--oob-score", bool, "forest: score each row by the trees that did not draw it"),
-    Flag("--n-estimators", _or_auto(int), "forest, boosted: the number of trees; gradient-boosting: of rounds, or auto"),
+    Flag("--n-estimators", _or_auto(int), "forest, boosted: how many trees; gradient-boosting: rounds, or auto"),
     Flag("--max-samples", _count_or_share, "forest: rows drawn for a tree, as a count or a share"),
     Flag("--learning-rate", _or_auto(float), "boosted, gradient-boosting: scales what each tree adds"),
     Flag("--loss", str, "gradient-boosting: for regression squared_error, absolute_error, quantile, poisson or gamma"),

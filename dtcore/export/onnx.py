@@ -13,8 +13,8 @@ from dtcore.data.instants import to_iso
 from dtcore.data.levels import EXACT_INTEGERS
 from dtcore.export.program import ABSENT, OTHER, Distribution, ExportError, Formula, Input, Program, checked_text
 from dtcore.export.tables import flatten
+from dtcore.kernels.predict.link import LARGEST_EXPONENT
 from dtcore.tree.costs import TIE_FACTOR, TIE_OFFSET, Costs
-from dtcore.tree.tree_sum import LARGEST_EXPONENT
 
 try:
     from onnx import TensorProto, helper, numpy_helper
@@ -124,9 +124,11 @@ def _linked(g: _Graph, program: Program, tables: dict[str, Any], x: str) -> tupl
         x = g("Concat", x, constants(slice(len(program.derived)), x), axis=1)
     steps = constants(slice(len(program.derived), None), x)
     zeros = g("Expand", 0.0, g("Concat", g("Shape", x, end=1), [tables["N_OUTPUTS"]], axis=0))
-    scores = g("ScatterElements", zeros, g("Expand", program.outputs, g("Shape", steps)), steps, axis=1, reduction="add")
+    scores = g(
+        "ScatterElements", zeros, g("Expand", program.outputs, g("Shape", steps)), steps, axis=1, reduction="add"
+    )
     if not program.classes:
-        return g("Exp", g("Min", scores, LARGEST_EXPONENT)) if program.link == "exp" else scores, None
+        return g("Exp", g("Min", scores, float(LARGEST_EXPONENT))) if program.link == "exp" else scores, None
     odds = g("Exp", g("Sub", scores, g("ReduceMax", scores, [1])))
     out = g("Div", odds, g("ReduceSum", odds, [1]))
     return out, g("ArgMax", scores if program.costs is None else _cheapest(g, program.costs, out), axis=1, keepdims=0)

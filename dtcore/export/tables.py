@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from dtcore.export.program import ABSENT, LEAST_LEFT, OTHER, Answer, Choice, Contains, Distribution, Fork, Program, Test
+from dtcore.kernels.predict.link import LARGEST_EXPONENT
 from dtcore.tree.costs import TIE_FACTOR, TIE_OFFSET
-from dtcore.tree.tree_sum import LARGEST_EXPONENT
 
 
 def first_slots(program: Program) -> list[int]:
@@ -106,7 +106,7 @@ def flatten(program: Program) -> dict[str, Any]:
         LEAST_LEFT=LEAST_LEFT,
         OTHER=OTHER,
         ABSENT=ABSENT,
-        LARGEST_EXPONENT=LARGEST_EXPONENT,
+        LARGEST_EXPONENT=float(LARGEST_EXPONENT),
         MIXES=mixes,
         CHOOSES=mixes or program.costs is not None,
         SCORES=program.link is not None,

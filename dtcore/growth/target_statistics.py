@@ -56,7 +56,7 @@ def responses(y: NDArray[Any], weights: NDArray[np.float64] | None, n_classes: i
 
 def cells_of(codes: NDArray[Any], n_levels: int, folds: NDArray[np.intp]) -> NDArray[np.intp]:
     """The rows' places in a table of folds x (levels + 1), in which missing comes first."""
-    return folds * (n_levels + 1) + codes + 1
+    return np.asarray(folds * (n_levels + 1) + codes + 1)
 
 
 def tally(

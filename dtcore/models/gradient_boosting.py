@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.kernels.predict.link import likeliest, linked
 from dtcore.learners.gradient import defaults
 from dtcore.learners.gradient.booster import Boosting, Rows, Schedule, Task
 from dtcore.learners.gradient.losses import REGRESSION_LOSSES, LogLoss, Loss, LossFunction, built_in_loss
@@ -39,7 +40,6 @@ from dtcore.models.sum_predictor import SumPredictor
 from dtcore.models.tasks import Regressor
 from dtcore.models.warm_start import MoreRows, read_more
 from dtcore.tree import view
-from dtcore.tree.tree_sum import likeliest, linked
 
 MAX_LEAVES = 4096
 MAX_CLASSES = 1000

@@ -13,7 +13,7 @@ from dtcore.models.saved import require, take
 from dtcore.models.spec import DataSpec
 from dtcore.tree.arrays import TreeArrays
 from dtcore.tree.lookups import Lookup, widened_schema
-from dtcore.tree.tree_sum import TreeSum, likeliest, linked
+from dtcore.tree.tree_sum import TreeSum
 from dtcore.tree.validate import validate_sum
 
 
@@ -43,12 +43,12 @@ class SumPredictor(Predictor):
         return self.model.stages(self.model.widen(frame), n_threads)
 
     def predict_proba(self, frame: Frame, n_threads: int) -> NDArray[np.float64]:
-        return linked(self.model.link, self.scores(frame, n_threads))
+        return self.model.predict(self.model.widen(frame), n_threads)
 
     predict_mean = predict_proba
 
     def predict_class(self, frame: Frame, n_threads: int) -> NDArray[np.intp]:
-        return likeliest(self.model.link, self.scores(frame, n_threads))
+        return self.model.predict_class(self.model.widen(frame), n_threads)
 
     def predict_top_k(self, frame: Frame, k: int, n_threads: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         probabilities = self.predict_proba(frame, n_threads)

@@ -39,7 +39,7 @@ class Lookup:
         """For one from an untrusted file."""
         columns, names, keys, values = self.columns, self.names, self.keys, self.values
         return bool(
-            type(columns) is type(names) is tuple
+            all(type(each) is tuple for each in (columns, names))
             and 1 <= len(set(columns)) == len(columns) <= 2
             and all(type(j) is int and 0 <= j < len(schema.columns) and schema.categorical[j] for j in columns)
             and names
@@ -88,4 +88,4 @@ def widened_frame(frame: Frame, schema: Schema, derived: Iterable[NDArray[np.flo
 
 def looked_up(frame: Frame, schema: Schema, lookups: Sequence[Lookup]) -> Frame:
     """The frame with the lookups' own numbers, as every row but a training row gets them."""
-    return widened_frame(frame, schema, (each.of(frame, schema) for each in lookups)) if lookups else frame
+    return widened_frame(frame, schema, (each.of(frame, schema) for each in lookups))

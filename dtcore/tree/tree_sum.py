@@ -13,6 +13,7 @@ from dtcore.data.frame import Frame, starts
 from dtcore.data.schema import Schema
 from dtcore.kernels.predict.add import Adder
 from dtcore.kernels.predict.cells import BoundFrame
+from dtcore.kernels.predict.link import likeliest, linked
 from dtcore.kernels.predict.route import Router
 from dtcore.threads import row_chunks, run_all
 from dtcore.tree.arrays import NODE_LISTS, TreeArrays, root_places
@@ -23,8 +24,6 @@ from dtcore.tree.tree import Tree
 Link: TypeAlias = Literal["identity", "exp", "logistic", "softmax"]
 """From scores to a prediction. "logistic" is for two classes, with one score: the log odds of the second."""
 
-LARGEST_EXPONENT = 709.0
-"""The exponential of anything more is infinite."""
 _WALKING_ROWS = 8
 """Up to here, rows walk down the trees."""
 _ANSWERS_PER_JOB = 1 << 22
@@ -36,7 +35,7 @@ class TreeSum:
     """Each round has a tree for each score. A leaf's `mean` is what it adds, and a node's `weight` its hessians."""
 
     arrays: TreeArrays
-    """The nodes of all the trees, one tree after another. Every query has two branches, and sends each value down one."""
+    """The nodes of one tree after another. Every query has two branches, and sends each value down one."""
     baseline: NDArray[np.float64]
     link: Link
     schema: Schema
@@ -90,7 +89,7 @@ class TreeSum:
 
     def widen(self, frame: Frame) -> Frame:
         """The user's rows as the trees read them. The methods below take these."""
-        return looked_up(frame, self.schema, self.lookups)
+        return looked_up(frame, self.schema, self.lookups) if self.lookups else frame
 
     def scores(self, frame: Frame, n_threads: int = 1) -> NDArray[np.float64]:
         """scores x rows."""
@@ -98,6 +97,18 @@ class TreeSum:
         self._add(frame, 0, self.n_rounds, scores, n_threads)
         out: NDArray[np.float64] = scores[0]
         return out
+
+    def predict(self, frame: Frame, n_threads: int = 1) -> NDArray[np.float64]:
+        """A number for each row, or the probabilities of rows x classes."""
+        if frame.n_rows <= _WALKING_ROWS:
+            return self._walker.predict(frame, self.link, False)
+        return linked(self.link, self.scores(frame, n_threads))
+
+    def predict_class(self, frame: Frame, n_threads: int = 1) -> NDArray[np.intp]:
+        """Each row's likeliest class, the first on ties."""
+        if frame.n_rows <= _WALKING_ROWS:
+            return self._walker.predict(frame, self.link, True)
+        return likeliest(self.link, self.scores(frame, n_threads))
 
     def stages(
         self, frame: Frame, n_threads: int = 1, before: NDArray[np.float64] | None = None
@@ -139,41 +150,19 @@ class TreeSum:
 
     @cached_property
     def _walker(self) -> Adder:
-        return Adder(self._router, self.roots, len(self.baseline), None)
+        return Adder(self._router, self.roots, self.baseline, None)
 
     @cached_property
     def _adder(self) -> Adder:
         lanes = plan_lanes(self.arrays, self.roots, self.wide_schema)
-        return Adder(self._router, self.roots, len(self.baseline), lanes)
-
-
-def linked(link: Link, scores: NDArray[np.float64]) -> NDArray[np.float64]:
-    """From scores x rows to a number for each row, or to the probabilities of rows x classes."""
-    out: NDArray[np.float64]
-    if link in ("identity", "exp"):
-        out = scores[0] if link == "identity" else np.exp(np.minimum(scores[0], LARGEST_EXPONENT))
-    elif link == "logistic":
-        out = 1 / (1 + np.exp(np.minimum(scores.T * _OF_THE_OTHER_CLASS, LARGEST_EXPONENT)))
-    else:
-        odds = np.exp(scores - scores.max(axis=0))
-        out = np.ascontiguousarray((odds / odds.sum(axis=0)).T)
-    return out
-
-
-_OF_THE_OTHER_CLASS = np.array([1.0, -1.0])
-
-
-def likeliest(link: Link, scores: NDArray[np.float64]) -> NDArray[np.intp]:
-    """Each row's class, the first on ties."""
-    codes: NDArray[np.intp] = (scores[0] > 0).astype(np.intp) if link == "logistic" else scores.argmax(axis=0)
-    return codes
+        return Adder(self._router, self.roots, self.baseline, lanes)
 
 
 def joined(parts: Sequence[TreeArrays]) -> TreeArrays:
     """The trees of all the parts, in order."""
     arrays = {name: [getattr(part, name) for part in parts] for name in vars(parts[0])}
     lists = {name: starts(np.concatenate([np.diff(each) for each in arrays.pop(name)])) for name in NODE_LISTS}
-    return TreeArrays(**{name: np.concatenate(each) for name, each in arrays.items()}, **lists)
+    return TreeArrays(**{name: np.concatenate(each) for name, each in arrays.items()} | lists)
 
 
 def _stretch(arrays: TreeArrays, start: int, stop: int) -> TreeArrays:

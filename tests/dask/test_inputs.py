@@ -184,9 +184,10 @@ def test_what_a_file_warns_of_reaches_the_client(tmp_path):
         dtcore.dask.fit(small(), tmp_path, "y")
 
 
-def test_other_learners_are_refused():
-    with pytest.raises(TypeError, match="not BoostedClassifier"):
-        dtcore.dask.fit(BoostedClassifier(), cut(TABLE, 2), "label")
+@pytest.mark.parametrize("learner", [BoostedClassifier, dtcore.GradientBoostingClassifier])
+def test_other_learners_are_refused(learner):
+    with pytest.raises(TypeError, match=f"not {learner.__name__}"):
+        dtcore.dask.fit(learner(), cut(TABLE, 2), "label")
 
 
 def test_held_out_rows_are_checked_before_growth(monkeypatch):

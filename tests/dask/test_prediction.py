@@ -10,7 +10,7 @@ import pytest
 from helpers.clusters import cut, mixed_table
 
 import dtcore.dask
-from dtcore import ForestClassifier, TreeClassifier, TreeRegressor
+from dtcore import ForestClassifier, GradientBoostingClassifier, TreeClassifier, TreeRegressor
 
 TABLE = mixed_table(200, 0).set_index(np.arange(200) * 3)
 X = TABLE.drop(columns=["label", "amount"])
@@ -30,6 +30,7 @@ def on_this_thread():
         (TreeClassifier(), TABLE["label"] > 0),
         (TreeRegressor(), TABLE["amount"]),
         (ForestClassifier(n_estimators=3, random_state=0), TABLE["label"]),
+        (GradientBoostingClassifier(n_estimators=3), NAMES),
     ],
 )
 def test_frames_and_arrays(model, y):

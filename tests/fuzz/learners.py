@@ -26,6 +26,9 @@ OPTIONS = {
     "smoothing": ["em"],
     "monotonic_cst": [{0: 1}, {0: -1}],
     "max_conditions": [3],
+    "learning_rate": [1],
+    "l2_regularization": [0, 1e300],
+    "subsample": [0.01, 1],
 }
 EXTREMES = [0, -0.0, 5e-324, 1e-300, 1, 1 + 2**-52, 2.0**63, 1.7e308, -1.7e308]
 
@@ -74,6 +77,9 @@ def fit(data):
         options |= {"effort": "low", "max_depth": 3}
     if not classifies and options.pop("criterion", None) and isinstance(model, dtcore.TreeRegressor):
         options["criterion"], y = "poisson", np.abs(y)
+    if isinstance(model, dtcore.GradientBoostingRegressor):
+        options["loss"] = choose.among(["squared_error", "absolute_error", "poisson", "gamma"])
+        y = y if options["loss"].endswith("error") else np.abs(y)
     model.set_params(**{name: value for name, value in options.items() if name in model.get_params()})
     try:
         model.fit(X, y, weights)

@@ -50,11 +50,11 @@ def wrap(tree):
 
 
 def thresholds(model):
-    """(column, threshold) of every numeric query."""
+    """(column, threshold) of every query about a numeric column of the user's."""
     subject = model._subject()
     parts = [subject.model] if isinstance(subject.model, RuleList) else [t for _, t in subject.trees()]
     for arrays in (getattr(part, "tree", part).arrays for part in parts):
-        asked = arrays.asks == 1
+        asked = (arrays.asks == 1) & (arrays.column < model.n_features_in_)
         yield from zip(arrays.column[asked].tolist(), arrays.threshold[asked].tolist(), strict=True)
 
 

@@ -133,7 +133,7 @@ def run_c(batch, folder):
             }}"""
     (folder / "main.c").write_text(main + body + "}\n")
     files = ["main.c", *(f"m{i}.c" for i in range(len(batch))), "-o", "main.exe"]  # Windows needs the suffix.
-    call(folder, compiler, "-std=c99", "-O1", "-Wall", "-Wextra", "-pedantic", "-Werror", *files)
+    call(folder, compiler, "-std=c99", "-O1", "-Wall", "-Wextra", "-pedantic", "-Werror", *files, "-lm")
 
     def label(model, word):
         return {str(each): each for each in classes_of(model)}[bytes.fromhex(word[1:]).decode("utf-8", "surrogatepass")]

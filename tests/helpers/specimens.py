@@ -46,7 +46,7 @@ def tour_table(model):
     yield from (partial(model.export, format) for format in FORMATS)
     yield partial(getattr, model, "feature_importances_", None)
     arguments = {"predict_top_k": (X, 2), "cross_entropy": (X, labels), "smooth": (X, labels), "trace": (), "rules": ()}
-    arguments |= dict.fromkeys(["predict_proba", "apply", "explain"], (X,))
+    arguments |= dict.fromkeys(["predict_proba", "apply", "explain", "decision_function"], (X,))
     arguments["prune"] = X, labels if hasattr(model, "classes_") else numbers
     yield from (partial(getattr(model, name), *given) for name, given in arguments.items() if hasattr(model, name))
 
@@ -158,6 +158,10 @@ SPECIMENS = {
     "forest": learner(dtcore.ForestClassifier, n_estimators=3),
     "regression forest": learner(dtcore.ForestRegressor, n_estimators=2),
     "boosted": learner(dtcore.BoostedClassifier, n_estimators=3),
+    "gradient": learner(dtcore.GradientBoostingClassifier, True, n_estimators=4, costs={("high", "mid"): 3}),
+    "gradient regression": learner(
+        dtcore.GradientBoostingRegressor, n_estimators=4, loss="quantile", quantile=0.7, monotonic_cst={"size": 1}
+    ),
     "list": learner(dtcore.DecisionListClassifier, max_conditions=2),
     "c45": learner(dtcore.C45Classifier),
     "rules": learner(dtcore.RuleSetClassifier),

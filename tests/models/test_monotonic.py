@@ -22,6 +22,9 @@ MODELS = {
     "regression forest": dtcore.ForestRegressor(n_estimators=3, max_leaf_nodes=40),
     "optimized": dtcore.OptimizedTreeClassifier(max_leaf_nodes=12, min_samples_leaf=1, effort="low"),
     "optimized regression": dtcore.OptimizedTreeRegressor(max_depth=3, max_leaf_nodes=None, effort="high"),
+    "gradient": dtcore.GradientBoostingClassifier(n_estimators=8, learning_rate=0.5),
+    "gradient quantile": dtcore.GradientBoostingRegressor(n_estimators=8, loss="quantile", quantile=0.8),
+    "gradient poisson": dtcore.GradientBoostingRegressor(n_estimators=8, loss="poisson", learning_rate=1),
 }
 
 

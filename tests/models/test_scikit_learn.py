@@ -16,14 +16,17 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
 
+import dtcore
 from dtcore import OptimizedTreeClassifier, OptimizedTreeRegressor, TreeClassifier, TreeRegressor
 
 TREES = TreeClassifier(), TreeRegressor(), TreeClassifier(missing="error")
 OPTIMIZED = OptimizedTreeClassifier(max_depth=2), OptimizedTreeRegressor(max_depth=2)  # The depth keeps them quick.
+_UNSAMPLED = {"n_estimators": 20, "subsample": 1, "min_samples_leaf": 1, "l2_regularization": 0}  # Rows, not weights.
+GRADIENT = dtcore.GradientBoostingClassifier(**_UNSAMPLED), dtcore.GradientBoostingRegressor(**_UNSAMPLED)
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("model", [*TREES, *OPTIMIZED], ids=repr)
+@pytest.mark.parametrize("model", [*TREES, *OPTIMIZED, *GRADIENT], ids=repr)
 def test_check_estimator(model):
     results = check_estimator(model, on_fail=None)
     assert len(results) > 40

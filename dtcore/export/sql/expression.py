@@ -9,8 +9,8 @@ from dtcore.export.program import Answer, Distribution, ExportError, Fork, Progr
 from dtcore.export.sql.case import Cases
 from dtcore.export.sql.literals import number
 from dtcore.export.sql.words import DIALECTS, Words
+from dtcore.kernels.predict.link import LARGEST_EXPONENT
 from dtcore.tree.costs import TIE_FACTOR, TIE_OFFSET
-from dtcore.tree.tree_sum import LARGEST_EXPONENT
 
 MAX_TERMS = 800
 """Databases count each + in a row as a level of depth, and allow 1,000."""
@@ -175,7 +175,9 @@ class _ScoreWriter(_Writer):
     def output(self, code: int) -> str:
         if self.program.classes:
             return self._with_scores(self._probability(code))
-        return self._with_scores(_exp(self.scores[0], LARGEST_EXPONENT) if self.program.link == "exp" else self.scores[0])
+        return self._with_scores(
+            _exp(self.scores[0], LARGEST_EXPONENT) if self.program.link == "exp" else self.scores[0]
+        )
 
     def _probability(self, code: int) -> str:
         odds = [_exp(f"{score} - {self.scores[code]}", _LARGEST_LOG_ODDS) for score in self.scores]

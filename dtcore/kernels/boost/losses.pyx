@@ -160,22 +160,32 @@ def class_derivatives(
     return total
 
 
-cdef void of_residuals(
-    int loss, float quantile, const double* targets, const double* scores, Py_ssize_t n, float* out, float* losses
+cdef void squared_error(
+    const double* targets, const double* scores, Py_ssize_t n, float* out, float* losses
 ) noexcept nogil:
-    """The pinball loss has no curvature, so its hessian of 1 only weighs the rows."""
     cdef Py_ssize_t i
-    cdef float slope
-    cdef float[3] slopes = [-quantile, 0, 1 - quantile]
     for i in range(n):
         losses[i] = <float>(scores[i] - targets[i])
-    if loss == SQUARED_ERROR:
-        for i in range(n):
-            out[2 * i], out[2 * i + 1], losses[i] = losses[i], 1, <float>0.5 * losses[i] * losses[i]
-        return
     for i in range(n):
-        slope = slopes[(losses[i] >= 0) + (losses[i] > 0)]
-        out[2 * i], out[2 * i + 1], losses[i] = slope, 1, slope * losses[i]
+        out[2 * i], out[2 * i + 1], losses[i] = losses[i], 1, <float>0.5 * losses[i] * losses[i]
+
+
+cdef double pinball(
+    double quantile, const double* targets, const double* scores, const float* weights, Py_ssize_t n, float* out
+) noexcept nogil:
+    """Returns the total, in double precision, so that an outlier does not hide what the other rows gain.
+
+    This loss has no curvature, so its hessian of 1 only weighs the rows.
+    """
+    cdef double[3] slopes = [-quantile, 0, 1 - quantile]
+    cdef double excess, slope, total = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        excess = scores[i] - targets[i]
+        slope = slopes[(excess >= 0) + (excess > 0)]
+        out[2 * i], out[2 * i + 1] = <float>slope, 1
+        total += slope * excess * (1 if weights == NULL else weights[i])
+    return total
 
 
 cdef void of_log_means(
@@ -199,7 +209,7 @@ cdef void of_log_means(
 
 
 def target_derivatives(
-    int loss, float quantile, const double[::1] targets, const float[::1] weights, const double[:, ::1] scores,
+    int loss, double quantile, const double[::1] targets, const float[::1] weights, const double[:, ::1] scores,
     float[:, :, ::1] out, Py_ssize_t start, Py_ssize_t stop,
 ):
     """As `class_derivatives`, for a numeric target. Only PINBALL has a quantile."""
@@ -213,11 +223,14 @@ def target_derivatives(
             n = min(<Py_ssize_t>BLOCK, stop - start)
             if is_weighted:
                 own_weights = &weights[start]
-            if loss == SQUARED_ERROR or loss == PINBALL:
-                of_residuals(loss, quantile, &targets[start], &scores[0, start], n, &out[0, start, 0], losses)
+            if loss == PINBALL:
+                total += pinball(quantile, &targets[start], &scores[0, start], own_weights, n, &out[0, start, 0])
+            elif loss == SQUARED_ERROR:
+                squared_error(&targets[start], &scores[0, start], n, &out[0, start, 0], losses)
+                total += total_of(losses, own_weights, n)
             else:
                 of_log_means(loss, &targets[start], &scores[0, start], n, &out[0, start, 0], losses)
+                total += total_of(losses, own_weights, n)
             weigh(&out[0, start, 0], own_weights, n)
-            total += total_of(losses, own_weights, n)
             start += n
     return total

@@ -11,7 +11,7 @@ from libc.string cimport memset
 
 from dtcore.kernels.boost.sums cimport minus, plus, rows_in, weight_in
 from dtcore.kernels.boost.table cimport NO_REST, ColumnCodes
-from dtcore.kernels.common.query cimport ASKS_GREATER, ASKS_NOTHING
+from dtcore.kernels.common.query cimport ASKS_GREATER, ASKS_NOTHING, ASKS_SUBSET
 from dtcore.kernels.common.random cimport scramble
 from dtcore.kernels.criteria.statistics cimport ColumnLevels
 from dtcore.kernels.encode.layout cimport NUMBERS, Column
@@ -191,6 +191,10 @@ cdef void keep_query(HistogramSearch self, BoostedNode* node) noexcept nogil:
     for k in range(split.n_listed):
         node.branch_of[self.listed[k].code] = 1
     node.branch_of[column.n_codes] = split.missing_branch
+    if split.asks == ASKS_SUBSET and node.branch_of[column.n_codes - 1]:  # The code of levels that no query can list.
+        split.missing_branch ^= 1
+        for k in range(column.n_codes + 1):
+            node.branch_of[k] ^= 1
     node.yes = Sums(0, 0)
     for k in range(self.table.columns[split.column].n_bins):
         if node.branch_of[k]:

@@ -170,7 +170,7 @@ cdef class Binner:
         free(self.sources)
 
     def fix_edges(self, Py_ssize_t j, cuts):
-        """Give column j a bin between each two of these rising thresholds, each of which belongs to the bin below it."""
+        """Give column j a bin between each two of these rising thresholds. Each belongs to the bin below it."""
         self.n_codes[j] = len(cuts) + 1
         with np.errstate(over="ignore"):
             self.lower[j, 0], self.lower[j, 1 : len(cuts) + 1] = -np.inf, np.nextafter(cuts, np.inf)

@@ -15,7 +15,9 @@ from dtcore.kernels.common.query cimport MISSING_CODE
 from dtcore.kernels.predict.cells cimport (
     FLOAT32, FLOAT64, NO_ARRAY, SETS, BoundFrame, FrameCells, FrameColumn, cell_code, own_column, strided_column
 )
-from dtcore.kernels.predict.route cimport Router, route_from
+from dtcore.kernels.predict.grid cimport RouteGrid
+from dtcore.kernels.predict.link cimport likeliest_rows, linked_rows
+from dtcore.kernels.predict.route cimport Router, route_many
 
 cpdef enum:  # What a lane, which is one byte of each row, holds.
     NUMBER_LANE = 0     # how many of its edges lie below the value
@@ -29,6 +31,12 @@ cpdef enum:
 
 cdef enum:
     BLOCK = 256
+
+
+cdef struct Scores:
+    double* cells           # stages x n_scores x rows
+    Py_ssize_t n_rows
+    Py_ssize_t stage_size   # 0 if every round adds to the one stage
 
 
 cdef struct ByteSplit:
@@ -49,7 +57,7 @@ cdef class Adder:
 
     cdef Router router
     cdef const int32_t[::1] roots
-    cdef const double[::1] steps
+    cdef const double[::1] steps, baseline
     cdef Py_ssize_t n_scores
 
     cdef bint has_lanes
@@ -60,8 +68,9 @@ cdef class Adder:
     cdef ByteSplit* splits      # Tree t has (roots[t] - t) / 2 before it,
     cdef double* leaf_steps     # and (roots[t] + t) / 2 leaves.
 
-    def __cinit__(self, Router router not None, roots, Py_ssize_t n_scores, lanes):
-        self.router, self.roots, self.steps, self.n_scores = router, roots, router.arrays.mean, n_scores
+    def __cinit__(self, Router router not None, roots, baseline, lanes):
+        self.router, self.roots, self.steps = router, roots, router.arrays.mean
+        self.baseline, self.n_scores = baseline, len(baseline)
         self.has_lanes = lanes is not None
         if self.has_lanes:
             self.kinds, self.columns, self.members = lanes.kinds, lanes.columns, lanes.members
@@ -94,12 +103,32 @@ cdef class Adder:
 
     def ends(self, BoundFrame frame not None, Py_ssize_t first, int32_t[:, ::1] out):
         """Write to out[i, t] the leaf of tree t that row first + i reaches."""
-        cdef Py_ssize_t i, tree
+        cdef RouteGrid grid
+        cdef Py_ssize_t i
         frame.check(first, out.shape[0], self.router.used, "the model")
+        self.router.open_grid(&frame.cells, out.shape[0] * out.shape[1], &grid)
         with nogil:
-            for i in range(out.shape[0]):
-                for tree in range(out.shape[1]):
-                    out[i, tree] = route_from(&self.router.packed, &frame.cells, first + i, self.roots[tree])
+            for i in range(out.shape[0] if out.shape[1] else 0):
+                route_many(
+                    &self.router.packed, &frame.cells, &grid, first + i, out.shape[1], &self.roots[0], &out[i, 0]
+                )
+        free(grid.columns)
+
+    def predict(self, frame, str link, bint decides):
+        """`linked`, or with `decides` `likeliest`, of a Frame's scores, in the one call that one row can afford."""
+        cdef BoundFrame bound = BoundFrame(frame)
+        cdef Py_ssize_t n_rows = bound.cells.n_rows, i
+        bound.check(0, n_rows, self.router.used, "the model")
+        cdef Scores scores = Scores(<double*>allocate(self.n_scores * n_rows * sizeof(double)), n_rows, 0)
+        try:
+            for i in range(self.n_scores * n_rows):
+                scores.cells[i] = self.baseline[i // n_rows]
+            self.walk(&bound.cells, 0, n_rows, 0, self.roots.shape[0] - 1, scores)
+            if decides:
+                return likeliest_rows(link, scores.cells, self.n_scores, n_rows)
+            return linked_rows(link, scores.cells, self.n_scores, n_rows)
+        finally:
+            free(scores.cells)
 
     def add(
         self, BoundFrame frame not None, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t first_round,
@@ -111,41 +140,66 @@ cdef class Adder:
         round s.
         """
         cdef Py_ssize_t stage_size = scores.shape[1] * scores.shape[2] if scores.shape[0] > 1 else 0
-        cdef uint8_t* block = NULL
-        cdef Py_ssize_t n
+        cdef Py_ssize_t first_tree = first_round * self.n_scores, n_trees = n_rounds * self.n_scores
         frame.check(start, stop - start, self.router.used, "the model")
+        if start == stop:
+            return
+        cdef Scores out = Scores(&scores[0, 0, 0], scores.shape[2], stage_size)
         if self.has_lanes:
-            block = <uint8_t*>allocate(self.kinds.shape[0] * BLOCK)
+            self.compare(&frame.cells, start, stop, first_tree, n_trees, out)
+        else:
+            self.walk(&frame.cells, start, stop, first_tree, n_trees, out)
+
+    cdef int walk(
+        self, const FrameCells* cells, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t first_tree, Py_ssize_t n_trees,
+        Scores scores,
+    ) except -1:
+        """Each row goes down a block of trees at once, so that no step waits for the one before."""
+        cdef int32_t ends[BLOCK]
+        cdef RouteGrid grid
+        cdef Py_ssize_t done = 0, n, row, k, tree
+        self.router.open_grid(cells, (stop - start) * n_trees, &grid)
+        with nogil:
+            while done < n_trees:
+                n = min(<Py_ssize_t>BLOCK, n_trees - done)
+                for row in range(start, stop):
+                    route_many(&self.router.packed, cells, &grid, row, n, &self.roots[first_tree + done], ends)
+                    k = done % self.n_scores
+                    for tree in range(n):
+                        scores_for(self, scores, done + tree, k, row, 1)[0] += self.steps[ends[tree]]
+                        k = k + 1 if k + 1 < self.n_scores else 0
+                done += n
+        free(grid.columns)
+        return 0
+
+    cdef int compare(
+        self, const FrameCells* cells, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t first_tree, Py_ssize_t n_trees,
+        Scores scores,
+    ) except -1:
+        cdef uint8_t* block = <uint8_t*>allocate(self.kinds.shape[0] * BLOCK)
+        cdef Py_ssize_t n, tree
+        cdef double* own
         with nogil:
             while start < stop:
                 n = min(<Py_ssize_t>BLOCK, stop - start)
-                if block != NULL:
-                    fill_block(self, &frame.cells, start, n, block)
-                add_rounds(
-                    self, &frame.cells, start, n, block, first_round, n_rounds, &scores[0, 0, start], scores.shape[2],
-                    stage_size,
-                )
+                fill_block(self, cells, start, n, block)
+                for tree in range(n_trees):
+                    own = scores_for(self, scores, tree, tree % self.n_scores, start, n)
+                    add_tree(self, first_tree + tree, block, n, own)
                 start += n
         free(block)
+        return 0
 
 
-cdef void add_rounds(
-    Adder self, const FrameCells* cells, Py_ssize_t first, Py_ssize_t n, const uint8_t* block, Py_ssize_t first_round,
-    Py_ssize_t n_rounds, double* scores, Py_ssize_t stride, Py_ssize_t stage_size,
+cdef inline double* scores_for(
+    Adder self, Scores scores, Py_ssize_t n_added, Py_ssize_t k, Py_ssize_t row, Py_ssize_t n
 ) noexcept nogil:
-    cdef Py_ssize_t turn, k, i, tree = first_round * self.n_scores
-    cdef double* own
-    for turn in range(n_rounds):
-        for k in range(self.n_scores):
-            own = scores + turn * stage_size + k * stride
-            if turn and stage_size:
-                memcpy(own, own - stage_size, n * sizeof(double))
-            if block != NULL:
-                add_tree(self, tree, block, n, own)
-            else:
-                for i in range(n):
-                    own[i] += self.steps[route_from(&self.router.packed, cells, first + i, self.roots[tree])]
-            tree += 1
+    """Score k of n rows, for the tree that follows n_added others. A new stage starts as a copy of the last."""
+    cdef double* own = scores.cells + k * scores.n_rows + row
+    if scores.stage_size and n_added >= self.n_scores:
+        own += n_added // self.n_scores * scores.stage_size
+        memcpy(own, own - scores.stage_size, n * sizeof(double))
+    return own
 
 
 cdef inline void add_tree(

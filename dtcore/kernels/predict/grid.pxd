@@ -35,9 +35,11 @@ cdef inline void fill_grid(const FrameCells* cells, const int32_t* used, Py_ssiz
 
 cdef inline void route_grid(
     const PackedQueries* tree, const RouteGrid* grid, const cell_t* _type, Py_ssize_t first, Py_ssize_t n,
-    int32_t* ends,
+    const int32_t* roots, int32_t* ends,
 ) noexcept nogil:
     """Route a block, with no jump that depends on a value unless it is missing. `_type` only names the cells' type.
+
+    With `roots`, the row `first` goes down n trees, and not n rows down one.
 
     A row's next step must wait for its last, so LANES rows, few enough for registers, take their steps in turn.
     Nothing tests for a leaf meanwhile: a row that has arrived steps on the spot until the next sweep drops it.
@@ -51,8 +53,11 @@ cdef inline void route_grid(
     cdef Py_ssize_t i, lane, kept
     cdef uint32_t node
     cdef bint goes_on
-    for i in range((n + LANES - 1) // LANES * LANES):  # Spare lanes repeat the last row.
-        rows[i], before[i], offsets[i] = i, 0, (first + min(i, n - 1)) * grid.stride
+    for i in range((n + LANES - 1) // LANES * LANES):  # Spare lanes repeat the last.
+        if roots == NULL:
+            rows[i], before[i], offsets[i] = i, 0, (first + min(i, n - 1)) * grid.stride
+        else:
+            rows[i], before[i], offsets[i] = i, roots[min(i, n - 1)], first * grid.stride
     while n:
         i = 0
         while i < n:

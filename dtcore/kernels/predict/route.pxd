@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t
 
 from dtcore.kernels.predict.cells cimport FrameCells
+from dtcore.kernels.predict.grid cimport RouteGrid
 from dtcore.kernels.predict.pack cimport PackedNode, PackedQueries
 
 
@@ -23,9 +24,13 @@ cdef class Router:
 
     cdef int _pack_levels(self, PackedNode* nodes) except -1
     cdef int _pack_thresholds(self) except -1
+    cdef int open_grid(self, const FrameCells* cells, Py_ssize_t n_walks, RouteGrid* grid) except -1
 
 
 # The node where the row ends: a leaf, or a node that stops or spreads it. `tree` is `&router.packed`.
 cdef int32_t route_row(const PackedQueries* tree, const RoutedRow* row) noexcept nogil
-# The same for a row of a frame, from any node.
-cdef int32_t route_from(const PackedQueries* tree, const FrameCells* cells, Py_ssize_t row, int32_t node) noexcept nogil
+# The same for n rows of a frame from `first`; with `roots`, for that one row from each of n nodes.
+cdef void route_many(
+    const PackedQueries* tree, const FrameCells* cells, const RouteGrid* grid, Py_ssize_t first, Py_ssize_t n,
+    const int32_t* roots, int32_t* ends,
+) noexcept nogil

@@ -35,7 +35,7 @@ cdef struct RouteShare:  # The fraction of a spread row that reaches a node.
 cdef class Router:
     """Built from valid TreeArrays in O(nodes + levels), and never written to again, so threads may share it.
 
-    `used` lists the columns that the tree asks about, rising. The arrays may hold several trees, for `route_from`.
+    `used` lists the columns that the tree asks about, rising. The arrays may hold several trees, for `route_many`.
     """
 
     def __cinit__(self, arrays, schema, used):
@@ -126,28 +126,27 @@ cdef class Router:
             thresholds[i].child = i if node.test == LEAF else node.child
         return 0
 
+    cdef int open_grid(self, const FrameCells* cells, Py_ssize_t n_walks, RouteGrid* grid) except -1:
+        """For so many walks down a tree with `route_many`. The caller frees `grid.columns`."""
+        grid[0] = RouteGrid(NULL, 0, NO_ARRAY)
+        # The grid costs O(used columns), which a few walks would not repay.
+        if self.packed.thresholds != NULL and 0 < self.used.shape[0] <= 16 * n_walks:
+            grid.columns = <const char**>allocate((self.last_column + 1) * sizeof(char*))
+            fill_grid(cells, &self.used[0], self.used.shape[0], grid)
+        return 0
+
     def route(self, BoundFrame frame not None, Py_ssize_t first, int32_t[::1] ends):
         """Overwrite ends[i] with the node where row first + i ends: a leaf, or a node that stops or spreads it.
 
         Costs O(the rows' path lengths).
         """
-        cdef Py_ssize_t start = 0, n, n_rows = ends.shape[0]
-        cdef RouteGrid grid = RouteGrid(NULL, 0, NO_ARRAY)
-        frame.check(first, n_rows, self.used, "the tree")
-        # The grid costs O(used columns), which a few rows would not repay.
-        if self.packed.thresholds != NULL and 0 < self.used.shape[0] <= 16 * n_rows:
-            grid.columns = <const char**>allocate((self.last_column + 1) * sizeof(char*))
-            fill_grid(&frame.cells, &self.used[0], self.used.shape[0], &grid)
+        cdef RouteGrid grid
+        frame.check(first, ends.shape[0], self.used, "the tree")
+        if ends.shape[0] == 0:
+            return
+        self.open_grid(&frame.cells, ends.shape[0], &grid)
         with nogil:
-            while start < n_rows:
-                n = min(n_rows - start, <Py_ssize_t>BLOCK)
-                if grid.storage == FLOAT32:
-                    route_grid[float](&self.packed, &grid, NULL, first + start, n, &ends[start])
-                elif grid.storage == FLOAT64:
-                    route_grid[double](&self.packed, &grid, NULL, first + start, n, &ends[start])
-                else:
-                    _route_block(&self.packed, &frame.cells, first + start, n, &ends[start])
-                start += n
+            route_many(&self.packed, &frame.cells, &grid, first, ends.shape[0], NULL, &ends[0])
         free(grid.columns)
 
     def route_first(self, frame):
@@ -192,11 +191,24 @@ cdef int32_t route_row(const PackedQueries* tree, const RoutedRow* row) noexcept
     return node
 
 
-cdef int32_t route_from(
-    const PackedQueries* tree, const FrameCells* cells, Py_ssize_t row, int32_t node
+cdef void route_many(
+    const PackedQueries* tree, const FrameCells* cells, const RouteGrid* grid, Py_ssize_t first, Py_ssize_t n,
+    const int32_t* roots, int32_t* ends,
 ) noexcept nogil:
-    _descend(tree, cells, row, &node)
-    return node
+    cdef Py_ssize_t size
+    while n:
+        size = min(n, <Py_ssize_t>BLOCK)
+        if grid.storage == FLOAT32:
+            route_grid[float](tree, grid, NULL, first, size, roots, ends)
+        elif grid.storage == FLOAT64:
+            route_grid[double](tree, grid, NULL, first, size, roots, ends)
+        else:
+            _route_block(tree, cells, first, size, roots, ends)
+        n, ends = n - size, ends + size
+        if roots == NULL:
+            first += size
+        else:
+            roots += size
 
 
 cdef inline int32_t _branch(
@@ -264,21 +276,22 @@ cdef inline int32_t _descend(
 
 
 cdef void _route_block(
-    const PackedQueries* tree, const FrameCells* cells, Py_ssize_t first, Py_ssize_t n, int32_t* ends
+    const PackedQueries* tree, const FrameCells* cells, Py_ssize_t first, Py_ssize_t n, const int32_t* roots,
+    int32_t* ends,
 ) noexcept nogil:
     """All rows take a step before any takes the next, so their cache misses overlap."""
     cdef int32_t[BLOCK] descending
     cdef const PackedNode* node
-    cdef Py_ssize_t i, kept
+    cdef Py_ssize_t i, kept, row_step = roots == NULL
     cdef int32_t row, branch
     for i in range(n):
-        descending[i], ends[i] = i, 0
+        descending[i], ends[i] = i, 0 if roots == NULL else roots[i]
     while n:
         kept = 0
         for i in range(n):
             row = descending[i]
             node = &tree.nodes[ends[row]]
-            branch = _branch(tree, node, cells, first + row)
+            branch = _branch(tree, node, cells, first + row * row_step)
             if branch >= 0:
                 ends[row] = node.child + branch
                 descending[kept] = row

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.frame import Floats, Frame, Sets, SparseRows, dense_column, starts
+from dtcore.data.frame import MISSING, Floats, Frame, Sets, SparseRows, dense_column, starts
 from dtcore.data.schema import Schema
 from dtcore.growth.quantiles import Ranked, midpoints
 from dtcore.kernels.boost.table import BinnedTable
@@ -102,7 +102,7 @@ class Bins:
         records["levels"] = np.insert(records["levels"], records["level_start"][:-1][contains], members[contains])
         records["level_start"] += starts(contains)
         records["level_branch"] = np.ones_like(records["levels"])
-        no_edges = {"edge_start": np.zeros(len(asks) + 1, np.int64), "edges": np.empty(0)}
+        no_edges: dict[str, Any] = {"edge_start": np.zeros(len(asks) + 1, np.int64), "edges": np.empty(0)}
         return TreeArrays(**records, **no_edges, threshold=threshold, unseen=np.zeros_like(missing))
 
 
@@ -122,6 +122,16 @@ def place_cuts(values: Floats, weights: NDArray[np.float64] | None, max_bins: in
     return cuts
 
 
+def _category(schema: Schema, column: int) -> _Binned:
+    """Its last code is for the levels that the schema lacks, which a warm start may meet. They always answer no."""
+    return _Binned(column, schema.columns[column].n_codes + 1)
+
+
+def _level_bytes(levels: NDArray[Any], binned: _Binned) -> NDArray[np.uint8]:
+    """UNSEEN and MISSING are -2 and -1, so they count back from the end."""
+    return np.arange(binned.n_codes + 1, dtype=np.uint8)[levels.astype(np.int8)]
+
+
 def _bin_dense(
     cells: dict[int, Any],
     n_rows: int,
@@ -138,7 +148,7 @@ def _bin_dense(
 
     def describe(j: int) -> _Binned:
         if schema.categorical[j]:
-            return _Binned(j, schema.columns[j].n_codes)
+            return _category(schema, j)
         cuts = place_cuts(cells[j][sampled], sampled_weights, max_bins)
         return _Binned(j, len(cuts) + 1, cuts)
 
@@ -147,7 +157,7 @@ def _bin_dense(
     numeric = []
     for k, each in enumerate(binned):
         if schema.categorical[each.column]:
-            codes[k] = np.minimum(cells[each.column].astype(np.uint8), each.n_codes)  # -1, missing, wraps to 255.
+            codes[k] = _level_bytes(cells[each.column], each)
         else:
             numeric.append(k)
     for group in row_chunks(len(numeric), _COLUMNS_PER_BINNER):
@@ -209,8 +219,8 @@ def _list_sparse(
             continue
         values = sparse.values[entries]
         if schema.categorical[j]:
-            n_codes = schema.columns[j].n_codes
-            yield _Listed(_Binned(j, n_codes), n_codes, rows, np.where(values >= 0, values, n_codes))
+            binned = _category(schema, j)
+            yield _Listed(binned, binned.n_codes, rows, _level_bytes(np.nan_to_num(values, nan=MISSING), binned))
             continue
         # Most columns of a wide table have one value, and the same one.
         is_flag = len(rows) < n_rows and values.min() == values.max()

@@ -107,7 +107,8 @@ def _best_pairs(pairs: Iterable[Fitted], singles: list[Fitted], targets: list[ND
     by_chance, found = _CHANCE_ROWS / n_rows * variance + 1e-9, []
     for lookup, of_rows in pairs:
         news = (left_over(k, each) for k, each in enumerate(of_rows[:-1]))
-        explained = sum(max(new @ old, 0) ** 2 / (new @ new + 1e-9) for new, old in zip(news, residuals, strict=True))
+        products = ((float(new @ old), float(new @ new)) for new, old in zip(news, residuals, strict=True))
+        explained = sum(max(along, 0) ** 2 / (length + 1e-9) for along, length in products)
         if len(lookup.keys) <= _MOST_PAIR_KEYS:
             found.append((explained, (lookup, of_rows)))
     found.sort(key=lambda each: -each[0])
