@@ -123,7 +123,7 @@ def quantiles() -> None:
     """The share of flights whose delay lies between the predicted quantiles 0.05 and 0.95."""
     if (path := datasets.shared_file("tables", "flights.csv.gz")) is None:
         raise SystemExit("this needs the flights table under DTCORE_SHARED")
-    X = pd.read_csv(path).dropna(subset="arr_delay")
+    X = pd.read_csv(path, parse_dates=["time_hour"]).dropna(subset="arr_delay")
     y, test = X.pop("arr_delay").to_numpy(), np.arange(len(X)) % 5 == 4
     models = [dtcore.GradientBoostingRegressor(loss="quantile", quantile=each) for each in (0.05, 0.95)]
     bounds = {

@@ -105,7 +105,7 @@ def describe_categories(
     if n_rows >= _IDENTIFIER_ROWS and n_levels >= _IDENTIFIER_SHARE * n_rows:
         warn(
             f"{where} has {n_levels:,} levels in {n_rows:,} rows: it looks like an identifier, which a tree can only "
-            "memorise; drop it, or raise min_samples_level"
+            "memorise; drop it, or raise min_samples_level if the learner has that option"
         )
     return column, common
 

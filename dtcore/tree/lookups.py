@@ -44,8 +44,8 @@ class Lookup:
             and all(type(j) is int and 0 <= j < len(schema.columns) and schema.categorical[j] for j in columns)
             and names
             and all(isinstance(name, str) for name in names)
-            and type(keys) is type(values) is np.ndarray
-            and (keys.dtype, keys.ndim, values.dtype) == (np.int64, 1, np.float64)
+            and all(type(each) is np.ndarray for each in (keys, values))
+            and (keys.dtype == np.int64 and keys.ndim == 1 and values.dtype == np.float64)
             and keys.size
             and values.shape == (len(names), len(keys) + 1)
             and not np.isinf(values).any()

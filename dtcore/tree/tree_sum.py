@@ -162,7 +162,9 @@ def joined(parts: Sequence[TreeArrays]) -> TreeArrays:
     """The trees of all the parts, in order."""
     arrays = {name: [getattr(part, name) for part in parts] for name in vars(parts[0])}
     lists = {name: starts(np.concatenate([np.diff(each) for each in arrays.pop(name)])) for name in NODE_LISTS}
-    return TreeArrays(**{name: np.concatenate(each) for name, each in arrays.items()} | lists)
+    nodes: dict[str, Any] = {name: np.concatenate(each) for name, each in arrays.items()}
+    nodes.update(lists)
+    return TreeArrays(**nodes)
 
 
 def _stretch(arrays: TreeArrays, start: int, stop: int) -> TreeArrays:

@@ -183,12 +183,17 @@ class Booster:
         self._journal = Journal(False)
         return TreeSum(self._parts[-1], self.baseline, self.task.loss.link, self.task.schema, self.lookups)
 
-    def model(self) -> TreeSum:
-        """All the rounds, after any earlier ones, in the user's units."""
-        earlier, loss = self.task.earlier, self.task.loss
-        self.latest_rounds()
-        parts = [replace(part, mean=np.ldexp(part.mean, loss.power)) for part in self._parts]
+    def own_rounds(self, n_rounds: int) -> TreeSum:
+        """The first of those grown here, in the loss's units."""
+        return replace(self.latest_rounds(), arrays=joined(self._parts)).first_rounds(n_rounds)
+
+    def model(self, n_rounds: int, offset: float = 0) -> TreeSum:
+        """Any earlier rounds and so many of its own, in the user's units. The last tree also adds the offset."""
+        earlier, loss, own = self.task.earlier, self.task.loss, self.own_rounds(n_rounds)
+        steps = own.arrays.mean.copy()
+        if offset:
+            steps[own.roots[-2] :] += offset
+        arrays = replace(own.arrays, mean=np.ldexp(steps, loss.power))
         if earlier is not None:
-            return replace(earlier, arrays=joined([earlier.arrays, *parts]))
-        baseline = np.ldexp(self.baseline, loss.power) + loss.shift
-        return TreeSum(joined(parts), baseline, loss.link, self.task.schema, self.lookups)
+            return replace(earlier, arrays=joined([earlier.arrays, arrays]))
+        return replace(own, arrays=arrays, baseline=np.ldexp(self.baseline, loss.power) + loss.shift)

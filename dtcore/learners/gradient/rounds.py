@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtcore.learners.gradient.booster import Booster, Boosting, Rows, Task
-from dtcore.learners.gradient.losses import Doubles
+from dtcore.learners.gradient.losses import Doubles, weighted_quantiles
 from dtcore.progress import round_bar
 from dtcore.tree.tree_sum import TreeSum
 
@@ -28,13 +28,13 @@ class Boosted(NamedTuple):
     """Empty if no rows were held out."""
 
 
-def boost(task: Task, rows: Rows, options: Boosting, n_rounds: int, verbose: bool | int) -> Boosted:
+def boost(task: Task, rows: Rows, options: Boosting, n_rounds: int, verbose: bool | int, offset: float = 0) -> Boosted:
     booster = Booster(task, rows, options)
     with round_bar(verbose, "Boosting", n_rounds, "training loss") as report:
         for n_done in range(1, n_rounds + 1):
             booster.grow_round()
             report(n_done, task.loss.in_user_units(np.array(booster.losses[-1:]))[0])
-    return Boosted(booster.model(), task.loss.in_user_units(np.array(booster.losses)), np.empty(0))
+    return Boosted(booster.model(n_rounds, offset), task.loss.in_user_units(np.array(booster.losses)), np.empty(0))
 
 
 def boost_with_heldout(
@@ -42,10 +42,10 @@ def boost_with_heldout(
 ) -> Boosted:
     """With `stops_early`, n_rounds is only a limit, and the rounds after the best one are dropped."""
     booster = Booster(task, rows, options)
-    losses = _run_trials([Trial(booster, heldout)], n_rounds, stops_early, "Boosting", verbose)
+    trials = [Trial(booster, heldout)]
+    losses = _run_trials(trials, n_rounds, stops_early, "Boosting", verbose)
     n_kept = max(best_round(losses), task.earlier is None) if stops_early else n_rounds
-    model = booster.model()
-    model = model.first_rounds(model.n_rounds - booster.n_rounds + n_kept)
+    model = booster.model(n_kept, _calibration(trials, n_kept) if stops_early and n_kept else 0)
     training, held = (task.loss.in_user_units(np.array(each[: n_kept + 1])) for each in (booster.losses, losses))
     return Boosted(model, training, held)
 
@@ -56,9 +56,10 @@ def boost_after_trials(
     """Find the number of rounds on splits of the rows into training and held-out ones, and then use them all."""
     trials = [Trial(Booster(task, training, options), heldout) for training, heldout in splits]
     losses = _run_trials(trials, most_rounds, True, "Trying", verbose)
-    del trials
     n_rounds = min(max(round(_MORE_FOR_ALL_ROWS * best_round(losses)), 1), len(losses) - 1)
-    boosted = boost(task, rows, options, n_rounds, verbose)
+    offset = _calibration(trials, n_rounds)
+    del trials
+    boosted = boost(task, rows, options, n_rounds, verbose, offset)
     return boosted._replace(heldout_losses=task.loss.in_user_units(losses[: n_rounds + 1]))
 
 
@@ -79,6 +80,27 @@ class Trial:
             self.booster.grow_round()
         for self._scores in self.booster.latest_rounds().stages(self._frame, n_threads, self._scores):  # noqa: B020
             self.losses.append(self._gauge.measure(self._scores, n_threads))
+
+    def residuals(self, n_rounds: int) -> tuple[Doubles, Doubles]:
+        """The held-out targets less their scores after so many rounds, and their weights."""
+        booster, gauge = self.booster, self._gauge
+        added = booster.own_rounds(n_rounds).scores(self._frame, booster.task.n_threads) - booster.baseline
+        weights = np.ones(len(gauge.targets)) if gauge.weights is None else gauge.weights.astype(np.float64)
+        return gauge.targets - (booster.first_scores(self._frame) + added)[0], weights
+
+
+def _calibration(trials: Sequence[Trial], n_rounds: int) -> float:
+    """What to add to a model of a quantile, which has learned its own rows better than it will predict new ones.
+
+    It is the least that brings the share of held-out rows below their scores to within a standard error of it.
+    """
+    if (quantile := trials[0].booster.task.loss.quantile) is None:
+        return 0
+    residuals, weights = map(np.concatenate, zip(*(each.residuals(n_rounds) for each in trials), strict=True))
+    error = np.sqrt(quantile * (1 - quantile) * (weights @ weights)) / weights.sum()
+    least, most = weighted_quantiles(residuals, weights, [quantile - error, quantile + error])
+    # Too few rows to have any beyond the quantile cannot show that it lies too far out.
+    return float(np.clip(0, least if quantile > error else -np.inf, most if quantile + error < 1 else np.inf))
 
 
 def _run_trials(trials: Sequence[Trial], n_rounds: int, stops_early: bool, label: str, verbose: bool | int) -> Doubles:

@@ -14,6 +14,7 @@ from dtcore import GradientBoostingClassifier, GradientBoostingRegressor
 X, LABELS, NUMBERS = table(400)
 
 
+@pytest.mark.filterwarnings("ignore:column 'id'")
 def test_codes_that_tell_nothing_leak_nothing():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.normal(size=6000), "code": rng.integers(1500, size=6000).astype(str)})
@@ -110,12 +111,26 @@ def test_weights_count_by_their_ratios_and_zero_drops_a_row():
     assert balanced.predict_proba(X) == pytest.approx(1 / 3)
 
 
+def test_a_whole_weight_is_so_many_copies_of_the_row():
+    X, y = make_friedman1(200, 5, noise=1, random_state=0)
+    copies = np.arange(200) % 3 + 1
+    model = GradientBoostingRegressor(n_estimators=5, subsample=1, min_samples_leaf=1, l2_regularization=0)
+    expected = model.fit(X.repeat(copies, axis=0), y.repeat(copies)).predict(X)
+    assert model.fit(X, y, copies).predict(X) == pytest.approx(expected, rel=1e-5)
+
+
 @pytest.mark.parametrize("quantile", [0.05, 0.5, 0.9])
-def test_a_quantile_has_its_share_of_new_rows_below_it(quantile):
+@pytest.mark.parametrize("gives_rows", [False, True])
+def test_a_quantile_has_its_share_of_new_rows_below_it(quantile, gives_rows):
+    """There is so little noise that the trees' own errors, which are smaller on their training rows, set the width."""
     rng = np.random.default_rng(0)
     X = rng.random((12_000, 3))
-    y = 5 * X[:, 0] + (0.5 + X[:, 1]) * rng.normal(size=12_000)
-    model = GradientBoostingRegressor(loss="quantile", quantile=quantile).fit(X[:6000], y[:6000])
+    y = 20 * X[:, 0] * X[:, 2] + X[:, 1] * rng.normal(size=12_000) / 10
+    model = GradientBoostingRegressor(loss="quantile", quantile=quantile)
+    if gives_rows:
+        model.fit(X[:3000], y[:3000], X_val=X[3000:6000], y_val=y[3000:6000])
+    else:
+        model.fit(X[:6000], y[:6000])
     assert np.mean(y[6000:] < model.predict(X[6000:])) == pytest.approx(quantile, abs=0.03)
 
 
@@ -138,9 +153,9 @@ def test_refusals_name_the_cause(model, y, message):
         model.fit(X, y)
 
 
-@pytest.mark.parametrize("options", [{}, {"n_estimators": 60, "learning_rate": 0.3, "l2_regularization": 0}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"learning_rate": 0.3, "l2_regularization": 0}], ids=str)
 def test_shuttles_rare_classes_do_not_make_it_diverge(options, shared):
     X = pd.read_csv(shared / "data/suite/shuttle.csv.gz")
     y, test = X.pop(X.columns[-1]), np.arange(len(X)) % 5 == 4
-    model = GradientBoostingClassifier(**options).fit(X[~test], y[~test])
+    model = GradientBoostingClassifier(n_estimators=100, **options).fit(X[~test], y[~test])
     assert model.score(X[test], y[test]) > 0.999 and model.cross_entropy(X[test], y[test]) < 0.01
