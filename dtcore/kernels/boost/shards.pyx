@@ -8,7 +8,7 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 from dtcore.kernels.boost.counting cimport (
     NARROW_ROWS, NARROW_STRIDE, Batch, count_entries, count_narrow, count_wide, empty_narrow,
@@ -28,6 +28,7 @@ cdef enum:
     MOST_NARROW_LANES = 4096  # Each takes 2 KB in every thread.
     CELLS_PER_PART = 100_000  # at least: waking a thread costs as much as counting half of these
     LIGHT_PASS = 4  # the cost, in cells, of a row that is sampled, split or scored
+    LEAP = 16  # the rows that a search of a run skips at once
     EVERY_ROW = 0xFFFF
 
 
@@ -86,24 +87,64 @@ cdef Run partition(uint16_t* order, Run run, const uint8_t* codes, const uint8_t
     return Run(run.stop - n_yes, run.stop)
 
 
-cdef void split_shard(ShardedRows self, Py_ssize_t shard) noexcept nogil:
+cdef Run partition_few(
+    uint16_t* order, Run run, const int32_t* rows, const uint8_t* codes, Py_ssize_t n, const uint8_t* branch_of
+) noexcept nogil:
+    """The same for a rising run in which only these n rows can answer yes. The rows between them move in blocks."""
+    cdef uint16_t answered_yes[SHARD_ROWS]
+    cdef Py_ssize_t at = run.start, unmoved = run.start, n_yes = 0, i, k
+    cdef uint16_t row
+    for k in range(n):
+        row = <uint16_t>(rows[k] % SHARD_ROWS)
+        while at + LEAP < run.stop and order[at + LEAP] <= row:
+            at += LEAP
+        for i in range(at, min(at + LEAP, run.stop)):
+            at += order[i] < row
+        if at < run.stop and order[at] == row and branch_of[codes[k]]:
+            memmove(order + unmoved - n_yes, order + unmoved, (at - unmoved) * sizeof(uint16_t))
+            answered_yes[n_yes], n_yes, unmoved = row, n_yes + 1, at + 1
+            at += 1
+    memmove(order + unmoved - n_yes, order + unmoved, (run.stop - unmoved) * sizeof(uint16_t))
+    memcpy(order + run.stop - n_yes, answered_yes, n_yes * sizeof(uint16_t))
+    return Run(run.stop - n_yes, run.stop)
+
+
+cdef NodeRuns partition_by_entries(ShardedRows self, Py_ssize_t shard, NodeRuns parent) noexcept nogil:
+    """For a column that lists the rows which lack its commonest code."""
     cdef const ColumnCodes* column = &self.table.columns[self.job.column]
-    cdef uint8_t spread[SHARD_ROWS]
-    cdef const uint8_t* codes = spread
-    cdef Py_ssize_t first = shard * SHARD_ROWS, k
-    if column.by_row != NULL:
-        codes = column.by_row + first
+    cdef const uint8_t* branch_of = self.job.branch_of
+    cdef uint8_t codes[SHARD_ROWS]
+    cdef Py_ssize_t first = shard * SHARD_ROWS, n_rows = rows_of_shard(self, shard), k
+    cdef Py_ssize_t start = count_below[int32_t](column.entry_rows, column.n_entries, <int32_t>first)
+    cdef Py_ssize_t n = count_below[int32_t](column.entry_rows, column.n_entries, <int32_t>(first + n_rows)) - start
+    cdef uint16_t* order = self.order + first
+    cdef bint are_few = not branch_of[column.rest] and n * LEAP < parent.sampled.stop - parent.sampled.start
+    cdef NodeRuns yes = parent
+    if not are_few or parent.others.start < parent.others.stop:
+        memset(codes, column.rest, n_rows)
+        for k in range(start, start + n):
+            codes[column.entry_rows[k] - first] = column.entry_codes[k]
+        yes.others = partition(order, parent.others, codes, branch_of)
+    if are_few:
+        yes.sampled = partition_few(
+            order, parent.sampled, column.entry_rows + start, column.entry_codes + start, n, branch_of
+        )
     else:
-        memset(spread, column.rest, rows_of_shard(self, shard))
-        for k in range(count_below[int32_t](column.entry_rows, column.n_entries, <int32_t>first), column.n_entries):
-            if column.entry_rows[k] - first >= SHARD_ROWS:
-                break
-            spread[column.entry_rows[k] - first] = column.entry_codes[k]
+        yes.sampled = partition(order, parent.sampled, codes, branch_of)
+    return yes
+
+
+cdef void split_shard(ShardedRows self, Py_ssize_t shard) noexcept nogil:
+    cdef const uint8_t* codes = self.table.columns[self.job.column].by_row
+    cdef Py_ssize_t first = shard * SHARD_ROWS
     cdef NodeRuns parent = self.runs[<Py_ssize_t>self.job.node * self.n_shards + shard]
     cdef NodeRuns* no = &self.runs[<Py_ssize_t>self.job.first_child * self.n_shards + shard]
     cdef NodeRuns* yes = no + self.n_shards
-    yes.sampled = partition(self.order + first, parent.sampled, codes, self.job.branch_of)
-    yes.others = partition(self.order + first, parent.others, codes, self.job.branch_of)
+    if codes == NULL:
+        yes[0] = partition_by_entries(self, shard, parent)
+    else:
+        yes.sampled = partition(self.order + first, parent.sampled, codes + first, self.job.branch_of)
+        yes.others = partition(self.order + first, parent.others, codes + first, self.job.branch_of)
     no[0] = NodeRuns(Run(parent.sampled.start, yes.sampled.start), Run(parent.others.start, yes.others.start))
 
 

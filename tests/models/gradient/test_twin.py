@@ -64,13 +64,13 @@ def test_the_quick_scan_finds_what_the_criterion_finds_in_every_bin(limits, monk
     assert model.fit(X, y).export() == quick
 
 
-@pytest.mark.parametrize("n_rows", [400, 70_000])
-def test_sparse_and_dense_storage_give_one_model(n_rows):
+@pytest.mark.parametrize(("n_rows", "subsample"), [(2000, 1), (70_000, 0.8)])
+def test_sparse_and_dense_storage_give_one_model(n_rows, subsample):
     rng = np.random.default_rng(0)
-    X = rng.integers(-3, 6, (n_rows, 12)) * (rng.random((n_rows, 12)) < np.linspace(0.03, 0.9, 12)) * 1.0
-    y, weights = X @ rng.normal(size=12) + rng.normal(size=n_rows), rng.uniform(0.5, 2, n_rows)
-    X[rng.random(X.shape) < 0.01] = np.nan
-    model = GradientBoostingRegressor(n_estimators=5, max_features=None, min_samples_leaf=10)
+    X = rng.integers(-3, 6, (n_rows, 12)) * (rng.random((n_rows, 12)) < np.geomspace(0.01, 0.9, 12)) * 1.0
+    y, weights = X @ np.geomspace(9, 1, 12) + rng.normal(size=n_rows), rng.uniform(0.5, 2, n_rows)
+    X[rng.random(X.shape) < 0.004] = np.nan
+    model = GradientBoostingRegressor(n_estimators=5, max_features=None, min_samples_leaf=10, subsample=subsample)
     expected = model.fit(X, y, weights).predict(X)
     assert (model.predict(sparse.csr_array(X)) == expected).all()
     assert (model.fit(sparse.csc_array(X), y, weights).predict(X) == expected).all()
