@@ -50,7 +50,7 @@ cdef inline bint take_shard(ShardedRows self, Py_ssize_t* shard) noexcept nogil:
 
 cdef Py_ssize_t sample(uint16_t* order, Py_ssize_t n, uint16_t last_sampled, uint64_t seed) noexcept nogil:
     """List the sampled rows, rising, and then the others. Returns how many are sampled."""
-    cdef Py_ssize_t i, n_sampled = 0
+    cdef Py_ssize_t i, is_sampled, n_sampled = 0
     cdef uint64_t bits = 0
     if last_sampled == EVERY_ROW:
         for i in range(n):
@@ -58,8 +58,9 @@ cdef Py_ssize_t sample(uint16_t* order, Py_ssize_t n, uint16_t last_sampled, uin
         return n
     for i in range(n):
         bits = bits >> 16 if i & 3 else scramble(seed + i)
-        order[n_sampled] = order[n - 1 - (i - n_sampled)] = <uint16_t>i
-        n_sampled += <uint16_t>bits <= last_sampled
+        is_sampled = <uint16_t>bits <= last_sampled
+        order[n_sampled + ((n - 1 - i) & (is_sampled - 1))] = <uint16_t>i
+        n_sampled += is_sampled
     return n_sampled
 
 
@@ -75,15 +76,20 @@ cdef void start_shards(ShardedRows self) noexcept nogil:
 # Splitting and counting.
 
 cdef Run partition(uint16_t* order, Run run, const uint8_t* codes, const uint8_t* branch_of) noexcept nogil:
-    """Move the rows that answer yes to the end of their run, in the same order, and return those. No step branches."""
-    cdef uint16_t answered_yes[SHARD_ROWS]
-    cdef Py_ssize_t i, n_yes = 0
-    cdef uint16_t row
-    for i in range(run.start, run.stop):
-        row = order[i]
-        order[i - n_yes] = answered_yes[n_yes] = row
-        n_yes += branch_of[codes[row]]
-    memcpy(order + run.stop - n_yes, answered_yes, n_yes * sizeof(uint16_t))
+    """Move the rows that answer yes to the end of their run, in the same order, and return those.
+
+    No step branches, and each writes only once: writing a row to both sides takes twice as long on some processors.
+    """
+    cdef uint16_t parted[SHARD_ROWS]
+    cdef uint16_t* rows = order + run.start
+    cdef Py_ssize_t n = run.stop - run.start, i, n_yes = 0, answer
+    for i in range(n):
+        answer = branch_of[codes[rows[i]]]
+        parted[i - n_yes + ((n - 1 - i) & -answer)] = rows[i]  # No fills it from the left, and yes from the right.
+        n_yes += answer
+    memcpy(rows, parted, (n - n_yes) * sizeof(uint16_t))
+    for i in range(n_yes):
+        rows[n - n_yes + i] = parted[n - 1 - i]
     return Run(run.stop - n_yes, run.stop)
 
 
