@@ -9,7 +9,7 @@ from libc.string cimport memset
 
 from dtcore.kernels.boost.scan cimport BoostedNode, HistogramSearch
 from dtcore.kernels.boost.shards cimport NO_NODE, SHARD_ROWS, NodePass, Run, ShardedRows
-from dtcore.kernels.boost.sums cimport FixedPoint, FixedRow, Sums, minus, rows_in, weight_in
+from dtcore.kernels.boost.sums cimport FixedPoint, FixedRow, Sums, minus, rows_in, subtract_bins, weight_in
 from dtcore.kernels.common.memory cimport allocate, release, reserve
 from dtcore.kernels.common.query cimport ASKS_GREATER, ASKS_NOTHING, ASKS_SUBSET
 from dtcore.kernels.common.random cimport scramble
@@ -146,7 +146,6 @@ cdef class Grower:
         """Count the smaller child in the pass that splits the rows. The larger has the rest of its parent's counts."""
         cdef BoostedNode* parent = &self.nodes[i]
         cdef NodePass job = NodePass(i, self.n_nodes, parent.split.column, NULL, NO_NODE, NULL)
-        cdef Py_ssize_t k
         self.add_children(parent)
         cdef int32_t smaller = self.n_nodes, larger = smaller + 1
         if self.rows_of(&self.nodes[larger]) < self.rows_of(&self.nodes[smaller]):
@@ -163,8 +162,7 @@ cdef class Grower:
             if inherited == NULL:
                 self.count(larger, self.rows_of(&self.nodes[larger]))
             else:
-                for k in range(self.search.layout.n_bins):
-                    inherited[k] = minus(inherited[k], job.histogram[k])
+                subtract_bins(inherited, job.histogram, self.search.layout.n_bins)
             self.find_query(&self.nodes[smaller])
             self.find_query(&self.nodes[larger])
         self.n_nodes += 2  # Only now, so that neither child could lose its histogram to the other.

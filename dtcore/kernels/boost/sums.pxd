@@ -47,6 +47,13 @@ cdef inline Sums minus(Sums a, Sums b) noexcept nogil:
     return Sums(a.descent - b.descent, a.packed - b.packed)
 
 
+cdef inline void subtract_bins(Sums* bins, const Sums* others, Py_ssize_t n) noexcept nogil:
+    """As plain words, since the compiler would part the two fields of each bin and put them together again."""
+    cdef Py_ssize_t k
+    for k in range(2 * n):
+        (<uint64_t*>bins)[k] -= (<const uint64_t*>others)[k]
+
+
 cdef inline int32_t rows_in(Sums sums, int32_t row_bits) noexcept nogil:
     return <int32_t>(sums.packed & ((<uint64_t>1 << row_bits) - 1))
 

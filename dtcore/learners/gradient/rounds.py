@@ -10,9 +10,8 @@ from dtcore.learners.gradient.losses import Doubles, weighted_quantiles
 from dtcore.progress import round_bar
 from dtcore.tree.tree_sum import TreeSum
 
-_BATCH = 16
-"""The rounds that are grown before the held-out rows are scored."""
-_LEAST_PATIENCE = 24
+_PATIENCE, _LEAST_PATIENCE = 0.125, 24
+"""The rounds that are tried after the best so far: as a share of those up to it, and at least."""
 _LEAST_GAIN = 1e-6
 """The share of the whole fall in the loss that later rounds must add, to count as better."""
 _MORE_FOR_ALL_ROWS = 1.1
@@ -108,9 +107,11 @@ def _run_trials(trials: Sequence[Trial], n_rounds: int, stops_early: bool, label
     losses: Doubles = np.mean([each.losses for each in trials], axis=0)
     with round_bar(verbose, label, n_rounds, "held-out loss") as report:
         while (n_done := len(losses) - 1) < n_rounds:
-            if stops_early and n_done - (best := best_round(losses)) >= max(_LEAST_PATIENCE, best // 5):
+            best = best_round(losses) if stops_early else n_done
+            # Just the rounds that are needed even if none of them is better. They are scored together.
+            n_more = min(best + max(_LEAST_PATIENCE, int(_PATIENCE * best)), n_rounds) - n_done
+            if n_more <= 0:
                 break
-            n_more = min(max(_BATCH, n_done // 12), n_rounds - n_done)
             for each in trials:
                 each.grow_rounds(n_more)
             losses = np.append(losses, np.mean([each.losses[-n_more:] for each in trials], axis=0))
