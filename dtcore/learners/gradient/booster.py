@@ -1,7 +1,8 @@
 """The rounds of gradient boosting on one set of rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from dtcore.kernels.boost.scan import HistogramSearch
 from dtcore.kernels.criteria.gradients import Gradients
 from dtcore.kernels.grow.journal import Journal
 from dtcore.learners.gradient.bins import Bins
-from dtcore.learners.gradient.derived import derive, derive_again
+from dtcore.learners.gradient.derived import Statistics, derive, derive_again
 from dtcore.learners.gradient.losses import Doubles, Loss
 from dtcore.threads import run_all
 from dtcore.tree.arrays import TreeArrays
@@ -92,16 +93,17 @@ class Task:
 class Booster:
     def __init__(self, task: Task, rows: Rows, options: Boosting) -> None:
         self.task, self.options, loss = task, options, task.loss
+        statistics = Statistics(rows.y, rows.weights, task.classes, loss.quantile)
         if task.earlier is None:
-            derived = derive(task.schema, *rows, task.classes)
+            derived = derive(task.schema, rows.frame, statistics)
         else:
-            derived = derive_again(task.earlier.lookups, task.schema, *rows, task.classes)
+            derived = derive_again(task.earlier.lookups, task.schema, rows.frame, statistics)
         self.lookups, frame = derived.lookups, widened_frame(rows.frame, task.schema, derived.of_rows)
         self._bins = Bins(
             frame,
             widened_schema(task.schema, self.lookups),
             rows.weights,
-            left_out=self._replaced_columns(),
+            left_out=self._left_out(derived.retired),
             directions=self._directions(),
             max_bins=options.max_bins,
             min_leaf_rows=options.min_samples_leaf,
@@ -120,16 +122,23 @@ class Booster:
         is_large = frame.n_rows * self._bins.table.n_searched > _CELLS_WORTH_THREADS
         self._trees_at_once = min(loss.n_scores, task.n_threads) if is_large else 1
 
-    def _replaced_columns(self) -> set[int]:
-        return {each.columns[0] for each in self.lookups if len(each.columns) == 1}
+    def _left_out(self, retired: Collection[int]) -> set[int]:
+        """The columns that lookups replace, and those of the retired lookups."""
+        replaced = {each.columns[0] for each in self.lookups if len(each.columns) == 1}
+        return replaced.union(*(self._derived_columns[k] for k in retired))
+
+    @property
+    def _derived_columns(self) -> list[range]:
+        """Of each lookup."""
+        places = accumulate((len(each.names) for each in self.lookups), initial=len(self.task.schema.columns))
+        return list(starmap(range, pairwise(places)))
 
     def _directions(self) -> dict[int, int]:
         """The direction of an ordered categorical column passes to its ranks."""
-        directions, place = dict(self.task.directions), len(self.task.schema.columns)
-        for each in self.lookups:
-            if each.columns[0] in self.task.directions:
-                directions[place] = directions.pop(each.columns[0])
-            place += len(each.names)
+        directions = dict(self.task.directions)
+        for each, derived in zip(self.lookups, self._derived_columns, strict=True):
+            if each.columns[0] in directions:
+                directions[derived[0]] = directions.pop(each.columns[0])
         return directions
 
     def widen(self, frame: Frame) -> Frame:
@@ -195,5 +204,5 @@ class Booster:
             steps[own.roots[-2] :] += offset
         arrays = replace(own.arrays, mean=np.ldexp(steps, loss.power))
         if earlier is not None:
-            return replace(earlier, arrays=joined([earlier.arrays, arrays]))
+            return replace(earlier, arrays=joined([earlier.arrays, arrays]), lookups=self.lookups)
         return replace(own, arrays=arrays, baseline=np.ldexp(self.baseline, loss.power) + loss.shift)

@@ -4,14 +4,16 @@ A column of many levels gives its target statistics and its levels' counts, and 
 row sees its own target in them, or counts itself, so it looks as a new row would.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
 from itertools import combinations, product
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.frame import MISSING, Frame
+from dtcore.data.frame import MISSING, UNSEEN, Frame
 from dtcore.data.schema import Schema
 from dtcore.growth.stand_ins import FEW_LEVELS
 from dtcore.growth.target_statistics import (
@@ -24,6 +26,7 @@ from dtcore.growth.target_statistics import (
     tally,
 )
 from dtcore.growth.units import scaled
+from dtcore.learners.gradient.losses import weighted_quantiles
 from dtcore.tree.lookups import Lookup, keys_of
 
 _MOST_PAIRS = 36
@@ -47,17 +50,15 @@ Fitted: TypeAlias = tuple[Lookup, NDArray[np.float64]]
 class Derived(NamedTuple):
     lookups: tuple[Lookup, ...]
     of_rows: list[NDArray[np.float64]]
+    retired: Collection[int] = ()
+    """The positions of the lookups that only earlier rounds ask about."""
 
 
-def derive(
-    schema: Schema, frame: Frame, y: NDArray[Any], weights: NDArray[np.float64] | None, classes: Sequence[Any]
-) -> Derived:
-    """Every row must have weight."""
+def derive(schema: Schema, frame: Frame, statistics: "Statistics") -> Derived:
     categorical = np.flatnonzero(schema.categorical).tolist()
-    found = [_ranks(frame, schema, j, weights) for j in categorical if schema.columns[j].has_order]
+    found = [_ranks(frame, schema, j, statistics.weights) for j in categorical if schema.columns[j].has_order]
     unordered = [j for j in categorical if not schema.columns[j].has_order]
     if many := [j for j in unordered if schema.columns[j].n_codes > FEW_LEVELS]:
-        statistics = Statistics(y, weights, classes)
         singles = {j: statistics.fit(frame, schema, (j,)) for j in many}
         found += singles.values()
         pairs = list(combinations(many, 2)) if len(many) <= _MOST_PAIRS else []
@@ -66,27 +67,38 @@ def derive(
         if 0 < len(pairs) <= _MOST_PAIRS:
             singles |= {j: statistics.fit(frame, schema, (j,)) for j in {b for _, b in pairs} - singles.keys()}
             fitted = (statistics.fit(frame, schema, pair) for pair in pairs)
-            found += _best_pairs(fitted, [singles[j] for j in sorted(singles)], responses(y, None, len(classes)))
+            found += _best_pairs(fitted, [singles[j] for j in sorted(singles)], statistics.responses)
     return Derived(tuple(lookup for lookup, _ in found), [of_rows for _, of_rows in found])
 
 
-def derive_again(
-    lookups: tuple[Lookup, ...],
-    schema: Schema,
-    frame: Frame,
-    y: NDArray[Any],
-    weights: NDArray[np.float64] | None,
-    classes: Sequence[Any],
-) -> Derived:
-    """For a warm start, which keeps its lookups. If these are the rows that made them, they are cross-fitted again."""
-    of_rows = [each.of(frame, schema) for each in lookups]
-    if counted := [k for k, each in enumerate(lookups) if len(each.names) > 1]:  # Ranks owe nothing to the target.
-        statistics = Statistics(y, weights, classes)
-        for k in counted:
-            again, cross_fitted = statistics.fit(frame, schema, lookups[k].columns)
-            if np.array_equal(again.keys, lookups[k].keys) and np.array_equal(again.values[-1], lookups[k].values[-1]):
-                of_rows[k] = cross_fitted
-    return Derived(lookups, of_rows)
+def derive_again(lookups: tuple[Lookup, ...], schema: Schema, frame: Frame, statistics: "Statistics") -> Derived:
+    """For a warm start. A lookup that was made from just these rows is cross-fitted again.
+
+    Any other may hold some of their targets. So it retires, and the new rounds get one that is made from these rows.
+    """
+    found = [(each, each.of(frame, schema)) for each in lookups]
+    retired = {k for k, each in enumerate(lookups) if len(each.names) > 1}  # Ranks owe nothing to the target.
+    for columns in dict.fromkeys(lookups[k].columns for k in sorted(retired)):
+        new, of_rows = _without_unseen(statistics.fit(frame, schema, columns), frame, schema)
+        same = [k for k in retired if lookups[k].columns == columns and _are_equal(lookups[k], new)]
+        if same:
+            found[same[0]] = lookups[same[0]], of_rows
+            retired.remove(same[0])
+        elif len(new.keys):
+            found.append((new, of_rows))
+    return Derived(tuple(lookup for lookup, _ in found), [of_rows for _, of_rows in found], retired)
+
+
+def _are_equal(a: Lookup, b: Lookup) -> bool:
+    return np.array_equal(a.keys, b.keys) and np.array_equal(a.values, b.values)
+
+
+def _without_unseen(fitted: Fitted, frame: Frame, schema: Schema) -> Fitted:
+    """Levels that the schema lacks have no statistic of their own."""
+    lookup, of_rows = fitted
+    kept = (lookup.codes(schema) != UNSEEN).all(axis=0)
+    of_rows[:, np.isin(keys_of(frame, schema, lookup.columns), lookup.keys[~kept])] = lookup.values[:, -1:]
+    return replace(lookup, keys=lookup.keys[kept], values=lookup.values.compress(np.append(kept, True), 1)), of_rows
 
 
 def _best_pairs(pairs: Iterable[Fitted], singles: list[Fitted], targets: list[NDArray[Any]]) -> list[Fitted]:
@@ -135,20 +147,43 @@ def _ranks(frame: Frame, schema: Schema, column: int, weights: NDArray[np.float6
 
 
 class Statistics:
-    """Fits lookups of target statistics and counts to one set of rows."""
+    """Fits lookups of target statistics and counts to one set of rows, which all have weight."""
 
-    def __init__(self, y: NDArray[Any], weights: NDArray[np.float64] | None, classes: Sequence[Any]) -> None:
-        self._power = 0 if len(classes) else int(np.frexp(np.abs(y).max())[1])  # Keeps the sums within float64.
-        self._added = responses(scaled(y, -self._power), weights, len(classes))
-        self._weights, self._folds = weights, folds_of(0, len(y))
-        if len(classes) > MOST_STATISTICS:
-            self._titles = [f"share(classes of group {k + 1} | " for k in range(MOST_STATISTICS)]
-        else:
-            self._titles = [f"share({label} | " for label in classes[-len(self._added) :]] or ["mean(target | "]
+    def __init__(
+        self, y: NDArray[Any], weights: NDArray[np.float64] | None, classes: Sequence[Any], quantile: float | None
+    ) -> None:
+        self._y, self.weights, self._classes, self._quantile = y, weights, classes, quantile
+        are_targets = not len(classes) and quantile is None
+        self._power = int(np.frexp(max(y.max(), -y.min()))[1]) if are_targets else 0  # Keeps the sums within float64.
+
+    @cached_property
+    def responses(self) -> list[NDArray[Any]]:
+        """What each statistic is the mean of. For a quantile these heed only the targets' order, as its loss does."""
+        y = self._y
+        if self._quantile is None:
+            return responses(scaled(y, -self._power), None, len(self._classes))
+        above = y > weighted_quantiles(y, self.weights, [self._quantile])
+        return [np.searchsorted(np.sort(y), y) / len(y), above.astype(np.float64)]
+
+    @cached_property
+    def _added(self) -> list[NDArray[Any]]:
+        return self.responses if self.weights is None else [each * self.weights for each in self.responses]
+
+    @cached_property
+    def _folds(self) -> NDArray[np.intp]:
+        return folds_of(0, len(self._y))
+
+    @property
+    def _titles(self) -> list[str]:
+        if self._quantile is not None:
+            return ["mean(rank of target | ", f"share(target above its {self._quantile:g} quantile | "]
+        if len(self._classes) > MOST_STATISTICS:
+            return [f"share(classes of group {k + 1} | " for k in range(MOST_STATISTICS)]
+        return [f"share({label} | " for label in self._classes[-len(self.responses) :]] or ["mean(target | "]
 
     def fit(self, frame: Frame, schema: Schema, columns: tuple[int, ...]) -> Fitted:
         keys, places = np.unique(keys_of(frame, schema, columns), return_inverse=True)
-        counts = tally(cells_of(places, len(keys), self._folds), len(keys), self._weights, self._added)
+        counts = tally(cells_of(places, len(keys), self._folds), len(keys), self.weights, self._added)
         values, of_rows = np.zeros((len(self._added) + 1, len(keys) + 1)), np.empty((len(self._added) + 1, len(places)))
         for k in range(len(self._added)):
             mean, excess = shrunk_means(counts, k)

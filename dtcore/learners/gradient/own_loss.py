@@ -9,6 +9,7 @@ from dtcore.learners.gradient.losses import Doubles, Gauge, LogLoss, Loss, LossF
 
 _LARGEST_DERIVATIVE = 1e15
 """Its square must fit single precision."""
+_LARGEST_LOGARITHM = 64.0
 _BISECTIONS = 64
 
 
@@ -21,7 +22,7 @@ class OwnLoss(Loss):
             self.link, self.n_scores, self.largest_step = usual.link, usual.n_scores, usual.largest_step
 
     def baseline(self, targets: NDArray[Any], weights: Doubles | None) -> Doubles:
-        """The number among the targets' range at which the gradients cancel; 0 if there is none."""
+        """The score at which the gradients cancel, if it is like a target or the logarithm of one; else 0."""
         if self._of_classes is not None:
             return self._of_classes.baseline(targets, weights)
 
@@ -30,6 +31,8 @@ class OwnLoss(Loss):
                 return float(np.average(self._call(targets, np.full((1, len(targets)), score))[0][0], weights=weights))
 
         low, high = float(targets.min()), float(targets.max())
+        if not slope(low) <= 0 <= slope(high):
+            low, high = -_LARGEST_LOGARITHM, _LARGEST_LOGARITHM
         if not slope(low) <= 0 <= slope(high):
             return np.zeros(1)
         for _ in range(_BISECTIONS):

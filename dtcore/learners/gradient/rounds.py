@@ -14,6 +14,7 @@ _PATIENCE, _LEAST_PATIENCE = 0.125, 24
 """The rounds that are tried after the best so far: as a share of those up to it, and at least."""
 _LEAST_GAIN = 1e-6
 """The share of the whole fall in the loss that later rounds must add, to count as better."""
+_MOST_LOSS_OVER_TYPICAL = 1e12
 _MORE_FOR_ALL_ROWS = 1.1
 """All the rows bear more rounds than the part of them that a trial has."""
 
@@ -73,6 +74,18 @@ class Trial:
         self.losses = [self._gauge.measure(self._scores, task.n_threads)]
         """As the booster's own."""
 
+    def check_outliers(self) -> None:
+        """A quantile ignores outliers, but its loss does not, and would round away all that the other rows gain."""
+        if self.booster.task.loss.quantile is None:
+            return
+        targets, start = self._gauge.targets, self.booster.baseline[0]
+        errors = np.abs(targets - start)[~np.isclose(targets, start, rtol=1e-12, atol=0)]
+        if len(errors) and errors.mean() > _MOST_LOSS_OVER_TYPICAL * np.median(errors):
+            raise ValueError(
+                "some targets lie so far from the others that the held-out loss cannot tell the rounds apart; "
+                "drop their rows if they stand for missing values, or give n_estimators a number"
+            )
+
     def grow_rounds(self, n_rounds: int) -> None:
         n_threads = self.booster.task.n_threads
         for _ in range(n_rounds):
@@ -104,6 +117,8 @@ def _calibration(trials: Sequence[Trial], n_rounds: int) -> float:
 
 def _run_trials(trials: Sequence[Trial], n_rounds: int, stops_early: bool, label: str, verbose: bool | int) -> Doubles:
     """The trials' mean held-out loss, at the start and after each round."""
+    for each in trials if stops_early else ():
+        each.check_outliers()
     losses: Doubles = np.mean([each.losses for each in trials], axis=0)
     with round_bar(verbose, label, n_rounds, "held-out loss") as report:
         while (n_done := len(losses) - 1) < n_rounds:

@@ -38,6 +38,16 @@ def test_many_levels_are_learned_and_saved(of_pairs, tmp_path):
     assert abs(model.predict([{"a": -1, "b": 0, "x": 0.5}])[0] - y.mean()) < 0.5
 
 
+def test_a_quantile_learns_many_levels_despite_outliers_and_from_their_spread():
+    rng = np.random.default_rng(0)
+    levels, effects = rng.integers(50, size=4000), rng.uniform(0, 10, 50)
+    X, y = {"level": levels.astype(str)}, effects[levels] + rng.standard_cauchy(4000)
+    y[0] = 1e9
+    assert np.abs(GradientBoostingRegressor(loss="absolute_error").fit(X, y).predict(X) - effects[levels]).mean() < 0.5
+    high = GradientBoostingRegressor(loss="quantile", quantile=0.9).fit(X, effects[levels] * rng.normal(size=4000))
+    assert np.corrcoef(high.predict(X), effects[levels])[0, 1] > 0.85
+
+
 def test_an_ordered_category_keeps_its_order_and_its_limit():
     rng = np.random.default_rng(0)
     grades, codes = list("qwertyuiop"), rng.integers(10, size=500)
@@ -141,6 +151,7 @@ def test_a_quantile_has_its_share_of_new_rows_below_it(quantile, gives_rows):
         (GradientBoostingRegressor(loss="poisson"), NUMBERS * 0, "needs a target above 0"),
         (GradientBoostingRegressor(loss="gamma"), np.arange(400), "needs targets above 0"),
         (GradientBoostingRegressor(), NUMBERS * 1e305, "boosting takes up to"),
+        (GradientBoostingRegressor(loss="absolute_error"), np.where(np.arange(400) % 9, NUMBERS, 1e20), "so far from"),
         (GradientBoostingRegressor(loss="quantile"), NUMBERS, "give both or neither"),
         (GradientBoostingRegressor(max_bins=257), NUMBERS, "above the limit of 256"),
         (GradientBoostingRegressor(max_leaf_nodes=5000), NUMBERS, "above the limit of 4,096"),

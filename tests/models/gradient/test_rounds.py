@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers.specimens import table
 from scipy.special import expit, softmax
@@ -77,13 +78,28 @@ def test_a_warm_start_learns_from_rows_with_new_categories_and_members(as_dicts)
         return [dict(zip(X, cells, strict=True)) for cells in zip(*X.values(), strict=True)] if as_dicts else X
 
     new = HELD | {"words": [{"new", *each} for each in HELD["words"]], "tree": ["yew", "oak", None] * 50}
-    new["plot"] = [f"q{i % 5}" if i % 2 else each for i, each in enumerate(HELD["plot"])]
+    new["plot"] = [f"q{i % 5}" for i in range(150)]
     model = GradientBoostingRegressor(n_estimators=5, warm_start=True, subsample=1).fit(rows(TRAIN), NUMBERS[:450])
     before, y = model.predict(rows(new)), NUMBERS[450:] + np.tile([3, 0, -3], 50)
     stages = list(model.set_params(n_estimators=40).fit(rows(new), y).staged_predict(rows(new)))
     assert (stages[4] == before).all()
     assert np.mean((stages[-1] - y) ** 2) / 2 == pytest.approx(-model.train_score_[-1], rel=1e-4)
     assert np.mean((stages[-1] - y) ** 2) < np.mean((before - y) ** 2) / 4
+
+
+@pytest.mark.parametrize("kind", [GradientBoostingRegressor, GradientBoostingClassifier])
+@pytest.mark.parametrize("rows", [slice(3000), slice(3001), slice(1000, 4000), slice(3000, 6000)], ids=str)
+def test_a_warm_start_leaks_no_target_whichever_rows_it_has_seen(kind, rows, tmp_path):
+    rng = np.random.default_rng(0)
+    codes, x = rng.integers(1500, size=9000), rng.normal(size=9000)
+    X, y = pd.DataFrame({"code": codes.astype(str), "x": x}), x + codes % 2 + rng.normal(size=9000)
+    y = y > 0.5 if kind is GradientBoostingClassifier else y
+    model = kind(n_estimators=20, warm_start=True).fit(X[:3000], y[:3000])
+    first = model.score(X[6000:], y[6000:])
+    for n_rounds in (40, 60):
+        model.set_params(n_estimators=n_rounds).fit(X[rows], y[rows]).save(tmp_path / "m")
+    assert dtcore.load(tmp_path / "m").score(X[6000:], y[6000:]) > first - 0.015
+    assert len(model._predictor_.model.lookups) == (1 if rows == slice(3000) else 2)
 
 
 @pytest.mark.parametrize(
@@ -128,6 +144,13 @@ def test_a_function_with_a_built_in_losss_derivatives_gives_its_model(loss, y, t
     assert loaded.loss == "custom" and (loaded.predict(X) == pickle.loads(pickle.dumps(own)).predict(X)).all()
     with pytest.raises(ValueError, match="set loss to it again"):
         loaded.fit(X, y)
+
+
+@pytest.mark.parametrize("mean", [0.01, 3, 300])
+def test_a_function_with_a_log_link_starts_from_the_mean(mean):
+    y = np.random.default_rng(0).poisson(mean * np.exp(NUMBERS / 5))
+    model = GradientBoostingRegressor(loss=lambda y, s: (np.exp(s) - y, np.exp(s)), n_estimators=5).fit(X, y)
+    assert np.exp(model.predict(X)).mean() == pytest.approx(y.mean(), rel=0.1)
 
 
 def test_a_function_stops_early_as_its_loss_would():
