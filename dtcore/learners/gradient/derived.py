@@ -29,6 +29,8 @@ from dtcore.growth.units import scaled
 from dtcore.learners.gradient.losses import weighted_quantiles
 from dtcore.tree.lookups import Lookup, keys_of
 
+_COMMON_ROWS = 8
+"""Trees tell common levels apart by their counts, so a new row of one must get just what its training rows got."""
 _MOST_PAIRS = 36
 """That are tried: all those of nine columns."""
 _MOST_PAIR_COLUMNS = 72
@@ -189,8 +191,8 @@ class Statistics:
             mean, excess = shrunk_means(counts, k)
             values[k], of_rows[k] = mean + np.append(excess[-1], 0), mean + excess[self._folds, places]
         values[:-1], of_rows[:-1] = scaled(values[:-1], self._power), scaled(of_rows[:-1], self._power)
-        values[-1, :-1] = counts[ROWS].sum(axis=0)
-        of_rows[-1] = values[-1, places] - 1
+        n_rows = counts[ROWS].sum(axis=0)
+        values[-1, :-1], of_rows[-1] = n_rows - (n_rows >= _COMMON_ROWS), n_rows[places] - 1
         labels = ", ".join(map(schema.label, columns))
         names = tuple(f"{title}{labels})" for title in (*self._titles, "count("))
         return Lookup(columns, names, keys, values), of_rows

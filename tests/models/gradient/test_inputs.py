@@ -38,6 +38,13 @@ def test_many_levels_are_learned_and_saved(of_pairs, tmp_path):
     assert abs(model.predict([{"a": -1, "b": 0, "x": 0.5}])[0] - y.mean()) < 0.5
 
 
+def test_common_levels_get_their_own_means():
+    rng = np.random.default_rng(0)
+    levels, effects = rng.integers(50, size=10_000), 3 * rng.normal(size=50)
+    model = GradientBoostingRegressor().fit({"level": levels.astype(str)}, effects[levels] + rng.normal(size=10_000))
+    assert model.predict({"level": np.arange(50).astype(str)}) == pytest.approx(effects, abs=0.3)
+
+
 def test_a_quantile_learns_many_levels_despite_outliers_and_from_their_spread():
     rng = np.random.default_rng(0)
     levels, effects = rng.integers(50, size=4000), rng.uniform(0, 10, 50)
