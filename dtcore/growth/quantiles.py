@@ -57,6 +57,11 @@ class Ranked:
         steps = np.insert(np.diff(self.running, prepend=0), places, np.outer(stretches[:, 0], [1, 0]).ravel())
         return Ranked(np.insert(self.values, places, ends), np.cumsum(steps), has_missing)
 
+    def quantiles(self, shares: Sequence[float]) -> NDArray[np.float64]:
+        """For each share, the least value that has so much of the weight at or below it. Beyond 1, the largest."""
+        places = np.searchsorted(self.running, np.multiply(shares, self.running[-1]))
+        return np.asarray(self.values.take(places, mode="clip"))
+
     def edges(self, max_bins: int) -> NDArray[np.float64] | None:
         """Rising thresholds between intervals of about equal weight; None if each distinct value can have its own.
 

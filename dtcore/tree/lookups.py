@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,12 @@ def keys_of(frame: Frame, schema: Schema, columns: Sequence[int]) -> NDArray[np.
         codes: Any = dense_column(frame, schema, j)
         keys = keys * radix + (codes.astype(np.int64) - UNSEEN)
     return np.asarray(keys)
+
+
+def derived_columns(schema: Schema, lookups: Sequence[Lookup]) -> list[range]:
+    """Where each lookup's columns are in the widened schema."""
+    places = accumulate((len(each.names) for each in lookups), initial=len(schema.columns))
+    return [range(start, stop) for start, stop in pairwise(places)]
 
 
 def widened_schema(schema: Schema, lookups: Sequence[Lookup]) -> Schema:

@@ -18,7 +18,7 @@ from dtcore.kernels.predict.route import Router
 from dtcore.threads import row_chunks, run_all
 from dtcore.tree.arrays import NODE_LISTS, TreeArrays, root_places
 from dtcore.tree.lanes import plan_lanes
-from dtcore.tree.lookups import Lookup, looked_up, widened_schema
+from dtcore.tree.lookups import Lookup, derived_columns, looked_up, widened_schema
 from dtcore.tree.tree import Tree
 
 Link: TypeAlias = Literal["identity", "exp", "logistic", "softmax"]
@@ -79,12 +79,10 @@ class TreeSum:
 
     def by_user_column(self, amounts: NDArray[np.float64]) -> NDArray[np.float64]:
         """From the last axis by `wide_schema` to one by `schema`. Two columns share what is derived from both."""
-        place = len(self.schema.columns)
-        out = amounts[..., :place].copy()
-        for each in self.lookups:
-            part = amounts[..., place : place + len(each.names)].sum(axis=-1, keepdims=True)
+        out = amounts[..., : len(self.schema.columns)].copy()
+        for each, derived in zip(self.lookups, derived_columns(self.schema, self.lookups), strict=True):
+            part = amounts[..., derived.start : derived.stop].sum(axis=-1, keepdims=True)
             out[..., list(each.columns)] += part / len(each.columns)
-            place += len(each.names)
         return out
 
     def widen(self, frame: Frame) -> Frame:

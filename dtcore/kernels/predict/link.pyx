@@ -20,7 +20,7 @@ def likeliest(str link, const double[:, ::1] scores):
 
 
 cdef object linked_rows(str link, const double* scores, Py_ssize_t n_scores, Py_ssize_t n_rows):
-    cdef Py_buffer view  # A typed memoryview would add a fifth to the time of a one-row prediction.
+    cdef Py_buffer view  # Not a typed memoryview, for the reason that BoundFrame gives.
     cdef Py_ssize_t i
     cdef bint is_logistic = link == "logistic", is_softmax = link == "softmax", is_exp = link == "exp"
     predictions = empty((n_rows, n_scores + is_logistic)) if is_logistic or is_softmax else empty(n_rows)

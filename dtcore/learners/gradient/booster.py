@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from dtcore.learners.gradient.derived import Statistics, derive, derive_again
 from dtcore.learners.gradient.losses import Doubles, Loss
 from dtcore.threads import run_all
 from dtcore.tree.arrays import TreeArrays
-from dtcore.tree.lookups import looked_up, widened_frame, widened_schema
+from dtcore.tree.lookups import derived_columns, looked_up, widened_frame, widened_schema
 from dtcore.tree.tree_sum import TreeSum, joined
 
 _CELLS_WORTH_THREADS = 20_000
@@ -99,6 +98,7 @@ class Booster:
         else:
             derived = derive_again(task.earlier.lookups, task.schema, rows.frame, statistics)
         self.lookups, frame = derived.lookups, widened_frame(rows.frame, task.schema, derived.of_rows)
+        self._derived_columns = derived_columns(task.schema, self.lookups)
         self._bins = Bins(
             frame,
             widened_schema(task.schema, self.lookups),
@@ -126,12 +126,6 @@ class Booster:
         """The columns that lookups replace, and those of the retired lookups."""
         replaced = {each.columns[0] for each in self.lookups if len(each.columns) == 1}
         return replaced.union(*(self._derived_columns[k] for k in retired))
-
-    @property
-    def _derived_columns(self) -> list[range]:
-        """Of each lookup."""
-        places = accumulate((len(each.names) for each in self.lookups), initial=len(self.task.schema.columns))
-        return list(starmap(range, pairwise(places)))
 
     def _directions(self) -> dict[int, int]:
         """The direction of an ordered categorical column passes to its ranks."""

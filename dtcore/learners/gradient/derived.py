@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import MISSING, UNSEEN, Frame
 from dtcore.data.schema import Schema
+from dtcore.growth.quantiles import Ranked
 from dtcore.growth.stand_ins import FEW_LEVELS
 from dtcore.growth.target_statistics import (
     MOST_STATISTICS,
@@ -26,7 +27,6 @@ from dtcore.growth.target_statistics import (
     tally,
 )
 from dtcore.growth.units import scaled
-from dtcore.learners.gradient.losses import weighted_quantiles
 from dtcore.tree.lookups import Lookup, keys_of
 
 _COMMON_ROWS = 8
@@ -164,8 +164,9 @@ class Statistics:
         y = self._y
         if self._quantile is None:
             return responses(scaled(y, -self._power), None, len(self._classes))
-        above = y > weighted_quantiles(y, self.weights, [self._quantile])
-        return [np.searchsorted(np.sort(y), y) / len(y), above.astype(np.float64)]
+        ranked = Ranked.of(y, self.weights)
+        above = y > ranked.quantiles([self._quantile])
+        return [np.searchsorted(ranked.values, y) / len(y), above.astype(np.float64)]
 
     @cached_property
     def _added(self) -> list[NDArray[Any]]:

@@ -1,13 +1,14 @@
 """The losses that boosting lowers. Each works in units that keep its derivatives within single precision."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.growth.quantiles import Ranked
 from dtcore.growth.units import scaled
 from dtcore.kernels.boost import losses as kernels
 from dtcore.threads import row_chunks, run_all
@@ -118,7 +119,7 @@ class ResidualLoss(Loss):
     def baseline(self, targets: NDArray[Any], weights: Doubles | None) -> Doubles:
         if self.quantile is None:
             return np.array([targets[0] + np.average(targets - targets[0], weights=weights)])
-        return weighted_quantiles(targets, weights, [self.quantile])
+        return Ranked.of(targets, weights).quantiles([self.quantile])
 
     def derivatives(self, *arguments: Any) -> float:
         kind = kernels.SQUARED_ERROR if self.quantile is None else kernels.PINBALL
@@ -164,13 +165,6 @@ class Deviance(Loss):
 
     def in_user_units(self, losses: Doubles) -> Doubles:
         return losses if self._name == "gamma" else losses * self._mean
-
-
-def weighted_quantiles(values: Doubles, weights: Doubles | None, shares: Sequence[float]) -> Doubles:
-    """For each share, the least value that has so much of the weight at or below it. Beyond 1, the largest."""
-    order = np.argsort(values)
-    below = np.arange(1, len(order) + 1) if weights is None else np.cumsum(weights[order])
-    return np.asarray(values[order.take(np.searchsorted(below, np.multiply(shares, below[-1])), mode="clip")])
 
 
 def _check_size(y: Doubles, name: str) -> None:

@@ -30,10 +30,10 @@ class OwnLoss(Loss):
             with np.errstate(all="ignore"):  # Under a log link, the largest target may overflow.
                 return float(np.average(self._call(targets, np.full((1, len(targets)), score))[0][0], weights=weights))
 
-        low, high = float(targets.min()), float(targets.max())
-        if not slope(low) <= 0 <= slope(high):
-            low, high = -_LARGEST_LOGARITHM, _LARGEST_LOGARITHM
-        if not slope(low) <= 0 <= slope(high):
+        for low, high in (float(targets.min()), float(targets.max())), (-_LARGEST_LOGARITHM, _LARGEST_LOGARITHM):
+            if slope(low) <= 0 <= slope(high):
+                break
+        else:
             return np.zeros(1)
         for _ in range(_BISECTIONS):
             middle = low / 2 + high / 2

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dtcore.growth.quantiles import Ranked
 from dtcore.learners.gradient.booster import Booster, Boosting, Rows, Task
-from dtcore.learners.gradient.losses import Doubles, weighted_quantiles
+from dtcore.learners.gradient.losses import Doubles
 from dtcore.progress import round_bar
 from dtcore.tree.tree_sum import TreeSum
 
@@ -110,7 +111,7 @@ def _calibration(trials: Sequence[Trial], n_rounds: int) -> float:
         return 0
     residuals, weights = map(np.concatenate, zip(*(each.residuals(n_rounds) for each in trials), strict=True))
     error = np.sqrt(quantile * (1 - quantile) * (weights @ weights)) / weights.sum()
-    least, most = weighted_quantiles(residuals, weights, [quantile - error, quantile + error])
+    least, most = Ranked.of(residuals, weights).quantiles([quantile - error, quantile + error])
     # Too few rows to have any beyond the quantile cannot show that it lies too far out.
     return float(np.clip(0, least if quantile > error else -np.inf, most if quantile + error < 1 else np.inf))
 
