@@ -3,13 +3,16 @@
 from libc.math cimport fabs
 
 from dtcore.kernels.common.logarithm cimport xlogx
+from dtcore.kernels.common.rows cimport weight_of
 from dtcore.kernels.criteria.class_counts cimport count_level_classes, count_node_classes
 from dtcore.kernels.criteria.interface cimport Criterion
 from dtcore.kernels.criteria.statistics cimport Side, bare_side
 from dtcore.kernels.search.node cimport Node
+from dtcore.kernels.search.state cimport Search
 
 include "class_sides.pxi"
 include "../search/queries.pxi"
+include "../search/few_rows.pxi"
 
 
 cdef inline Side node_side(const Node* node) noexcept nogil:
@@ -18,6 +21,14 @@ cdef inline Side node_side(const Node* node) noexcept nogil:
     for k in range(node.n_statistics):
         side.weight += node.statistics[k].value
         add_to_side(&side, node.statistics[k].index, 0, node.statistics[k].value, False)
+    return side
+
+
+cdef inline Side with_row(Search search, Side side, Py_ssize_t i, double class_weight) noexcept nogil:
+    cdef const Node* node = search.node
+    side.rows += 1
+    side.weight += weight_of(&node.rows, i)
+    add_to_side(&side, node.rows.labels[i], class_weight, weight_of(&node.rows, i), search.whole_weights)
     return side
 
 
@@ -33,9 +44,10 @@ cdef void evaluate_node(Node* node) noexcept nogil:
 
 
 cdef void specialise(Criterion criterion) noexcept:
-    """Fill in all but the fast paths."""
+    """Fill in all but the criterion's own fast paths."""
     criterion.counts_classes = True
     criterion.count_node = count_node_classes
     criterion.count_level = count_level_classes
     criterion.evaluate_node = evaluate_node
+    criterion.gains_of_subsets = gains_of_subsets
     specialise_queries(criterion)

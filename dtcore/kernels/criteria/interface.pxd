@@ -33,6 +33,9 @@ from dtcore.kernels.search.lanes cimport ScanTables, ScanTask
 from dtcore.kernels.search.node cimport Node
 from dtcore.kernels.search.state cimport Search
 
+cdef enum:
+    FEW_ROWS = 4  # up to which a node is searched by search/few_rows.pyx
+
 
 # What a thread lends a criterion to count with. Both arrays are by index, and are zero between uses.
 cdef struct CountScratch:
@@ -64,7 +67,8 @@ cdef class Criterion:
     cdef bint (*offer_one_level)(Search search, const ColumnLevels* levels, const Level* one, Asks asks) noexcept nogil
     cdef bint (*admits)(Search search, const Node* children) noexcept nogil
 
-    # Fast paths: NULL unless the criterion opts in.
+    # Fast paths: NULL unless the criterion or its template opts in.
+    cdef double (*gains_of_subsets)(Search search, double* gains) noexcept nogil
     cdef double (*gain_per_weight)(const Node* node) noexcept nogil
     cdef int (*bound_column)(
         Search search, const Histogram* histogram, const Column* column, double* floor, ColumnBounds* bounds

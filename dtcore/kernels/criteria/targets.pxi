@@ -5,11 +5,13 @@ from libc.stdint cimport int32_t
 
 from dtcore.kernels.common.rows cimport Rows, weight_of
 from dtcore.kernels.criteria.interface cimport CountScratch, Criterion
-from dtcore.kernels.criteria.statistics cimport MAX_TERMS, Level, Statistic
+from dtcore.kernels.criteria.statistics cimport MAX_TERMS, Level, Side, Statistic
 from dtcore.kernels.search.node cimport Node
+from dtcore.kernels.search.state cimport Search
 
 include "sum_sides.pxi"
 include "../search/queries.pxi"
+include "../search/few_rows.pxi"
 
 
 cdef struct TargetSums:
@@ -34,6 +36,14 @@ cdef inline void add_target(TargetSums* sums, double target, double center, doub
     sums.squared_error += weight * (target - center) * (target - center)
     sums.weight += weight
     sums.farthest = max(fabs(target - center), sums.farthest)
+
+
+cdef inline Side with_row(Search search, Side side, Py_ssize_t i, double class_weight) noexcept nogil:
+    cdef const Node* node = search.node
+    side.rows += 1
+    side.weight += weight_of(&node.rows, i)
+    add_row(side.terms, node.rows.targets[i], node.center, weight_of(&node.rows, i))
+    return side
 
 
 cdef inline TargetSums sum_targets(const Rows* rows, bint weighted, double center) noexcept nogil:
@@ -109,11 +119,12 @@ cdef void rows_as_bins(const Rows* rows, double center, double sign, double* bin
 
 
 cdef void specialise(Criterion criterion) noexcept:
-    """Fill in all but the fast paths."""
+    """Fill in all but the criterion's own fast paths."""
     criterion.n_statistics = N_STATISTICS
     criterion.count_node = count_node
     criterion.count_level = count_level
     criterion.evaluate_node = evaluate_node
     criterion.rows_as_bins = rows_as_bins
     criterion.pooling_cost = pooling_cost
+    criterion.gains_of_subsets = gains_of_subsets
     specialise_queries(criterion)

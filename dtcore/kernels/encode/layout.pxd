@@ -48,6 +48,7 @@ cdef struct Layout:
     int32_t sparse_group    # -1 if no column is sparse
     int32_t n_bins
     int32_t most_items      # of any group
+    bint has_only_numbers   # among the columns that are not sparse
 
 
 cdef class BoundLayout:

@@ -33,7 +33,7 @@ cdef class BoundLayout:
         self.layout.columns = <Column*>allocate_zeros(n_columns * sizeof(Column))
         self.layout.groups = <ItemGroup*>allocate_zeros(n_groups * sizeof(ItemGroup))
         self.layout.n_columns = n_columns
-        self.layout.sparse_group = -1
+        self.layout.sparse_group, self.layout.has_only_numbers = -1, True
         self.needs_row_ids = n_groups > 0
 
     def __dealloc__(self):
@@ -52,6 +52,7 @@ cdef class BoundLayout:
             raise ValueError("the columns have more than 2,147,483,647 bins in all; a smaller max_bins gives fewer")
         column.holds, column.byte, column.n_codes, column.group = holds, byte, n_codes, -1
         column.first_bin = self.layout.n_bins
+        self.layout.has_only_numbers &= holds == NUMBERS
         self.layout.n_bins += n_codes + 1
         if lower is not None:
             self.arrays.append(lower)
@@ -74,6 +75,7 @@ cdef class BoundLayout:
         self.arrays += [start, items, lower]
         column.holds, column.byte, column.n_codes, column.group = holds, -1, n_codes, self.layout.n_groups
         self.layout.groups[column.group] = ItemGroup(NULL, &items[0], n_codes + 1, NULL, 0, NULL, NULL, 0)
+        self.layout.has_only_numbers &= holds == NUMBERS
         if start is not None:
             self.layout.groups[column.group].start = &start[0]
         if lower is not None:

@@ -18,6 +18,7 @@ from dtcore.kernels.grow.nodes cimport keep_node, push
 from dtcore.kernels.search.histogram cimport suits
 from dtcore.kernels.search.levels cimport describe, release_table
 from dtcore.kernels.search.node cimport Split, in_turn, is_precise, mean_of
+from dtcore.kernels.search.node_search cimport has_few_rows
 from dtcore.kernels.search.state cimport direction_of
 
 cdef enum:
@@ -203,7 +204,7 @@ cdef class Splitter:
             child.rows = slice_rows(&rows, starts[b], starts[b + 1])
             child.depth, child.seed = parent.depth + 1, scramble(parent.seed ^ scramble(b))
             child.list_start, child.list_half = parent.list_start + starts[b], parent.list_half ^ b
-            if child.rows.n <= 2:  # The first column that tells two rows apart settles their node.
+            if child.rows.n <= 2 or has_few_rows(self.search, child):  # Lists would not repay their splitting.
                 child.list_generation = 0
             child.bounds_failed = self.search.opener.n_opened * OPENING_COST > <int64_t>parent.rows.n * parent.n_active
         largest = describe_children(self, parent, n, spreads)

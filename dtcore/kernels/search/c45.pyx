@@ -17,7 +17,7 @@ from dtcore.kernels.search.lanes cimport SLOT, are_tied, is_missing
 from dtcore.kernels.search.node cimport Branch, Node
 from dtcore.kernels.search.node_search cimport NodeSearch
 from dtcore.kernels.search.presorted cimport entries_of, entry_value
-from dtcore.kernels.search.state cimport Search
+from dtcore.kernels.search.state cimport Search, mark_constant
 
 include "../criteria/class_sides.pxi"
 include "sides.pxi"
@@ -173,7 +173,7 @@ cdef class C45Search(NodeSearch):
                 continue
             bounds[j] = -INFINITY
             if are_tied(entries[0], entries[n - 1]):
-                self.is_constant[columns[j]] = True
+                mark_constant(self, columns[j])
             elif can_cut:
                 if not is_prepared:
                     self.scanner.prepare(self, True)

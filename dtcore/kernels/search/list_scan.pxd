@@ -18,6 +18,7 @@ cdef class ListScanner:
     cdef ScanTables tables
     cdef int32_t* class_numbers     # by label: its place among the node's classes
     cdef ScanJob* jobs
+    cdef bint settles_all           # whether the jobs leave no column to search
     cdef double* gains              # by cut, of the list that was last scanned alone
     cdef double* winner_gains
 

@@ -21,7 +21,7 @@ from dtcore.kernels.common.rows cimport Rows
 from dtcore.kernels.search.lanes cimport LANES, ScanTask, are_tied, is_missing
 from dtcore.kernels.search.node cimport Node
 from dtcore.kernels.search.presorted cimport entries_of, entry_value
-from dtcore.kernels.search.state cimport beats, direction_of, is_large_enough, is_settled
+from dtcore.kernels.search.state cimport beats, direction_of, is_large_enough, is_settled, mark_constant
 
 
 cdef void put_missing_first(const uint32_t* entries, Py_ssize_t n, uint32_t* out) noexcept nogil:
@@ -41,20 +41,24 @@ cdef Py_ssize_t list_jobs(
     cdef const uint32_t* entries
     cdef uint32_t* reordered
     cdef bint has_limits = node.least_mean > -INFINITY or node.most_mean < INFINITY
+    scanner.settles_all = not search.is_monotonic
     for j in range(n_columns):
         if scanner.lists.list_of[columns[j]] < 0:
+            scanner.settles_all = False
             continue
         entries = entries_of(scanner.lists, node, columns[j], node.list_half)
         if are_tied(entries[0], entries[n - 1]):
-            search.is_constant[columns[j]] = True
+            mark_constant(search, columns[j])
         elif not is_missing(entries[n - 1]):
             scanner.jobs[n_jobs] = ScanJob(entries, columns[j], NULL)
             if has_limits or direction_of(search, columns[j]):
                 scanner.jobs[n_jobs].bound = bounds + j
             n_jobs += 1
         elif search.options.fractional:
+            scanner.settles_all = False
             continue
         else:
+            scanner.settles_all = False
             reordered = entries_of(scanner.lists, node, columns[j], 1 - node.list_half)  # Free until the split.
             put_missing_first(entries, n, reordered)
             scanner.jobs[n_jobs] = ScanJob(entries, columns[j], bounds + j)
@@ -174,13 +178,15 @@ cdef class ListScanner:
 
         A column with missing rows is scanned with them on either side, but only for a bound on its gain: the plain
         scan settles the few that can win. So is one under a monotonic limit, which a lane does not test. Returns the
-        place of the likeliest of those.
+        place of the likeliest of those, or n if no column is left.
         """
         reserve(&self.jobs, 2 * <Py_ssize_t>n)
         cdef Py_ssize_t n_jobs = list_jobs(self, search, columns, n, bounds), j, likeliest = 0
         if n_jobs:
             self.prepare(search, False)
             run_jobs(self, search, n_jobs)
+        if self.settles_all:
+            return n
         for j in range(n_jobs):
             if self.jobs[j].bound != NULL and not self.jobs[j].bound[0] <= bounds[likeliest] < INFINITY:
                 likeliest = self.jobs[j].bound - bounds

@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t
 
-from dtcore.kernels.criteria.interface cimport Criterion
+from dtcore.kernels.criteria.interface cimport FEW_ROWS, Criterion
 from dtcore.kernels.criteria.statistics cimport ColumnLevels, LevelTable
 from dtcore.kernels.search.bounds cimport ColumnBounds
 from dtcore.kernels.search.histogram cimport HistogramCounter
@@ -25,6 +25,7 @@ cdef class NodeSearch(Search):
     cdef ColumnBounds* column_bounds
     cdef double* bin_bounds
     cdef double* list_bounds
+    cdef int32_t* other_columns
 
     cdef int find_best(self, Node* node) except -1 nogil
     cdef void judge_by(self, Criterion criterion, Node* node) noexcept nogil
@@ -41,3 +42,10 @@ cdef class NodeSearch(Search):
     cdef int search_node(self) except -1 nogil
     cdef int offer_levels(self, const ColumnLevels* levels) except -1 nogil
     cdef int32_t offer_lists(self, const int32_t* columns, int32_t n_columns, double* bounds) except -1 nogil
+
+
+cdef inline bint has_few_rows(NodeSearch search, const Node* node) noexcept nogil:
+    """Whether few_rows.pyx searches the node, which it does only for the plain gain of all its rows."""
+    return 2 <= node.rows.n <= FEW_ROWS and search.criterion.gains_of_subsets != NULL and not (
+        search.by_gain_ratio or search.is_monotonic or search.options.fractional
+    )

@@ -3,6 +3,7 @@
     the column                  is counted into     and searched by
     a byte, in a large node     a histogram         bounds.pxi, then opening.pyx and thresholds.pxi for the open bins
     a byte, in a small node     a presorted list    list_scan.pyx
+    a number, in a tiny node    nothing             few_rows.pyx
     any other                   a table of levels   thresholds.pxi, categories.pxi or subsets.pxi
 
 All ways find the same query. A criterion with no bound or scan of its own has its levels searched every time.
@@ -16,11 +17,12 @@ from dtcore.kernels.common.query cimport ASKS_GREATER, ASKS_NOTHING
 from dtcore.kernels.criteria.statistics cimport Level
 from dtcore.kernels.encode.layout cimport NUMBERS, Column, BoundLayout, ItemGroup
 from dtcore.kernels.search.bounds cimport RUN
+from dtcore.kernels.search.few_rows cimport offer_few_rows
 from dtcore.kernels.search.histogram cimport doubles_per_bin
 from dtcore.kernels.search.levels cimport column_levels
 from dtcore.kernels.search.node cimport in_turn
 from dtcore.kernels.search.presorted cimport MAX_LISTED_ROWS, leave_lists
-from dtcore.kernels.search.state cimport beats, direction_of, has_rows_for, is_settled, is_too_light
+from dtcore.kernels.search.state cimport beats, direction_of, has_rows_for, is_settled, is_too_light, mark_constant
 
 
 cdef inline bint has_bounds(NodeSearch self) noexcept nogil:
@@ -43,7 +45,7 @@ cdef int search_rows(NodeSearch self, const int32_t* columns, int32_t n_columns)
         bounds[j] = INFINITY
     if node.list_generation:
         likeliest = self.offer_lists(columns, n_columns, bounds)
-    for turn in range(n_columns):
+    for turn in range(n_columns if likeliest < n_columns else 0):
         j = in_turn(turn, likeliest)
         if bounds[j] == -INFINITY:
             continue
@@ -88,14 +90,17 @@ cdef class NodeSearch(Search):
         self.scanner = ListScanner(self.lists)
 
     def __dealloc__(self):
-        release(&self.column_bounds, &self.bin_bounds, &self.list_bounds)
+        release(&self.column_bounds, &self.bin_bounds, &self.list_bounds, &self.other_columns)
 
     cdef int find_best(self, Node* node) except -1 nogil:
         """Leave the node's best query in `best`, and drop the columns that no longer vary from its active ones."""
         cdef int32_t j, column, n_active = 0
         self.drop_barred_columns(node)
         self.begin(node)
+        self.found_constant = False
         self.search_node()
+        if not self.found_constant:
+            return 0
         cdef uint8_t* is_constant = self.is_constant
         for j in range(node.n_active):
             node.active[n_active] = column = node.active[j]
@@ -185,7 +190,13 @@ cdef class NodeSearch(Search):
         cdef Node* node = self.node
         cdef const Column* column
         cdef int32_t j
-        if node.histogram == NULL and not node.list_generation:
+        if has_few_rows(self, node):
+            reserve(&self.other_columns, n_columns)
+            n_columns = offer_few_rows(self, self.criterion, columns, n_columns, self.other_columns)
+            columns = self.other_columns
+            if n_columns == 0:
+                return 0
+        elif node.histogram == NULL and not node.list_generation:
             if self.wants_histogram(node, columns, n_columns):
                 node.histogram = self.histograms.new_histogram(node, NULL)
                 self.histograms.count(node.histogram, &node.rows, columns, n_columns, 1)
@@ -219,7 +230,8 @@ cdef class NodeSearch(Search):
             if has_bounds(self) and column.holds == NUMBERS and (column.mixed != NULL or column.n_codes > RUN):
                 floor, bounds[j].by_bin = floor_of(self, floor), self.bin_bounds + column.first_bin
                 self.criterion.bound_column(self, node.histogram, column, &floor, &bounds[j])
-                self.is_constant[columns[j]] = not bounds[j].has_known_rows
+                if not bounds[j].has_known_rows:
+                    mark_constant(self, columns[j])
                 likeliest = j if bounds[j].most > bounds[likeliest].most else likeliest
             elif column.mixed != NULL:
                 self.opener.open_column(self, column, NULL, NULL, &levels)
@@ -269,7 +281,7 @@ cdef class NodeSearch(Search):
         if (levels.n == 0 and levels.missing == NULL) or (
             levels.n < 2 and levels.levels[0].rows == self.total.rows
         ):
-            self.is_constant[self.column] = True
+            mark_constant(self, self.column)
             return 0
         return self.offer_levels(&levels)
 
@@ -277,5 +289,8 @@ cdef class NodeSearch(Search):
         return self.criterion.offer_levels(self, levels)
 
     cdef int32_t offer_lists(self, const int32_t* columns, int32_t n_columns, double* bounds) except -1 nogil:
-        """Lower the bounds of the columns that their lists settle or bound. Returns the place of the likeliest."""
+        """Lower the bounds of the columns that their lists settle or bound. Returns the place of the likeliest.
+
+        It may return n_columns if none is left to search.
+        """
         return self.scanner.offer_columns(self, columns, n_columns, bounds) if self.lists.feeds_scans else 0

@@ -1,9 +1,9 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
-from dtcore.kernels.common.sorting cimport Pair
 from dtcore.kernels.encode.layout cimport Column, Layout, raw_value
 from dtcore.kernels.search.lanes cimport SLOT
 from dtcore.kernels.search.levels cimport LevelCounter
+from dtcore.kernels.search.list_sort cimport SortScratch
 from dtcore.kernels.search.node cimport Node
 
 cdef enum:
@@ -20,12 +20,12 @@ cdef class PresortedLists:
     cdef uint32_t* entries
     cdef uint8_t* has_ties          # by list
     cdef uint16_t* slots            # what the rows' `slots` point into
-    cdef int32_t* row_ids           # by slot, as are the next three
+    cdef int32_t* row_ids           # by slot, as are the next two
     cdef uint8_t* branches
-    cdef double* values
     cdef int32_t* places
     cdef int32_t* ordered_rows
-    cdef Pair* run_values
+    cdef const Column** listed      # by list
+    cdef SortScratch scratch
 
     cdef int build(self, Node* node, const int32_t* columns, int32_t n_columns) except -1 nogil
     cdef void split(self, const Node* node, int32_t n_no) noexcept nogil

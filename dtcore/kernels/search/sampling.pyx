@@ -9,20 +9,20 @@ from dtcore.kernels.common.memory cimport allocate_zeros, release, reserve
 from dtcore.kernels.common.random cimport scramble
 from dtcore.kernels.common.rows cimport Rows
 from dtcore.kernels.common.sorting cimport Pair, sort_pairs
+from dtcore.kernels.criteria.interface cimport FEW_ROWS
 from dtcore.kernels.criteria.statistics cimport LevelTable
-from dtcore.kernels.encode.layout cimport Column, BoundLayout
+from dtcore.kernels.encode.layout cimport BoundLayout, Column, Layout
+from dtcore.kernels.search.levels cimport release_table
 from dtcore.kernels.search.node cimport Node
 from dtcore.kernels.search.node_search cimport NodeSearch
 from dtcore.kernels.search.presorted cimport MAX_LISTED_ROWS, leave_lists
+from dtcore.kernels.search.sparse_sample cimport SparseSampler
+from dtcore.kernels.search.state cimport mark_constant
 
 cdef enum:
     SORTING_COST = 4  # of sorting a small node's column, against keeping it sorted through a split
-    FEW_ROWS = 16  # Up to this many, too few nodes lie below to repay a pass that finds all constant columns.
-
-
-cdef struct VaryingColumn:
-    int32_t column
-    int32_t first_level  # of a sparse column in its group's table; else -1
+    COUNTING_COST = 8  # of counting a sparse column afresh, against inheriting its counts
+    SMALL_NODE = 16  # Up to so many rows, too few nodes lie below to repay a pass that finds all constant columns.
 
 
 cdef inline bint is_one_value(const Column* column, uint8_t code) noexcept nogil:
@@ -54,20 +54,28 @@ cdef inline void compare_rows(const Rows* rows, Py_ssize_t first_byte, size_t si
     memcpy(differs + first_byte, bits, size)
 
 
+cdef inline bint is_sparse(const Layout* layout, int32_t column) noexcept nogil:
+    return layout.columns[column].byte < 0 and layout.columns[column].group == layout.sparse_group
+
+
 @cython.final
 cdef class SampledSearch(NodeSearch):
-    cdef uint8_t* is_drawn          # by column; zero between uses
+    cdef uint8_t* is_drawn          # by column; zero between nodes
     cdef uint8_t* differing_bits    # by byte of the codes
-    cdef VaryingColumn* varying
     cdef int32_t* drawn
-    cdef Pair* fallback_order
+    cdef int32_t* chosen            # the columns to search that are not sparse
+    cdef Pair* waiting              # the columns not drawn: their turn, and each one's number
+    cdef int32_t* first_levels      # by column: where a sparse one's levels begin
+    cdef SparseSampler sampler
 
     def __cinit__(self, BoundLayout columns not None, criterion):
         self.is_drawn = <uint8_t*>allocate_zeros(columns.layout.n_columns)
+        if columns.layout.sparse_group >= 0:
+            self.sampler = SparseSampler(columns, self.levels)
 
     def __dealloc__(self):
         free(self.is_drawn)
-        release(&self.differing_bits, &self.varying, &self.drawn, &self.fallback_order)
+        release(&self.differing_bits, &self.drawn, &self.chosen, &self.waiting, &self.first_levels)
 
     cdef int search_node(self) except -1 nogil:
         """Search max_features columns drawn by the node's seed, and more, one by one, while none of them can split it.
@@ -76,100 +84,135 @@ cdef class SampledSearch(NodeSearch):
         alone, so they do not depend on how the table is stored, or on which columns are known to be constant.
         """
         cdef Node* node = self.node
-        cdef const LevelTable* sparse = NULL
-        cdef int32_t i, n_varying, n_drawn, n_others
-        if self.layout.sparse_group >= 0:
-            sparse = self.group_table(self.layout.sparse_group)
+        cdef int32_t j, n_chosen = 0
         # Keeping a column sorted costs a fraction of sorting it, so if few are left out all are kept.
         if (
-            not node.list_generation
-            and self.layout.n_columns <= SORTING_COST * <int64_t>self.options.max_features
-            and 2 < node.rows.n <= MAX_LISTED_ROWS
+            self.layout.n_columns <= SORTING_COST * <int64_t>self.options.max_features
+            and not node.list_generation
+            and FEW_ROWS < node.rows.n <= MAX_LISTED_ROWS
             and not self.wants_histogram(node, node.active, node.n_active)
         ):
             self.lists.build(node, node.active, node.n_active)
-        n_varying = self.list_varying(sparse)
-        n_drawn = self.draw(n_varying)
-        self.search_drawn(sparse, self.varying, n_drawn)
-        if self.best.column >= 0:
-            return 0
-
-        cdef const VaryingColumn* others = self.varying + n_drawn
-        n_others = n_varying - n_drawn
-        reserve(&self.fallback_order, 2 * <int64_t>n_others)
-        for i in range(n_others):
-            self.fallback_order[i] = Pair(<int64_t>(scramble(~node.seed + others[i].column) >> 11), i, 0)
-        sort_pairs(self.fallback_order, n_others)
-        for i in range(n_others):
-            self.search_drawn(sparse, others + self.fallback_order[i].index, 1)
-            if self.best.column >= 0:
-                break
+        self.draw()
+        reserve(&self.chosen, node.n_active)
+        cdef int32_t* chosen = self.chosen
+        cdef uint8_t* is_drawn = self.is_drawn
+        for j in range(node.n_active):
+            chosen[n_chosen] = node.active[j]
+            n_chosen += is_drawn[node.active[j]]
+        if self.layout.sparse_group >= 0:
+            self.search_drawn_sparse()
+        self.search_chosen(n_chosen)
+        if self.best.column < 0:
+            self.search_others()
+        if self.layout.sparse_group >= 0 and node.tables != NULL and not self.inherits_sparse_table():
+            release_table(&node.tables[self.layout.sparse_group])
+        for j in range(self.options.max_features):
+            is_drawn[self.drawn[j]] = False
         return 0
 
-    cdef int32_t list_varying(self, const LevelTable* sparse) except -1 nogil:
-        """List the columns that may vary, and return their number."""
-        cdef const Node* node = self.node
-        cdef const int32_t* column_of
-        cdef int32_t i, n = node.n_active
-        reserve(&self.varying, <int64_t>n + (0 if sparse == NULL else sparse.n))
-        cdef VaryingColumn* varying = self.varying
-        for i in range(n):
-            varying[i] = VaryingColumn(node.active[i], -1)
-        if sparse != NULL:
-            column_of = self.layout.groups[self.layout.sparse_group].column_of
-            for i in range(sparse.n):
-                if i == 0 or column_of[sparse.levels[i].code] != column_of[sparse.levels[i - 1].code]:
-                    varying[n] = VaryingColumn(column_of[sparse.levels[i].code], i)
-                    n += 1
-        return n
-
-    cdef int32_t draw(self, int32_t n_varying) except -1 nogil:
-        """Draw max_features of all columns, by Floyd's method. Move those that vary to the front; return how many."""
-        cdef int32_t i, last, n_found = 0, n_draws = self.options.max_features
+    cdef int draw(self) except -1 nogil:
+        """Draw max_features of all columns, by Floyd's method."""
+        cdef int32_t i, column, n_draws = self.options.max_features, last = self.layout.n_columns - n_draws
         reserve(&self.drawn, n_draws)
         cdef int32_t* drawn = self.drawn
         cdef uint8_t* is_drawn = self.is_drawn
-        cdef VaryingColumn* varying = self.varying
         cdef uint64_t seed = self.node.seed
-        cdef VaryingColumn each
         for i in range(n_draws):
-            last = self.layout.n_columns - n_draws + i
-            drawn[i] = <int32_t>((scramble(seed + i + 1) >> 32) * (last + 1) >> 32)
-            drawn[i] = last if is_drawn[drawn[i]] else drawn[i]
-            is_drawn[drawn[i]] = True
-        for i in range(n_varying):
-            each = varying[i]
-            varying[i], varying[n_found] = varying[n_found], each
-            n_found += is_drawn[each.column]
-        for i in range(n_draws):
-            is_drawn[drawn[i]] = False
-        return n_found
+            column = <int32_t>((scramble(seed + i + 1) >> 32) * (last + 1) >> 32)
+            drawn[i] = column = column + ((last - column) & -is_drawn[column])
+            is_drawn[column] = True
+            last += 1
+        return 0
 
-    cdef int search_drawn(self, const LevelTable* sparse, const VaryingColumn* chosen, int32_t n) except -1 nogil:
-        """Search n columns, overwriting `drawn`. A histogram or lists that are made for them alone are not kept."""
+    cdef inline bint inherits_sparse_table(self) noexcept nogil:
+        """Whether so many columns are drawn that it is better to count them all, and subtract at each split."""
+        return self.layout.n_columns <= COUNTING_COST * <int64_t>self.options.max_features
+
+    cdef int search_drawn_sparse(self) except -1 nogil:
+        cdef const int32_t* column_of = self.layout.groups[self.layout.sparse_group].column_of
+        cdef const LevelTable* table
+        cdef int32_t first = 0
+        if self.inherits_sparse_table():
+            table = self.group_table(self.layout.sparse_group)
+        else:
+            table = self.sampler.count(self.node, self.drawn, self.options.max_features, self.is_drawn)
+        while first < table.n:
+            if self.is_drawn[column_of[table.levels[first].code]]:
+                first = self.search_sparse_column(table, first)
+            else:
+                first += 1
+        return 0
+
+    cdef int search_chosen(self, int32_t n) except -1 nogil:
+        """Search the first n of `chosen`. A histogram or lists that are made for them alone are not kept."""
         cdef Node* node = self.node
         cdef const Column* column
+        cdef int32_t* chosen = self.chosen
         cdef bint is_listed = node.list_generation != 0
-        cdef int32_t i, n_dense = 0
-        for i in range(n):
-            column = &self.layout.columns[chosen[i].column]
-            if chosen[i].first_level >= 0:
-                self.search_sparse_column(sparse, chosen[i].first_level)
-            elif self.is_constant[chosen[i].column]:
-                continue
-            elif is_listed or column.byte < 0 or not has_one_value(&node.rows, column):
-                self.drawn[n_dense] = chosen[i].column
-                n_dense += 1
-            elif node.rows.n > FEW_ROWS:  # Others are likely constant too, and each would be drawn some time below.
-                self.mark_constant_bytes()
-            else:
-                self.is_constant[chosen[i].column] = True
-        if n_dense:
-            self.search_columns(self.drawn, n_dense)
-            free(node.histogram)
-            node.histogram = NULL
+        cdef int32_t j, n_varying = n
+        if not is_listed and node.rows.n > FEW_ROWS:
+            n_varying = 0
+            for j in range(n):
+                column = &self.layout.columns[chosen[j]]
+                if self.is_constant[chosen[j]]:
+                    continue
+                if column.byte < 0 or not has_one_value(&node.rows, column):
+                    chosen[n_varying] = chosen[j]
+                    n_varying += 1
+                elif node.rows.n > SMALL_NODE:  # Others are likely constant too, and each would be drawn further down.
+                    self.mark_constant_bytes()
+                else:
+                    mark_constant(self, chosen[j])
+        if n_varying:
+            self.search_columns(chosen, n_varying)
+            if node.histogram != NULL:
+                free(node.histogram)
+                node.histogram = NULL
             if not is_listed:
                 leave_lists(node)
+        return 0
+
+    cdef int32_t list_others(self, const LevelTable* sparse) except -1 nogil:
+        """List in `waiting` the columns that were not drawn and may vary, and return their number."""
+        cdef const Node* node = self.node
+        cdef const int32_t* column_of
+        cdef int32_t i, column, n = 0
+        reserve(&self.waiting, 2 * (<int64_t>node.n_active + (0 if sparse == NULL else sparse.n)))
+        cdef Pair* waiting = self.waiting
+        for i in range(node.n_active):
+            waiting[n].index = column = node.active[i]
+            n += not (self.is_drawn[column] | self.is_constant[column])
+        if sparse != NULL:
+            column_of = self.layout.groups[self.layout.sparse_group].column_of
+            reserve(&self.first_levels, self.layout.n_columns)
+            for i in range(sparse.n):
+                column = column_of[sparse.levels[i].code]
+                if not self.is_drawn[column] and (i == 0 or column != column_of[sparse.levels[i - 1].code]):
+                    waiting[n].index, self.first_levels[column] = column, i
+                    n += 1
+        for i in range(n):
+            waiting[i].value = <int64_t>(scramble(~node.seed + waiting[i].index) >> 11)
+        return n
+
+    cdef int search_others(self) except -1 nogil:
+        """Search the other columns in a random order, until one can split the node."""
+        cdef const LevelTable* sparse = NULL
+        if self.layout.sparse_group >= 0:
+            sparse = self.group_table(self.layout.sparse_group)
+        if self.node.rows.n <= SMALL_NODE:
+            self.mark_constant_bytes()
+        cdef int32_t i, column, n = self.list_others(sparse)
+        sort_pairs(self.waiting, n)
+        for i in range(n):
+            column = self.waiting[i].index
+            if is_sparse(self.layout, column):
+                self.search_sparse_column(sparse, self.first_levels[column])
+            else:
+                self.chosen[0] = column
+                self.search_chosen(1)
+            if self.best.column >= 0:
+                break
         return 0
 
     cdef int mark_constant_bytes(self) except -1 nogil:
@@ -190,4 +233,5 @@ cdef class SampledSearch(NodeSearch):
             column = &self.layout.columns[node.active[j]]
             if column.byte >= 0 and not self.differing_bits[column.byte]:
                 self.is_constant[node.active[j]] = is_one_value(column, node.rows.codes[column.byte])
+        self.found_constant = True
         return 0

@@ -82,6 +82,7 @@ cdef class Search:
     cdef double best_least, best_most
     cdef double* column_scores      # if not NULL, each column's best score goes here, and no query is chosen
     cdef uint8_t* is_constant       # by column: found not to vary at this node
+    cdef bint found_constant        # whether any was
 
     # Statistics by index: of `total`, and of two sides. Whoever uses the last two leaves them zero.
     cdef double* total_sums
@@ -107,6 +108,10 @@ cdef inline int32_t direction_of(Search search, int32_t column) noexcept nogil:
 cdef inline bint has_rows_for(Search search, const Node* node, int32_t column) noexcept nogil:
     """Whether the node is large enough to ask about the column."""
     return search.limits == NULL or node.rows.n >= search.limits[column].min_rows
+
+
+cdef inline void mark_constant(Search search, int32_t column) noexcept nogil:
+    search.is_constant[column] = search.found_constant = True
 
 
 cdef inline double split_information(Search search, double branch_terms) noexcept nogil:
