@@ -24,6 +24,7 @@ from dtcore.tree.query import Query
 
 _BYTE_CODES = 255
 """The known values that a byte holds beside the missing one."""
+_MISSING_RANK = 65535
 _CELLS_PER_JOB = 1 << 19
 _COLUMNS_PER_JOB = 16
 _COLUMNS_PER_BINNER = 256
@@ -45,6 +46,24 @@ class EncodedTable:
     recodings: Sequence[Recoding] = ()
     levels: Sequence[NDArray[np.int32]] = ()
     """The cells of each recoded column. The stand-ins' bytes come last in `codes`, and each tree writes its own."""
+    mixed: Mapping[int, Floats] = field(default_factory=dict)
+    """The values of each column that has several in one bin."""
+
+    def rank_columns(self, n_threads: int) -> None:
+        """Sort the mixed columns once, so that trees need not read values to sort their nodes. It changes no tree.
+
+        The ranks take two bytes a cell. A column with too many values for that is left as it is.
+        """
+        rankable = [j for j, values in self.mixed.items() if _has_few_values(values)]
+        ranks = np.empty((len(self.codes), len(rankable)), np.uint16)
+
+        def rank(place: int) -> bool:
+            distinct, order = np.unique(values := self.mixed[rankable[place]], return_inverse=True)
+            ranks[:, place] = np.where(np.isnan(values), _MISSING_RANK, order)
+            return len(distinct) <= _MISSING_RANK
+
+        for place in np.flatnonzero(run_all(rank, range(len(rankable)), n_threads)):
+            self.columns.set_ranks(rankable[place], ranks[:, place])
 
     @property
     def n_columns(self) -> int:
@@ -68,6 +87,11 @@ class EncodedTable:
                 codes[:, first_byte + len(stand_ins)] = each.of_rows(cells)
                 stand_ins.append(each)
         return stand_ins
+
+
+def _has_few_values(values: Floats) -> bool:
+    """False if the first rows already show too many to rank."""
+    return len(values) <= _MISSING_RANK or len(np.unique(values[: 2 * _MISSING_RANK])) <= _MISSING_RANK
 
 
 def prepare(
@@ -118,11 +142,12 @@ def prepare(
     for j, each in searched.items():
         columns.set_group(j, each.holds, each.n_codes, *group_arrays(each))
     edges: Edges = {}
+    mixed: dict[int, Floats] = {}
     for group in row_chunks(len(numbers), _COLUMNS_PER_BINNER):
-        edges |= _bind_numbers(columns, codes, numbers[group], weights, max_bins, n_threads)
+        edges |= _bind_numbers(columns, codes, numbers[group], weights, max_bins, n_threads, mixed)
     if sparse is not None:
         edges |= bind_sparse(columns, sparse, schema, dense_columns, weights, max_bins)
-    return EncodedTable(schema, columns, codes, edges, pool, directions or {}, recodings, levels)
+    return EncodedTable(schema, columns, codes, edges, pool, directions or {}, recodings, levels, mixed)
 
 
 def group_arrays(column: Searched) -> tuple[NDArray[np.int64] | None, NDArray[np.int32]]:
@@ -145,8 +170,12 @@ def _bind_numbers(
     weights: NDArray[np.float64] | None,
     max_bins: int | None,
     n_threads: int,
+    mixed_values: dict[int, Floats],
 ) -> Edges:
-    """Write the byte of each (column, byte, values), and return the edges of those that `max_bins` cuts."""
+    """Write the byte of each (column, byte, values), and return the edges of those that `max_bins` cuts.
+
+    The columns that have mixed bins are added to `mixed_values`.
+    """
     binner = Binner(len(numbers))
     edges: Edges = {}
     fixed = np.zeros(len(numbers), bool)
@@ -182,6 +211,7 @@ def _bind_numbers(
         )
         if not (fixed[k] or binner.exact[k]):
             columns.set_mixed(j, mixed[k], values)
+            mixed_values[j] = values
     return edges
 
 

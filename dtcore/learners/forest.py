@@ -22,6 +22,7 @@ from dtcore.tree.tree import Tree
 
 MAX_PROBABILITIES = 1 << 26
 """Rows x classes is kept only up to this size, half a gigabyte."""
+_TREES_WORTH_RANKS = 8
 _FEW_ROWS = 0.02
 """The share of an even sample's rows below which weights have left a tree too little to learn from."""
 
@@ -102,6 +103,8 @@ def grow_forest(
     """
     if 0 in numbers:  # Once for a forest, though it be grown in parts.
         bagging.warn_if_narrow(weights)
+    if len(numbers) >= _TREES_WORTH_RANKS:
+        training.rank_columns(n_threads)
     threads_a_tree = max(1, n_threads // max(1, len(numbers)))
     done = np.zeros(len(numbers))
     team = Team(n_threads, None if progress is None else lambda: progress(float(done.mean())))

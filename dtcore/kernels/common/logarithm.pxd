@@ -17,6 +17,9 @@ cdef struct Knot:
 cdef const Knot* KNOTS
 cdef const double* XLOGX  # n log2 n, for whole numbers below TABULATED
 
+# Write xlogx of n weights, in vectors. It may differ from `xlogx` by 1e-15 of the weight, so it serves only searches.
+cdef void xlogx_of_all(const double* weights, Py_ssize_t n, double* terms) noexcept nogil
+
 
 cdef inline double logarithm(double x) noexcept nogil:
     """log2 of a positive, normal number, to 3e-16 or the last bit."""

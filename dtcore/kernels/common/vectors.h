@@ -13,4 +13,15 @@
 #define dtcore_processor_has_avx2() 0
 #endif
 
+#ifdef _MSC_VER
+#include <intrin.h>
+static __inline int dtcore_lowest_bit(unsigned __int64 word) {
+    unsigned long place;
+    _BitScanForward64(&place, word);
+    return (int)place;
+}
+#else
+#define dtcore_lowest_bit __builtin_ctzll
+#endif
+
 #endif

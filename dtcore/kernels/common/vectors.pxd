@@ -5,9 +5,12 @@
 #
 # Both ways must give the same tree.
 
+from libc.stdint cimport uint64_t
+
 cdef extern from "dtcore/kernels/common/vectors.h" nogil:
     ctypedef void avx2_void "DTCORE_AVX2 void"
     ctypedef void inlined_void "DTCORE_INLINE_ALWAYS void"
     bint processor_has_avx2 "dtcore_processor_has_avx2"()
+    int lowest_bit "dtcore_lowest_bit"(uint64_t word)  # Its place. The word is not 0.
 
 cdef bint USES_AVX2

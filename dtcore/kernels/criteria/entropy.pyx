@@ -1,14 +1,14 @@
 """Entropy and the gain ratio: their fast paths. The entropy deltas themselves are inline, in entropy.pxd."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint32_t
+from libc.stdint cimport int64_t, uint32_t
 
-from dtcore.kernels.common.logarithm cimport logarithm
 from dtcore.kernels.common.memory cimport reserve
 from dtcore.kernels.common.rows cimport Rows
+from dtcore.kernels.criteria.entropy_runs cimport prepare_runs, scan_runs
 from dtcore.kernels.criteria.interface cimport Criterion
 from dtcore.kernels.search.bounds cimport Edge, EdgeTotals
-from dtcore.kernels.search.lanes cimport SLOT, Lane, ScanTables, are_tied, lightness_penalty
+from dtcore.kernels.search.lanes cimport SLOT, Lane, ScanTables, ScanTask
 from dtcore.kernels.search.state cimport Search, is_large_enough
 
 include "classes.pxi"
@@ -21,7 +21,7 @@ cdef class Entropy(Criterion):
         specialise(self)
         self.gain_per_weight = gain_per_weight
         self.bound_column = bound_column
-        self.prepare_scan, self.scan_lists = prepare_scan, scan_lists
+        self.prepare_scan, self.scan_lists = prepare_scan, scan_any_weights
 
     def delta(self, double before, double after, bint whole):
         """The entropy delta, for tests."""
@@ -107,45 +107,49 @@ cdef inline double gain_bound(const EdgeTotals* totals, const Edge* first, const
 cdef enum:
     TWO_CLASSES     # Unweighted. The lane counts the second class, and each class's term is looked up.
     MANY_CLASSES    # Unweighted. Each class has a cursor into its list of deltas.
-    WHOLE_WEIGHTS   # Each class has a cursor into its list of terms, and the lane counts the weight below.
-    ANY_WEIGHTS     # The lane's sums are each class's weight below, and its term.
+    TWO_WEIGHTED    # The lane counts all weight in its low 32 bits, and the second class's in the high ones.
+    MANY_WEIGHTED   # Each class has a cursor into its list of terms, and the lane counts the weight below.
     N_SCAN_KINDS
+    ANY_WEIGHTS = N_SCAN_KINDS  # No lanes: see entropy_runs.pyx.
 
 
-cdef bint has_small_whole_weights(const Node* node) noexcept nogil:
-    """Whether tables with an entry for each unit of weight would be worth their making."""
+cdef inline bint list_whole_weights(const Rows* rows, ScanTables* tables, int shift) noexcept nogil:
+    """Fill in `units`, with the second class's repeated `shift` bits up. False unless all weights are whole."""
+    cdef int64_t units
+    cdef bint are_whole = True
     cdef Py_ssize_t i
-    if node.weight >= min(8 * node.rows.n, <int32_t>TABULATED):
-        return False
-    for i in range(node.rows.n):
-        if <int32_t>node.rows.weights[i] < node.rows.weights[i]:
-            return False
-    return True
+    for i in range(rows.n):
+        units = <int64_t>rows.weights[i]
+        are_whole &= units >= rows.weights[i]
+        tables.units[rows.slots[i]] = units + (units * tables.classes[rows.slots[i]] << shift if shift else 0)
+        tables.cut_offsets[i] = tables.constant
+    return are_whole
 
 
 cdef int prepare_scan(Search search, ScanTables* tables) except -1 nogil:
     cdef const Rows* rows = &search.node.rows
-    cdef Py_ssize_t n = rows.n, i, c
-    cdef double offset = xlogx(tables.weight)
+    cdef Py_ssize_t n = rows.n, i
+    cdef bint has_two = tables.n_classes == 2
+    cdef double offset = search.cost if has_two else xlogx(tables.weight)
     if rows.weights == NULL:
-        tables.kind = TWO_CLASSES if tables.n_classes == 2 else MANY_CLASSES
-        offset = search.cost if tables.kind == TWO_CLASSES else offset
+        tables.kind = TWO_CLASSES if has_two else MANY_CLASSES
         for i in range(n - 1):
             tables.cut_offsets[i] = offset - XLOGX[i + 1] - XLOGX[n - i - 1]
         return tabulate_classes(tables)
-    for i in range(n - 1):
-        tables.cut_offsets[i] = offset
-    if has_small_whole_weights(search.node):
-        tables.kind = WHOLE_WEIGHTS
-        reserve(&tables.repeats, tables.n_slots)
-        for i in range(n):
-            tables.repeats[rows.slots[i]] = <int32_t>rows.weights[i]
+    reserve(&tables.units, tables.n_slots)
+    tables.kind, tables.constant = TWO_WEIGHTED if has_two else MANY_WEIGHTED, offset
+    # Tables have an entry for each unit of weight, so heavy rows would not repay them.
+    if tables.weight < min(8 * rows.n, <int32_t>TABULATED) and list_whole_weights(rows, tables, 32 * has_two):
         return tabulate_classes(tables)
     tables.kind = ANY_WEIGHTS
-    reserve(&tables.lookup, tables.n_classes)
-    for c in range(tables.n_classes):
-        tables.lookup[c] = xlogx(tables.class_weights[c])
-    return 0
+    return prepare_runs(search, tables)
+
+
+cdef inline void tabulate_terms(double* terms, Py_ssize_t weight, double sign) noexcept nogil:
+    cdef const double* table = XLOGX
+    cdef Py_ssize_t i
+    for i in range(weight + 1):
+        terms[i] = sign * (table[i] + table[weight - i])
 
 
 cdef int tabulate_classes(ScanTables* tables) except -1 nogil:
@@ -160,13 +164,11 @@ cdef int tabulate_classes(ScanTables* tables) except -1 nogil:
             for i in range(weight):
                 lookup[start + i] = XLOGX[i + 1] - XLOGX[i] + XLOGX[weight - i - 1] - XLOGX[weight - i]
         else:
-            for i in range(weight + 1):
-                lookup[start + i] = XLOGX[i] + XLOGX[weight - i]
+            tabulate_terms(lookup + start, weight, 1)
         start += weight + 1
-    tables.second_lookup = lookup + (tables.class_starts[1] if tables.kind == TWO_CLASSES else start)
-    if tables.kind == WHOLE_WEIGHTS:  # The term of the sides' weights follows, by the weight below.
-        for i in range(total + 1):
-            lookup[start + i] = -XLOGX[i] - XLOGX[total - i]
+    tables.second_lookup, tables.third_lookup = lookup + tables.class_starts[tables.n_classes > 1], lookup + start
+    if tables.kind >= TWO_WEIGHTED:  # The term of the sides' weights follows, by the weight below.
+        tabulate_terms(lookup + start, total, -1)
         i = 0
         while i <= total and not is_large_enough(tables.leaf_minimum, tables.leaf_minimum.rows, i):
             lookup[start + i] = lookup[start + total - i] = -INFINITY
@@ -174,33 +176,21 @@ cdef int tabulate_classes(ScanTables* tables) except -1 nogil:
     return 0
 
 
+cdef void scan_any_weights(const ScanTables* tables, ScanTask* task) noexcept nogil:
+    if tables.kind == ANY_WEIGHTS:
+        scan_runs(tables, task)
+    else:
+        scan_lists(tables, task)
+
+
 cdef inline void start_lane(int kind, const ScanTables* tables, Lane* lane) noexcept nogil:
     cdef Py_ssize_t c
-    for c in range(0 if kind == TWO_CLASSES else tables.n_classes):
-        if kind == ANY_WEIGHTS:
-            lane.sums[2 * c], lane.sums[2 * c + 1] = 0, tables.lookup[c]
-        else:
-            lane.cursors[c] = tables.class_starts[c]
-
-
-cdef inline bint is_inside_run(const ScanTables* tables, const uint32_t* entries, Py_ssize_t i) noexcept nogil:
-    """Whether the next row has this one's class, and the cut between them cannot be the best.
-
-    The gain is strictly convex along a run of one class. That leaves the run's ends, unless a leaf minimum bars them
-    or they lie among equal values.
-    """
-    if tables.classes[entries[i] & SLOT] != tables.classes[entries[i + 1] & SLOT]:
-        return False
-    return are_tied(entries[i], entries[i + 1]) or (
-        tables.may_skip_runs
-        and (i == 0 or not are_tied(entries[i - 1], entries[i]))
-        and (i + 2 == tables.n_rows or not are_tied(entries[i + 1], entries[i + 2]))
-    )
+    for c in range(tables.n_classes if kind == MANY_CLASSES or kind == MANY_WEIGHTED else 0):
+        lane.cursors[c] = tables.class_starts[c]
 
 
 cdef inline double advance_lane(int kind, const ScanTables* tables, Lane* lane, Py_ssize_t i) noexcept nogil:
-    cdef Py_ssize_t slot = lane.entries[i] & SLOT, c = tables.classes[slot], cursor
-    cdef double class_below, class_above, above, term
+    cdef Py_ssize_t slot = lane.entries[i] & SLOT, c = tables.classes[slot], cursor, below, second
     if kind == TWO_CLASSES:
         lane.count += c
         return tables.lookup[i + 1 - lane.count] + tables.second_lookup[lane.count]
@@ -208,20 +198,11 @@ cdef inline double advance_lane(int kind, const ScanTables* tables, Lane* lane, 
         lane.terms += tables.lookup[lane.cursors[c]]
         lane.cursors[c] += 1
         return lane.terms
-    if kind == WHOLE_WEIGHTS:
-        cursor = lane.cursors[c]
-        lane.terms += tables.lookup[cursor + tables.repeats[slot]] - tables.lookup[cursor]
-        lane.cursors[c] += tables.repeats[slot]
-        lane.count += tables.repeats[slot]
-        return lane.terms + tables.second_lookup[lane.count]
-
-    lane.weight += tables.weights[slot]
-    lane.sums[2 * c] = class_below = lane.sums[2 * c] + tables.weights[slot]
-    if is_inside_run(tables, lane.entries, i):  # The class's term is brought up to date at the run's end.
-        return -INFINITY
-    class_above, above = tables.class_weights[c] - class_below, tables.weight - lane.weight
-    term = class_below * logarithm(class_below) + class_above * logarithm(max(class_above, 1e-300))
-    lane.terms += term - lane.sums[2 * c + 1]
-    lane.sums[2 * c + 1] = term
-    term = lane.weight * logarithm(lane.weight) + above * logarithm(above)
-    return lane.terms - term + lightness_penalty(tables, lane.weight, above)
+    lane.count += tables.units[slot]
+    if kind == TWO_WEIGHTED:
+        below, second = <uint32_t>lane.count, lane.count >> 32
+        return tables.lookup[below - second] + tables.second_lookup[second] + tables.third_lookup[below]
+    cursor = lane.cursors[c]
+    lane.terms += tables.lookup[cursor + tables.units[slot]] - tables.lookup[cursor]
+    lane.cursors[c] += <int32_t>tables.units[slot]
+    return lane.terms + tables.third_lookup[lane.count]

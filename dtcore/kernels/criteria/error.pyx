@@ -1,8 +1,10 @@
 """The error rate. A side costs its weight less that of its largest class, which is its term."""
 
+from libc.math cimport fabs
 from libc.stdint cimport int32_t
 
 from dtcore.kernels.common.memory cimport reserve
+from dtcore.kernels.common.rows cimport Rows, weight_of
 from dtcore.kernels.criteria.interface cimport Criterion
 from dtcore.kernels.criteria.statistics cimport Side
 from dtcore.kernels.search.bounds cimport Edge, EdgeTotals
@@ -59,11 +61,21 @@ cdef inline double gain_bound(const EdgeTotals* totals, const Edge* first, const
 # backwards, and lists that of the upper side at every cut. Its count says where that list starts.
 
 cdef enum:
-    UNWEIGHTED, WEIGHTED, N_SCAN_KINDS
+    UNWEIGHTED, WEIGHTED
+    TWO_CLASSES  # No list: the larger of two classes has half of their sum plus half of their difference.
+    N_SCAN_KINDS
 
 
 cdef int prepare_scan(Search search, ScanTables* tables) except -1 nogil:
+    cdef const Rows* rows = &search.node.rows
     cdef Py_ssize_t i
+    if tables.n_classes == 2 and tables.leaf_minimum.weight == 0:
+        reserve(&tables.deviations, tables.n_slots)
+        tables.kind, tables.constant = TWO_CLASSES, (tables.class_weights[1] - tables.class_weights[0]) / 2
+        for i in range(tables.n_rows):
+            tables.deviations[rows.slots[i]] = (tables.classes[rows.slots[i]] - 0.5) * weight_of(rows, i)
+            tables.cut_offsets[i] = -fabs(tables.constant)
+        return 0
     tables.kind = UNWEIGHTED if search.node.rows.weights == NULL else WEIGHTED
     reserve(&tables.lookup, LANES * tables.n_rows)
     for i in range(tables.n_rows - 1):
@@ -92,6 +104,8 @@ cdef inline double largest_with(int kind, const ScanTables* tables, Lane* lane, 
 
 cdef inline void start_lane(int kind, const ScanTables* tables, Lane* lane) noexcept nogil:
     cdef Py_ssize_t i
+    if kind == TWO_CLASSES:
+        return
     lane.count = (lane.cursors - tables.lane_cursors) // tables.n_classes * tables.n_rows
     empty_lane(tables, lane)
     for i in range(tables.n_rows - 1, 0, -1):
@@ -100,6 +114,9 @@ cdef inline void start_lane(int kind, const ScanTables* tables, Lane* lane) noex
 
 
 cdef inline double advance_lane(int kind, const ScanTables* tables, Lane* lane, Py_ssize_t i) noexcept nogil:
+    if kind == TWO_CLASSES:
+        lane.terms += tables.deviations[lane.entries[i] & SLOT]
+        return fabs(lane.terms) + fabs(tables.constant - lane.terms)
     cdef double right = largest_with(kind, tables, lane, i) + tables.lookup[lane.count + i]
     if kind == UNWEIGHTED:
         return right

@@ -3,13 +3,14 @@
 from libc.math cimport fabs
 from libc.stdint cimport int32_t
 
-from dtcore.kernels.common.memory cimport reserve
 from dtcore.kernels.common.rows cimport Rows
 from dtcore.kernels.criteria.interface cimport Criterion
-from dtcore.kernels.criteria.squares cimport advance_deviations, deviation_gain, prepare_deviations, squares_bound
+from dtcore.kernels.criteria.squares cimport (
+    advance_deviations, deviation_gain, prepare_deviations, scan_in_vectors, set_deviation, squares_bound,
+)
 from dtcore.kernels.criteria.statistics cimport Side
 from dtcore.kernels.search.bounds cimport Edge, EdgeTotals
-from dtcore.kernels.search.lanes cimport SLOT, Lane, ScanTables, lightness_penalty
+from dtcore.kernels.search.lanes cimport SLOT, Lane, ScanTables, ScanTask, lightness_penalty
 from dtcore.kernels.search.node cimport Node
 from dtcore.kernels.search.state cimport Search
 
@@ -27,7 +28,7 @@ cdef class Gini(Criterion):
         specialise(self)
         self.gain_per_weight = gain_per_weight
         self.bound_column = bound_column
-        self.prepare_scan, self.scan_lists = prepare_scan, scan_lists
+        self.prepare_scan, self.scan_lists = prepare_scan, scan_quickest
 
 
 cdef inline bint update_side(Side* side, int32_t index, double before, double change, bint whole) noexcept nogil:
@@ -75,17 +76,22 @@ cdef int prepare_scan(Search search, ScanTables* tables) except -1 nogil:
     cdef double mean, offset = search.cost - tables.weight
     cdef Py_ssize_t i
     if tables.n_classes == 2:
-        reserve(&tables.deviations, tables.n_slots)
+        prepare_deviations(tables, rows, 2)
         mean = tables.class_weights[1] / tables.weight
         for i in range(rows.n):
-            tables.deviations[rows.slots[i]] = tables.classes[rows.slots[i]] - mean
-        return prepare_deviations(tables, rows, 2)
+            set_deviation(tables, rows, i, tables.classes[rows.slots[i]] - mean)
+        return 0
     tables.kind, tables.constant = MANY_CLASSES, search.total.terms[0]
     for i in range(rows.n - 1):
         tables.cut_offsets[i] = offset
     for i in range(rows.n if rows.weights == NULL else 0):
         tables.weights[rows.slots[i]] = 1
     return 0
+
+
+cdef void scan_quickest(const ScanTables* tables, ScanTask* task) noexcept nogil:
+    if not scan_in_vectors(tables, task):
+        scan_lists(tables, task)
 
 
 cdef inline void start_lane(int kind, const ScanTables* tables, Lane* lane) noexcept nogil:

@@ -2,12 +2,25 @@
 # both a cut gains deviation**2 x W / (weight below x weight above), where the deviation is that of the side below.
 
 from libc.math cimport INFINITY, fabs, sqrt
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t
 
 from dtcore.kernels.common.memory cimport reserve
-from dtcore.kernels.common.rows cimport Rows
+from dtcore.kernels.common.rows cimport Rows, weight_of
+from dtcore.kernels.common.vectors cimport USES_AVX2
 from dtcore.kernels.search.bounds cimport Edge, EdgeTotals
-from dtcore.kernels.search.lanes cimport SLOT, Lane, ScanTables, lightness_penalty
+from dtcore.kernels.search.lanes cimport SLOT, Lane, ScanTables, ScanTask, lightness_penalty
+
+cdef extern from "dtcore/kernels/criteria/squares.h" nogil:
+    ctypedef struct Deviations "dtcore_deviations":
+        Py_ssize_t n_rows
+        const double* rows
+        const double* factors
+        const double* cut_offsets
+        double weight, factor, least_weight
+
+    void scan_deviations "dtcore_scan_deviations"(
+        const Deviations* node, const uint32_t** lists, bint has_ties, double* gains, double* largest
+    )
 
 cdef enum:
     UNWEIGHTED_DEVIATIONS, WEIGHTED_DEVIATIONS  # Kinds of scan.
@@ -64,10 +77,9 @@ cdef inline double variance_bound(const EdgeTotals* totals, const Edge* first, c
 
 
 cdef inline int prepare_deviations(ScanTables* tables, const Rows* rows, double factor) except -1 nogil:
-    """Complete the tables from each row's own deviation from the mean. Gains come out `factor` times as large."""
+    """Prepare all but the rows, which `set_deviation` then fills in. Gains come out `factor` times as large."""
     cdef Py_ssize_t n = rows.n, i
-    for i in range(n - 1):
-        tables.cut_offsets[i] = 0
+    reserve(&tables.deviations, 2 * tables.n_slots)
     if rows.weights == NULL:
         tables.kind = UNWEIGHTED_DEVIATIONS
         reserve(&tables.lookup, n)
@@ -75,17 +87,36 @@ cdef inline int prepare_deviations(ScanTables* tables, const Rows* rows, double 
             tables.lookup[i] = factor * n / (<double><int32_t>(i + 1) * <int32_t>(n - i - 1))
     else:
         tables.kind, tables.constant = WEIGHTED_DEVIATIONS, factor * tables.weight
-        for i in range(n):
-            tables.deviations[rows.slots[i]] *= rows.weights[i]
     return 0
 
 
+cdef inline void set_deviation(ScanTables* tables, const Rows* rows, Py_ssize_t i, double deviation) noexcept nogil:
+    """Given how far row i lies from the mean, write its weight x that, and beside it its weight."""
+    cdef double weight = weight_of(rows, i)
+    tables.deviations[2 * rows.slots[i]], tables.deviations[2 * rows.slots[i] + 1] = deviation * weight, weight
+    tables.cut_offsets[i] = 0
+
+
 cdef inline double advance_deviations(int kind, const ScanTables* tables, Lane* lane, Py_ssize_t i) noexcept nogil:
-    cdef Py_ssize_t slot = lane.entries[i] & SLOT
-    lane.terms += tables.deviations[slot]
+    cdef const double* row = tables.deviations + 2 * (lane.entries[i] & SLOT)
+    lane.terms += row[0]
     if kind == UNWEIGHTED_DEVIATIONS:
         return lane.terms * lane.terms * tables.lookup[i]
-    lane.weight += tables.weights[slot]
+    lane.weight += row[1]
     cdef double above = tables.weight - lane.weight
     cdef double gain = lane.terms * lane.terms * tables.constant / (lane.weight * above)
     return gain + lightness_penalty(tables, lane.weight, above)
+
+
+cdef inline bint scan_in_vectors(const ScanTables* tables, ScanTask* task) noexcept nogil:
+    """Carry out a scan of deviations with all lanes in one vector. False if that cannot be done."""
+    if not USES_AVX2 or tables.kind > WEIGHTED_DEVIATIONS:
+        return False
+    cdef Deviations node = Deviations(
+        tables.n_rows, tables.deviations, NULL, tables.cut_offsets, tables.weight, tables.constant,
+        tables.leaf_minimum.weight,
+    )
+    if tables.kind == UNWEIGHTED_DEVIATIONS:
+        node.factors = tables.lookup
+    scan_deviations(&node, task.lists, task.has_ties, task.gains, task.largest)
+    return True

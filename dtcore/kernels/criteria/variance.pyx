@@ -1,13 +1,13 @@
 """Squared error. The one statistic is the deviation: the sum of weight x (target - center)."""
 
-from dtcore.kernels.common.memory cimport reserve
 from dtcore.kernels.criteria.interface cimport Criterion
 from dtcore.kernels.criteria.squares cimport (
-    advance_deviations, deviation_gain, edge_deviation, prepare_deviations, variance_bound,
+    advance_deviations, deviation_gain, edge_deviation, prepare_deviations, scan_in_vectors, set_deviation,
+    variance_bound,
 )
 from dtcore.kernels.criteria.statistics cimport Side
 from dtcore.kernels.search.bounds cimport Edge, EdgeTotals
-from dtcore.kernels.search.lanes cimport Lane, ScanTables
+from dtcore.kernels.search.lanes cimport Lane, ScanTables, ScanTask
 from dtcore.kernels.search.node cimport Node
 from dtcore.kernels.search.state cimport Search
 
@@ -24,7 +24,7 @@ cdef class Variance(Criterion):
     def __cinit__(self):
         specialise(self)
         self.bound_column = bound_column
-        self.prepare_scan, self.scan_lists = prepare_scan, scan_lists
+        self.prepare_scan, self.scan_lists = prepare_scan, scan_quickest
 
 
 cdef inline void add_row(double* statistics, double target, double center, double weight) noexcept nogil:
@@ -66,10 +66,15 @@ cdef int prepare_scan(Search search, ScanTables* tables) except -1 nogil:
     cdef const Node* node = search.node
     cdef double center = node.center, drift = node.statistics[0].value / node.weight  # The mean's rounding.
     cdef Py_ssize_t i
-    reserve(&tables.deviations, tables.n_slots)
+    prepare_deviations(tables, &node.rows, 1)
     for i in range(node.rows.n):
-        tables.deviations[node.rows.slots[i]] = node.rows.targets[i] - center - drift
-    return prepare_deviations(tables, &node.rows, 1)
+        set_deviation(tables, &node.rows, i, node.rows.targets[i] - center - drift)
+    return 0
+
+
+cdef void scan_quickest(const ScanTables* tables, ScanTask* task) noexcept nogil:
+    if not scan_in_vectors(tables, task):
+        scan_lists(tables, task)
 
 
 cdef inline void start_lane(int kind, const ScanTables* tables, Lane* lane) noexcept nogil:

@@ -1,6 +1,6 @@
 # Where growth finds each column of the training table.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 cdef enum:
     MAX_BINS = 256
@@ -25,6 +25,8 @@ cdef struct Column:
     const char* raw         # the values behind mixed codes
     Py_ssize_t stride
     bint is_float32
+    const uint16_t* ranks   # of those values, with MISSING_RANK for none; NULL unless they were ranked
+    Py_ssize_t rank_stride
 
 
 # Each row's items, rising. Without `start` a row has one item, and -1 stands for the last.

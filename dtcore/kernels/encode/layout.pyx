@@ -66,6 +66,11 @@ cdef class BoundLayout:
         column.is_float32 = floating is float
         self.needs_row_ids = True
 
+    def set_ranks(self, int32_t index, const uint16_t[:] ranks):
+        """Give a column with mixed codes the rank of each row's value among the distinct ones; 65,535 is missing."""
+        self.arrays.append(ranks)
+        self.layout.columns[index].ranks, self.layout.columns[index].rank_stride = &ranks[0], ranks.strides[0] // 2
+
     def set_group(
         self, int32_t index, Holds holds, int32_t n_codes, const int64_t[::1] start, const int32_t[::1] items,
         const double[::1] lower=None,

@@ -16,6 +16,7 @@ from dtcore.kernels.search.presorted cimport entries_of
 
 cdef enum:
     BLOCK = 2048
+    FEW_ROWS = 16
     SEARCH_COST = 4  # of finding a row's entry, in entries flagged
 
 ctypedef fused branch_t:
@@ -88,6 +89,19 @@ cdef void find_by_bins(const Question* question, const Rows* rows, branch_t* out
         start += n
 
 
+cdef inline void find_by_values(const Question* question, const Rows* rows, uint8_t* sides) noexcept nogil:
+    """A threshold on a byte column, for too few rows to repay the search for its bin."""
+    cdef const Column* column = question.column
+    cdef Py_ssize_t i
+    cdef uint8_t code
+    for i in range(rows.n):
+        code = rows.codes[i * rows.width + column.byte]
+        if column.mixed == NULL:
+            sides[i] = code_branch(question, code)
+        else:
+            sides[i] = greater_branch(raw_value(column, rows.ids[i]), question.split.low, question.split.missing_branch)
+
+
 cdef void find_by_bytes(const Question* question, const Rows* rows, branch_t* out) noexcept nogil:
     cdef const uint8_t* codes = rows.codes + question.column.byte
     cdef Py_ssize_t stride = rows.width, i, n = rows.n
@@ -112,11 +126,11 @@ cdef void find_by_list(PresortedLists lists, const Node* node, const Split* spli
     """The cut's place in the column's presorted list decides, so no value is read."""
     cdef const uint32_t* entries = entries_of(lists, node, split.column, node.list_half)
     cdef const uint16_t* slots = node.rows.slots
-    cdef uint8_t* by_slot = lists.branches
+    cdef uint8_t* by_slot = sides if lists.serves_one_node else lists.branches  # The slots are then the rows.
     cdef Py_ssize_t i, n = node.rows.n, n_below = split.n_below
     for i in range(n):
         by_slot[entries[i] & SLOT] = i >= n_below
-    for i in range(n):
+    for i in range(n if by_slot != sides else 0):
         sides[i] = by_slot[slots[i]]
 
 
@@ -205,6 +219,8 @@ cdef class BranchFinder:
                 find_by_row_items(question, group, &node.rows, sides)
         elif split.n_below and node.list_generation:
             find_by_list(self.lists, node, split, sides)
+        elif node.rows.n <= FEW_ROWS and split.asks == ASKS_GREATER:
+            find_by_values(&question, &node.rows, sides)
         else:
             run_parts(n_threads, find_part_by_bytes, &job, count_parts(n_threads, node.rows.n))
         withdraw(self, &question)

@@ -2,7 +2,7 @@
 
 cimport cython
 
-from dtcore.kernels.common.memory cimport append, prefetch, release
+from dtcore.kernels.common.memory cimport append, prefetch, release, reserve
 
 from functools import partial
 
@@ -35,23 +35,31 @@ cdef class Journal:
 
     cdef int add_node(self, Node* node) except -1 nogil:
         """Record a node as a leaf, and give it its id in this journal."""
-        cdef double impurity = node.cost / node.weight if node.rows.n else 0
-        cdef int32_t n_kept = node.n_statistics if self.keeps_classes else 0
-        cdef NodeRecord record = NodeRecord(node.weight, impurity, node.value, self.n_classes, n_kept, node.rows.n, -1)
+        cdef int32_t k, n_kept = node.n_statistics if self.keeps_classes else 0
+        reserve(&self.nodes, self.n_nodes + 1)
+        reserve(&self.classes, self.n_classes + n_kept)
+        cdef NodeRecord* record = self.nodes + self.n_nodes
+        record.weight, record.impurity, record.value = node.weight, node.cost / node.weight if node.rows.n else 0, node.value
+        record.class_start, record.n_classes, record.rows, record.split = self.n_classes, n_kept, node.rows.n, -1
+        for k in range(n_kept):
+            self.classes[record.class_start + k].index = node.statistics[k].index
+            self.classes[record.class_start + k].value = node.statistics[k].value
         node.id = <int32_t>(-1 - self.n_nodes)
-        append(&self.classes, &self.n_classes, node.statistics, n_kept)
-        return append(&self.nodes, &self.n_nodes, &record, 1)
+        self.n_nodes += 1
+        self.n_classes += n_kept
+        return 0
 
     cdef int add_split(self, const Node* node, const Split* split, const Branch* listed) except -1 nogil:
         """Record the split whose children are the last nodes added."""
-        cdef SplitRecord record = SplitRecord(
-            low=split.low, high=split.high, gain=split.gain, level_start=self.n_levels, n_levels=split.n_listed,
-            node=node.id, column=split.column, first_child=<int32_t>(self.n_nodes - split.n_children),
-            n_children=split.n_children, missing_branch=split.missing_branch, asks=split.asks,
-            met_missing=split.met_missing,
-        )
+        reserve(&self.splits, self.n_splits + 1)
+        cdef SplitRecord* record = self.splits + self.n_splits
+        record.node, record.asks, record.column, record.gain = node.id, split.asks, split.column, split.gain
+        record.low, record.high, record.level_start, record.n_levels = split.low, split.high, self.n_levels, split.n_listed
+        record.first_child, record.n_children = <int32_t>(self.n_nodes - split.n_children), split.n_children
+        record.missing_branch, record.met_missing = split.missing_branch, split.met_missing
         append(&self.levels, &self.n_levels, listed, split.n_listed)
-        return append(&self.splits, &self.n_splits, &record, 1)
+        self.n_splits += 1
+        return 0
 
     cdef void clear(self) noexcept nogil:
         self.n_nodes = self.n_splits = self.n_classes = self.n_levels = 0

@@ -13,20 +13,18 @@ any number of them. Sums of targets, which round, then are too.
 
 cimport cython
 from libc.math cimport nearbyint
-from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
 from dtcore.kernels.common.memory cimport release, reserve
 from dtcore.kernels.common.parallel cimport count_parts, part_start, run_parts
 from dtcore.kernels.common.rows cimport new_block, weight_of
+from dtcore.kernels.common.vectors cimport lowest_bit
+from dtcore.kernels.search.presorted cimport leave_lists
 
 cdef enum:
     BLOCK = 1024
-
-ctypedef fused field_t:
-    uint16_t
-    int32_t
-    double
+    SMALL_NODE = 64  # rows whose answers fit in a word
 
 
 cdef struct SwapJob:
@@ -80,13 +78,6 @@ cdef inline Py_ssize_t count_yeses(const uint8_t* sides, Py_ssize_t n) noexcept 
     return total
 
 
-cdef inline void swap_field(field_t* field, const int32_t* these, const int32_t* those, Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t i
-    if field != NULL:
-        for i in range(n):
-            field[these[i]], field[those[i]] = field[those[i]], field[these[i]]
-
-
 cdef inline void swap_bytes(uint8_t* a, uint8_t* b, size_t size) noexcept nogil:
     cdef uint64_t first[2]
     cdef uint64_t second[2]
@@ -96,24 +87,45 @@ cdef inline void swap_bytes(uint8_t* a, uint8_t* b, size_t size) noexcept nogil:
     memcpy(b, first, size)
 
 
-cdef void swap_rows(Rows* rows, const int32_t* these, const int32_t* those, Py_ssize_t n) noexcept nogil:
-    cdef uint8_t* a
-    cdef uint8_t* b
-    cdef Py_ssize_t width = rows.width, i, k
-    for i in range(n):
-        a, b, k = rows.codes + these[i] * width, rows.codes + those[i] * width, 0
-        while k + 16 <= width:
-            swap_bytes(a + k, b + k, 16)
-            k += 16
-        if width & 8:
-            swap_bytes(a + k, b + k, 8)
-        if width & 4:
-            swap_bytes(a + width - 4, b + width - 4, 4)
-    swap_field(rows.ids, these, those, n)
-    swap_field(rows.labels, these, those, n)
-    swap_field(rows.targets, these, those, n)
-    swap_field(rows.weights, these, those, n)
-    swap_field(rows.slots, these, those, n)
+cdef inline void swap_rows(const Rows* rows, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+    cdef Py_ssize_t width = rows.width, k = 0
+    cdef uint8_t* a = rows.codes + i * width
+    cdef uint8_t* b = rows.codes + j * width
+    while k + 16 <= width:
+        swap_bytes(a + k, b + k, 16)
+        k += 16
+    if width & 8:
+        swap_bytes(a + k, b + k, 8)
+    if width & 4:
+        swap_bytes(a + width - 4, b + width - 4, 4)
+    if rows.ids != NULL:
+        rows.ids[i], rows.ids[j] = rows.ids[j], rows.ids[i]
+    if rows.labels != NULL:
+        rows.labels[i], rows.labels[j] = rows.labels[j], rows.labels[i]
+    if rows.targets != NULL:
+        rows.targets[i], rows.targets[j] = rows.targets[j], rows.targets[i]
+    if rows.weights != NULL:
+        rows.weights[i], rows.weights[j] = rows.weights[j], rows.weights[i]
+    if rows.slots != NULL:
+        rows.slots[i], rows.slots[j] = rows.slots[j], rows.slots[i]
+
+
+cdef inline int32_t swap_small(Rows rows, const uint8_t* sides) noexcept nogil:
+    """Make all the swaps of a small node, and return the number of noes."""
+    cdef uint64_t yeses = 0, noes
+    cdef int32_t i, n_no = rows.n
+    for i in range(rows.n):
+        yeses |= <uint64_t>sides[i] << i
+        n_no -= sides[i]
+    if n_no == rows.n:
+        return n_no
+    noes = ~yeses >> n_no << n_no
+    yeses &= (<uint64_t>1 << n_no) - 1
+    while yeses:
+        swap_rows(&rows, lowest_bit(yeses), lowest_bit(noes))
+        yeses &= yeses - 1
+        noes &= noes - 1
+    return n_no
 
 
 cdef void swap_part(void* context, int32_t part, int32_t n_parts) noexcept nogil:
@@ -124,7 +136,8 @@ cdef void swap_part(void* context, int32_t part, int32_t n_parts) noexcept nogil
     cdef int32_t noes[BLOCK + 16]
     cdef int32_t left = part_start(job.n_no, part, n_parts), end = part_start(job.n_no, part + 1, n_parts)
     cdef int32_t right = job.n_no, stop
-    cdef Py_ssize_t n, n_noes = 0, noes_to_skip = count_yeses(sides, left)  # Earlier parts take those.
+    cdef Rows rows = job.rows[0]  # No store to a row can change a copy.
+    cdef Py_ssize_t i, n, n_noes = 0, noes_to_skip = count_yeses(sides, left)  # Earlier parts take those.
     while noes_to_skip:
         n = noes_to_skip
         noes_to_skip = count_yeses(sides + right, n)
@@ -141,7 +154,8 @@ cdef void swap_part(void* context, int32_t part, int32_t n_parts) noexcept nogil
         while n_noes < n:
             n_noes += list_eight(sides, right, 255, noes + n_noes)
             right += 8
-        swap_rows(job.rows, yeses, noes, n)
+        for i in range(n):
+            swap_rows(&rows, yeses[i], noes[i])
         n_noes -= n
         memmove(noes, noes + n, 8 * sizeof(int32_t))  # Up to seven were listed too many.
 
@@ -173,6 +187,10 @@ cdef class Partitioner:
         cdef int32_t n = node.rows.n
         reserve(&self.sides, <size_t>n + 8)
         self.finder.find_sides(node, split, listed, self.sides, n_threads)
+        if self.finder.lists.serves_one_node:
+            leave_lists(node)
+        if n <= SMALL_NODE:
+            return swap_small(node.rows, self.sides)
         memset(self.sides + n, 1, 8)  # The last word that is read for noes may run past the rows.
         cdef SwapJob job = SwapJob(&node.rows, self.sides, <int32_t>(n - count_yeses(self.sides, n)))
         run_parts(n_threads, swap_part, &job, count_parts(n_threads, n))

@@ -189,10 +189,10 @@ cdef class Splitter:
         if options.fractional:
             split.missing_branch = SPREAD
         if n == 2 and not spreads:
-            starts[0], starts[2] = 0, rows.n
             starts[1] = self.partitioner.partition(
                 parent, split, self.search.listed, self.search.histograms.n_threads
             )
+            starts[0], starts[2], rows.slots = 0, rows.n, parent.rows.slots
         else:
             block = self.partitioner.scatter(parent, split, self.search.listed, &rows, starts)
             leave_block(parent.block)

@@ -13,7 +13,8 @@ from dtcore.kernels.common.query cimport ASKS_CONTAINS, ASKS_GREATER, ASKS_MULTI
 from dtcore.kernels.criteria.entropy cimport side_cost, update_side  # no-cython-lint: sides.pxi calls them
 from dtcore.kernels.criteria.statistics cimport ColumnLevels, Level, Side
 from dtcore.kernels.encode.layout cimport MEMBERS, NUMBERS
-from dtcore.kernels.search.lanes cimport SLOT, are_tied, is_missing
+from dtcore.kernels.search.lanes cimport SLOT, ScanTask, are_tied, is_missing
+from dtcore.kernels.search.list_scan cimport ScanJob
 from dtcore.kernels.search.node cimport Branch, Node
 from dtcore.kernels.search.node_search cimport NodeSearch
 from dtcore.kernels.search.presorted cimport entries_of, entry_value
@@ -200,7 +201,12 @@ cdef class C45Search(NodeSearch):
         cdef const Node* node = self.node
         cdef ColumnBest best = ColumnBest(ASKS_GREATER, column, 0, 0, 0, 0, 0, 0)
         cdef double below = 0
-        self.scanner.scan_alone(entries, INFINITY)
+        cdef ScanJob job = ScanJob(entries, column, NULL)
+        cdef ScanTask task
+        self.scanner.scan(&job, 1, &task)
+        cdef Py_ssize_t q
+        for q in range(node.rows.n - 1):
+            self.scanner.gains[q] = self.scanner.gains[4 * q]
         if self.has_close_values[column]:
             self.bar_close_values(column, entries, self.scanner.gains)
         cdef Py_ssize_t i, place = choose_cut(self, self.scanner.gains, node.rows.n - 1, &best)

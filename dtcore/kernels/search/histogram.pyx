@@ -8,6 +8,7 @@ from libc.string cimport memset
 from dtcore.kernels.common.memory cimport allocate, release, reserve
 from dtcore.kernels.common.parallel cimport count_parts, part_start, run_parts
 from dtcore.kernels.common.rows cimport slice_rows
+from dtcore.kernels.common.vectors cimport USES_AVX2, avx2_void, inlined_void
 from dtcore.kernels.criteria.interface cimport most_statistics
 from dtcore.kernels.criteria.statistics cimport (
     CLASS_COUNTS, CLASS_WEIGHTS, MAX_TERMS, TARGET_SUMS, Level, LevelTable, Statistic, bin_size, bin_weight,
@@ -64,49 +65,54 @@ cdef inline void add_class_counts(
                 (<int32_t*>bins[k])[codes[k][i * stride] * width + places[i]] += sign
 
 
+cdef inline void add_weight(double* bin, Py_ssize_t place, Py_ssize_t last, double weight, double sign) noexcept nogil:
+    bin[place] += weight
+    bin[last] += sign
+
+
 cdef void add_class_weights(
     void** bins, const uint8_t** codes, int n_columns, const int32_t* places, const Rows* rows, Py_ssize_t width,
     double sign,
 ) noexcept nogil:
-    """Two columns at a time: as many as the registers hold, and enough to hide the wait for a bin just added to."""
-    cdef Py_ssize_t n = rows.n, stride = rows.width, last = width - 1, i, k, place, second
+    """Columns side by side hide the wait for a bin that was just added to."""
+    cdef Py_ssize_t n = rows.n, stride = rows.width, i, k, place
     cdef const double* weights = rows.weights
-    cdef const uint8_t* row
-    cdef double* a
-    cdef double* b
-    cdef double* first_bins
-    cdef double* second_bins
     cdef double weight
-    for k in range(0, n_columns - 1, 2):
-        row, second, first_bins, second_bins = codes[k], codes[k + 1] - codes[k], <double*>bins[k], <double*>bins[k + 1]
-        for i in range(n):
-            place, weight = places[i], sign * weights[i]
-            a, b = first_bins + row[0] * width, second_bins + row[second] * width
-            a[place] += weight
-            b[place] += weight
-            a[last] += sign
-            b[last] += sign
-            row += stride
-    row, first_bins = codes[n_columns - 1], <double*>bins[n_columns - 1]
-    for i in range(n if n_columns % 2 else 0):
-        a = first_bins + row[i * stride] * width
-        a[places[i]] += sign * weights[i]
-        a[last] += sign
+    for i in range(n):
+        place, weight = places[i], sign * weights[i]
+        for k in range(4):
+            if k < n_columns:
+                add_weight(<double*>bins[k] + codes[k][i * stride] * width, place, width - 1, weight, sign)
 
 
-cdef inline void add_target_sums(
-    double* bins, const uint8_t* codes, const double* row_bins, Py_ssize_t n, Py_ssize_t stride, Py_ssize_t width
+cdef inline inlined_void add_target_sums(
+    void** bins, const uint8_t** codes, int n_columns, const double* row_bins, const Rows* rows, Py_ssize_t width
 ) noexcept nogil:
     """Add each row's own bin to that of its code. All loads stand before the stores, so they go in vectors."""
+    cdef double own[MAX_TARGET_WIDTH]
     cdef double sums[MAX_TARGET_WIDTH]
+    cdef double* column_bins[4]
+    cdef const uint8_t* column_codes[4]
     cdef double* bin
-    cdef Py_ssize_t i, k
+    cdef Py_ssize_t n = rows.n, stride = rows.width, i, j, k
+    for j in range(4):
+        column_bins[j], column_codes[j] = <double*>bins[j], codes[j]
     for i in range(n):
-        bin = bins + codes[i * stride] * width
         for k in range(width):
-            sums[k] = bin[k] + row_bins[i * width + k]
-        for k in range(width):
-            bin[k] = sums[k]
+            own[k] = row_bins[i * width + k]
+        for j in range(4):
+            if j < n_columns:
+                bin = column_bins[j] + column_codes[j][i * stride] * width
+                for k in range(width):
+                    sums[k] = bin[k] + own[k]
+                for k in range(width):
+                    bin[k] = sums[k]
+
+
+cdef avx2_void add_four_sums_in_avx2(
+    void** bins, const uint8_t** codes, int n_columns, const double* row_bins, const Rows* rows
+) noexcept nogil:
+    add_target_sums(bins, codes, n_columns, row_bins, rows, 4)
 
 
 cdef void count_part(void* context, int32_t part, int32_t n_parts) noexcept nogil:
@@ -143,13 +149,14 @@ cdef void count_part(void* context, int32_t part, int32_t n_parts) noexcept nogi
                 bins[k], codes[k] = all_bins + column.first_bin * size, block.codes + column.byte
             # A constant width folds into the address, or unrolls the loop.
             if histogram.form == TARGET_SUMS:
-                for k in range(n_lanes):
-                    if width == MAX_TARGET_WIDTH:
-                        add_target_sums(<double*>bins[k], codes[k], row_bins, block.n, block.width, MAX_TARGET_WIDTH)
-                    elif width == 4:
-                        add_target_sums(<double*>bins[k], codes[k], row_bins, block.n, block.width, 4)
-                    else:
-                        add_target_sums(<double*>bins[k], codes[k], row_bins, block.n, block.width, width)
+                if width == 4 and USES_AVX2:
+                    add_four_sums_in_avx2(bins, codes, n_lanes, row_bins, &block)
+                elif width == 4:
+                    add_target_sums(bins, codes, n_lanes, row_bins, &block, 4)
+                elif width == MAX_TARGET_WIDTH:
+                    add_target_sums(bins, codes, n_lanes, row_bins, &block, MAX_TARGET_WIDTH)
+                else:
+                    add_target_sums(bins, codes, n_lanes, row_bins, &block, width)
             elif histogram.form == CLASS_WEIGHTS:
                 add_class_weights(bins, codes, n_lanes, places, &block, width, sign)
             elif width == 2:

@@ -1,6 +1,6 @@
 # The types of the scan over presorted lists, which list_scan.pyx explains.
 
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from dtcore.kernels.search.state cimport LeafMinimum, is_large_enough
 
@@ -21,7 +21,7 @@ cdef struct ScanTables:
     LeafMinimum leaf_minimum
     bint may_skip_runs          # whether no minimum holds, and only the best cut's gain is wanted
     int32_t* classes            # by slot, numbered among the node's classes
-    double* weights             # by slot, if the rows have any
+    double* weights             # by slot, if the rows have classes and weights
     double* class_weights
     int32_t* lane_cursors       # room for each lane and class
     double* lane_sums           # twice that room
@@ -29,11 +29,12 @@ cdef struct ScanTables:
     int kind                    # which of its ways to scan suits the node
     double* cut_offsets         # by cut: the part of its gain that is the same in every column
     double constant             # whatever number it needs at every cut
-    double* deviations          # by slot
-    int32_t* repeats            # by slot
+    double* deviations          # by slot, one or two each
+    int64_t* units              # by slot: the weight, as a whole number
     double* lookup              # whatever it can look up rather than work out
     int32_t* class_starts       # where each class's part of that starts
-    const double* second_lookup  # where a second table in it does
+    const double* second_lookup  # where further tables in it do
+    const double* third_lookup
 
 
 # One list under way: the state of the rows below the cut.
@@ -42,18 +43,18 @@ cdef struct Lane:
     double terms
     double other_terms
     double weight
-    Py_ssize_t count
+    int64_t count
     int32_t* cursors            # by class
     double* sums                # two for each class
 
 
-# Either LANES lists, for the largest gain of each; or one list, for the gain of each cut until one has `enough`.
+# Up to LANES lists to scan. The spare lanes repeat the last list, and their results are not read.
 cdef struct ScanTask:
     const uint32_t* lists[LANES]
-    double largest[LANES]
+    Py_ssize_t n_lists
     bint has_ties
-    double* gains               # NULL for LANES lists
-    double enough
+    double* gains               # written: cuts x LANES, with -inf for a cut that is barred or cannot be the best
+    double largest[LANES]       # written
 
 
 cdef inline bint are_tied(uint32_t entry, uint32_t other) noexcept nogil:

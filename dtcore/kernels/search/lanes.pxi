@@ -6,7 +6,7 @@
 
 from libc.math cimport INFINITY
 
-from dtcore.kernels.search.lanes cimport PENALTY, Lane, ScanTables, ScanTask, are_tied
+from dtcore.kernels.search.lanes cimport LANES, PENALTY, Lane, ScanTables, ScanTask, are_tied
 
 
 cdef inline Lane new_lane(int kind, const ScanTables* tables, const ScanTask* task, Py_ssize_t which) noexcept nogil:
@@ -31,31 +31,38 @@ cdef inline void scan_four(int kind, bint has_ties, ScanTables tables, ScanTask*
     cdef Lane a = new_lane(kind, &tables, task, 0), b = new_lane(kind, &tables, task, 1)
     cdef Lane c = new_lane(kind, &tables, task, 2), d = new_lane(kind, &tables, task, 3)
     cdef double most_a = -INFINITY, most_b = -INFINITY, most_c = -INFINITY, most_d = -INFINITY
+    cdef double* gains = task.gains
+    cdef double gain
     cdef Py_ssize_t i
     for i in range(tables.n_rows - 1):
-        most_a = max(cut_gain(kind, has_ties, &tables, &a, i), most_a)
-        most_b = max(cut_gain(kind, has_ties, &tables, &b, i), most_b)
-        most_c = max(cut_gain(kind, has_ties, &tables, &c, i), most_c)
-        most_d = max(cut_gain(kind, has_ties, &tables, &d, i), most_d)
+        gains[0] = gain = cut_gain(kind, has_ties, &tables, &a, i)
+        most_a = max(gain, most_a)
+        gains[1] = gain = cut_gain(kind, has_ties, &tables, &b, i)
+        most_b = max(gain, most_b)
+        gains[2] = gain = cut_gain(kind, has_ties, &tables, &c, i)
+        most_c = max(gain, most_c)
+        gains[3] = gain = cut_gain(kind, has_ties, &tables, &d, i)
+        most_d = max(gain, most_d)
+        gains += LANES
     task.largest[0], task.largest[1], task.largest[2], task.largest[3] = most_a, most_b, most_c, most_d
 
 
-cdef inline void scan_one(int kind, ScanTables tables, ScanTask* task) noexcept nogil:
-    cdef Lane lane = new_lane(kind, &tables, task, 0)
-    cdef double* gains = task.gains
-    cdef double most = -INFINITY, enough = task.enough
+cdef inline void scan_one(int kind, ScanTables tables, ScanTask* task, Py_ssize_t which) noexcept nogil:
+    cdef Lane lane = new_lane(kind, &tables, task, which)
+    cdef double* gains = task.gains + which
+    cdef double most = -INFINITY, gain
     cdef Py_ssize_t i
     for i in range(tables.n_rows - 1):
-        gains[i] = cut_gain(kind, True, &tables, &lane, i)
-        most = max(gains[i], most)
-        if most >= enough:
-            break
-    task.largest[0] = most
+        gains[i * LANES] = gain = cut_gain(kind, True, &tables, &lane, i)
+        most = max(gain, most)
+    task.largest[which] = most
 
 
 cdef inline void scan_kind(int kind, const ScanTables* tables, ScanTask* task) noexcept nogil:
-    if task.gains != NULL:
-        scan_one(kind, tables[0], task)
+    cdef Py_ssize_t which
+    if task.n_lists <= LANES // 2:
+        for which in range(task.n_lists):
+            scan_one(kind, tables[0], task, which)
     elif task.has_ties:
         scan_four(kind, True, tables[0], task)
     else:

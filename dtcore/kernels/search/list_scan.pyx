@@ -6,8 +6,8 @@ A scan moves one row at a time from above the cut to below it, and updates the g
     class      a      a      b      b      b
     cut after  1.61   none   2.10   0.85            there is no cut between equal values
 
-That is one chain of dependent additions, so four columns go side by side, each in a lane. They keep only their largest
-gain, here 2.10, and the winner alone is scanned again for its place: between 2 and 5, so the threshold is 3.5.
+That is one chain of dependent additions, so four columns go side by side, each in a lane. They are compared by their
+largest gain, here 2.10, and only the winner's place is looked up: between 2 and 5, so the threshold is 3.5.
 """
 
 cimport cython
@@ -68,15 +68,12 @@ cdef Py_ssize_t list_jobs(
     return n_jobs
 
 
-cdef void place_cut(ListScanner scanner, Search search, bint has_gains) noexcept nogil:
-    """Complete the best query with the first cut that ties with its gain. `winner_gains` may have them already."""
+cdef inline void place_cut(ListScanner scanner, Search search, const double* gains) noexcept nogil:
+    """Complete the best query with the first cut that ties with its gain, given the gains of its lane."""
     cdef const uint32_t* entries = entries_of(scanner.lists, search.node, search.best.column, search.node.list_half)
     cdef double enough = search.best.gain - 2 * search.tolerance
-    cdef const double* gains = scanner.winner_gains if has_gains else scanner.gains
     cdef int32_t i = 0
-    if not has_gains:
-        scanner.scan_alone(entries, enough)
-    while gains[i] < enough:
+    while gains[i * LANES] < enough:
         i += 1
     search.best.n_below = i + 1
     search.best.low = entry_value(scanner.lists, search.best.column, entries[i])
@@ -84,37 +81,28 @@ cdef void place_cut(ListScanner scanner, Search search, bint has_gains) noexcept
 
 
 cdef void run_jobs(ListScanner scanner, Search search, Py_ssize_t n_jobs) noexcept nogil:
-    cdef const ScanJob* job
+    cdef const ScanJob* job = scanner.jobs
+    cdef const ScanJob* end = job + n_jobs
+    cdef const double* winner = NULL
     cdef ScanTask task
-    cdef Py_ssize_t j = 0, k, n_lanes
-    cdef bint has_won = False, has_gains = False
-    task.gains = NULL
-    while j < n_jobs:
-        if is_settled(search, scanner.jobs[j].column):
-            j += 1
-            continue
-        n_lanes = min(<Py_ssize_t>LANES, n_jobs - j) if n_jobs - j > 2 else 1
-        if n_lanes == 1:
-            task.largest[0] = scanner.scan_alone(scanner.jobs[j].entries, INFINITY)
-        else:
-            task.has_ties = False
-            for k in range(LANES):
-                job = &scanner.jobs[j + min(k, n_lanes - 1)]
-                task.lists[k] = job.entries
-                task.has_ties |= scanner.lists.has_ties[scanner.lists.list_of[job.column]]
-            scanner.criterion.scan_lists(&scanner.tables, &task)
-        for k in range(n_lanes):
-            job = &scanner.jobs[j + k]
+    cdef Py_ssize_t k
+    while job < end and not is_settled(search, job.column):  # The columns rise, so all later ones are settled too.
+        scanner.scan(job, end - job, &task)
+        for k in range(task.n_lists):
             search.column = job.column
             if job.bound != NULL:
                 job.bound[0] = max(job.bound[0], task.largest[k] + search.tolerance / 2)
             elif beats(search, task.largest[k], 1) and task.largest[k] > -INFINITY:
                 search.take(ASKS_GREATER, task.largest[k], 1)
-                has_won, has_gains = True, n_lanes == 1
-                scanner.gains, scanner.winner_gains = scanner.winner_gains, scanner.gains
-        j += n_lanes
-    if has_won and search.column_scores == NULL:
-        place_cut(scanner, search, has_gains)
+                winner, scanner.gains, scanner.winner_gains = task.gains + k, spare_gains(scanner, &task), task.gains
+            job += 1
+    if winner != NULL and search.column_scores == NULL:
+        place_cut(scanner, search, winner)
+
+
+cdef inline double* spare_gains(ListScanner scanner, const ScanTask* task) noexcept nogil:
+    """Of the two arrays of gains, the one that the task did not write."""
+    return scanner.winner_gains if scanner.gains == task.gains else scanner.gains
 
 
 @cython.final
@@ -127,7 +115,7 @@ cdef class ListScanner:
         free(self.class_numbers)
         release(&self.jobs, &self.gains, &self.winner_gains, &self.tables.classes)
         release(&self.tables.weights, &self.tables.class_weights, &self.tables.lane_cursors, &self.tables.lane_sums)
-        release(&self.tables.cut_offsets, &self.tables.deviations, &self.tables.repeats, &self.tables.lookup)
+        release(&self.tables.cut_offsets, &self.tables.deviations, &self.tables.units, &self.tables.lookup)
         release(&self.tables.class_starts)
 
     cdef int prepare(self, Search search, bint needs_every_gain) except -1 nogil:
@@ -139,15 +127,12 @@ cdef class ListScanner:
         tables.n_rows, tables.n_slots, tables.n_classes = n, self.lists.n_slots, n_classes
         tables.weight, tables.leaf_minimum = node.weight, search.leaf_minimum
         tables.may_skip_runs = not needs_every_gain and is_large_enough(tables.leaf_minimum, 1, 0)
-        reserve(&self.gains, n)
-        reserve(&self.winner_gains, n)
+        reserve(&self.gains, LANES * n)
+        reserve(&self.winner_gains, LANES * n)
         reserve(&tables.cut_offsets, n)
         reserve(&tables.weights, tables.n_slots)
         reserve(&tables.lane_cursors, LANES * n_classes)
         reserve(&tables.lane_sums, 2 * LANES * n_classes)
-        if rows.weights != NULL:
-            for i in range(n):
-                tables.weights[rows.slots[i]] = rows.weights[i]
         if n_classes:
             reserve(&tables.classes, tables.n_slots)
             reserve(&tables.class_weights, n_classes)
@@ -156,6 +141,8 @@ cdef class ListScanner:
                 tables.class_weights[i] = node.statistics[i].value
             for i in range(n):
                 tables.classes[rows.slots[i]] = self.class_numbers[rows.labels[i]]
+                if rows.weights != NULL:
+                    tables.weights[rows.slots[i]] = rows.weights[i]
         self.criterion.prepare_scan(search, tables)
         for i in range(n - 1):  # Bar the cuts near either end that leave too few rows.
             if is_large_enough(tables.leaf_minimum, i + 1, i + 1 if rows.weights == NULL else INFINITY):
@@ -163,15 +150,16 @@ cdef class ListScanner:
             tables.cut_offsets[i] = tables.cut_offsets[n - 2 - i] = -INFINITY
         return 0
 
-    cdef double scan_alone(self, const uint32_t* entries, double enough) noexcept nogil:
-        """Write each cut's gain to `gains`, as far as the first with `enough`, and return the largest.
-
-        A cut that is not admissible gains -inf.
-        """
-        cdef ScanTask task
-        task.lists[0], task.gains, task.enough = entries, self.gains, enough
-        self.criterion.scan_lists(&self.tables, &task)
-        return task.largest[0]
+    cdef void scan(self, const ScanJob* jobs, Py_ssize_t n_jobs, ScanTask* task) noexcept nogil:
+        """Scan the first jobs, as many as there are lanes for, into the task. Overwrites `gains`."""
+        cdef const ScanJob* job
+        cdef Py_ssize_t k
+        task.n_lists, task.gains, task.has_ties = min(n_jobs, <Py_ssize_t>LANES), self.gains, False
+        for k in range(LANES):
+            job = jobs + min(k, n_jobs - 1)
+            task.lists[k] = job.entries
+            task.has_ties |= self.lists.has_ties[self.lists.list_of[job.column]]
+        self.criterion.scan_lists(&self.tables, task)
 
     cdef int32_t offer_columns(self, Search search, const int32_t* columns, int32_t n, double* bounds) except -1 nogil:
         """Offer the best threshold of each listed column, and set its bound to -inf, since nothing is left to search.

@@ -1,10 +1,12 @@
 """Sort a small node's rows by numeric columns, into the lists of presorted.pyx.
 
-Each row gets a key of 16 bits. Where no code is mixed, that is its code. Otherwise it is the value's place in the range
-of the node's values, and once those coarse keys are sorted, the values mend their order and replace them by ranks.
+Each row gets a key of 16 bits. Where no code is mixed, that is its code, and in a ranked column its rank. Otherwise
+it is the value's place in the range of the node's values. Once those coarse keys are sorted, the values mend their
+order and replace them by ranks.
 """
 
 from libc.math cimport INFINITY
+from libc.stdint cimport uint16_t
 from libc.string cimport memset
 
 from dtcore.kernels.common.memory cimport reserve
@@ -36,6 +38,14 @@ cdef inline void write_code_keys(const Rows* rows, const Column* column, uint32_
     for i in range(n):
         code = codes[i * stride]
         keys[i] = (<uint32_t>MISSING_RANK if code == missing else code) << 16 | i
+
+
+cdef inline void write_rank_keys(const Rows* rows, const Column* column, uint32_t* keys) noexcept nogil:
+    cdef const uint16_t* ranks = column.ranks
+    cdef const int32_t* ids = rows.ids
+    cdef Py_ssize_t stride = column.rank_stride, i, n = rows.n
+    for i in range(n):
+        keys[i] = <uint32_t>ranks[ids[i] * stride] << 16 | i
 
 
 cdef inline uint32_t coarse_key(double value, KeyScale scale) noexcept nogil:
@@ -154,6 +164,8 @@ cdef int sort_lists(
             memset(keys + ((n - 1) & ~7), 255, 8 * sizeof(uint32_t))
         if columns[k].mixed == NULL:
             write_code_keys(rows, columns[k], keys)
+        elif columns[k].ranks != NULL:
+            write_rank_keys(rows, columns[k], keys)
         else:
             scales[k] = write_value_keys(rows, columns[k][0], scratch.values + k * n, keys)
         if by_network:
@@ -166,7 +178,7 @@ cdef int sort_lists(
         reserve(&scratch.blocks, 8 * (n + 16))
         sort_by_network(entries, stride, n_lists, n, scratch.blocks)
     for k in range(n_lists):
-        has_ties[k] = columns[k].mixed == NULL or rank_values(
+        has_ties[k] = columns[k].mixed == NULL or columns[k].ranks != NULL or rank_values(
             scratch.values + k * n, scales[k], entries + k * stride, n, scratch.run_values
         )
     return 0

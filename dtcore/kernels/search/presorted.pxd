@@ -14,6 +14,7 @@ cdef class PresortedLists:
     cdef const Layout* layout
     cdef LevelCounter levels
     cdef bint feeds_scans
+    cdef bint serves_one_node       # whether the lists lack columns that the children may need
     cdef int64_t generation         # counts the builds, so that a node can tell if these are still its lists
     cdef int32_t n_slots
     cdef int32_t* list_of           # by column; -1 if it has no list

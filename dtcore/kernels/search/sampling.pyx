@@ -86,8 +86,9 @@ cdef class SampledSearch(NodeSearch):
         cdef Node* node = self.node
         cdef int32_t j, n_chosen = 0
         # Keeping a column sorted costs a fraction of sorting it, so if few are left out all are kept.
+        self.lists.serves_one_node = self.layout.n_columns > SORTING_COST * <int64_t>self.options.max_features
         if (
-            self.layout.n_columns <= SORTING_COST * <int64_t>self.options.max_features
+            not self.lists.serves_one_node
             and not node.list_generation
             and FEW_ROWS < node.rows.n <= MAX_LISTED_ROWS
             and not self.wants_histogram(node, node.active, node.n_active)
@@ -149,9 +150,11 @@ cdef class SampledSearch(NodeSearch):
         cdef Node* node = self.node
         cdef const Column* column
         cdef int32_t* chosen = self.chosen
-        cdef bint is_listed = node.list_generation != 0
         cdef int32_t j, n_varying = n
-        if not is_listed and node.rows.n > FEW_ROWS:
+        cdef bint was_listed
+        if self.lists.serves_one_node:
+            leave_lists(node)
+        if not node.list_generation and node.rows.n > FEW_ROWS:
             n_varying = 0
             for j in range(n):
                 column = &self.layout.columns[chosen[j]]
@@ -165,12 +168,13 @@ cdef class SampledSearch(NodeSearch):
                 else:
                     mark_constant(self, chosen[j])
         if n_varying:
+            was_listed = node.list_generation != 0
             self.search_columns(chosen, n_varying)
+            if not (was_listed or self.lists.serves_one_node):
+                leave_lists(node)
             if node.histogram != NULL:
                 free(node.histogram)
                 node.histogram = NULL
-            if not is_listed:
-                leave_lists(node)
         return 0
 
     cdef int32_t list_others(self, const LevelTable* sparse) except -1 nogil:
