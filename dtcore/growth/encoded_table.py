@@ -24,7 +24,6 @@ from dtcore.tree.query import Query
 
 _BYTE_CODES = 255
 """The known values that a byte holds beside the missing one."""
-_MISSING_RANK = 65535
 _CELLS_PER_JOB = 1 << 19
 _COLUMNS_PER_JOB = 16
 _COLUMNS_PER_BINNER = 256
@@ -49,22 +48,6 @@ class EncodedTable:
     mixed: Mapping[int, Floats] = field(default_factory=dict)
     """The values of each column that has several in one bin."""
 
-    def rank_columns(self, n_threads: int) -> None:
-        """Sort the mixed columns once, so that trees need not read values to sort their nodes. It changes no tree.
-
-        The ranks take two bytes a cell. A column with too many values for that is left as it is.
-        """
-        rankable = [j for j, values in self.mixed.items() if _has_few_values(values)]
-        ranks = np.empty((len(self.codes), len(rankable)), np.uint16)
-
-        def rank(place: int) -> bool:
-            distinct, order = np.unique(values := self.mixed[rankable[place]], return_inverse=True)
-            ranks[:, place] = np.where(np.isnan(values), _MISSING_RANK, order)
-            return len(distinct) <= _MISSING_RANK
-
-        for place in np.flatnonzero(run_all(rank, range(len(rankable)), n_threads)):
-            self.columns.set_ranks(rankable[place], ranks[:, place])
-
     @property
     def n_columns(self) -> int:
         """As growth numbers them."""
@@ -87,11 +70,6 @@ class EncodedTable:
                 codes[:, first_byte + len(stand_ins)] = each.of_rows(cells)
                 stand_ins.append(each)
         return stand_ins
-
-
-def _has_few_values(values: Floats) -> bool:
-    """False if the first rows already show too many to rank."""
-    return len(values) <= _MISSING_RANK or len(np.unique(values[: 2 * _MISSING_RANK])) <= _MISSING_RANK
 
 
 def prepare(

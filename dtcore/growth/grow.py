@@ -125,7 +125,8 @@ def start(
     weights = units.exact_weights(weights)
     y = scaled(y, -units.target)
     stand_ins = training.write_stand_ins(codes, kept, y, weights, n_classes)
-    settings = Settings.of(training, growth, units, WeightRange.of(weights, len(y)), n_classes, stand_ins)
+    are_whole = n_classes > 0 and weights is not None and bool((np.rint(weights) == weights).all())
+    settings = Settings.of(training, growth, units, WeightRange.of(weights, len(y)), n_classes, stand_ins, are_whole)
     labels, targets = (y, None) if n_classes else (None, y)
     return Start((codes, row_ids, labels, targets, weights), settings, units, stand_ins)
 

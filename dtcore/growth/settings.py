@@ -39,8 +39,9 @@ class Settings(NamedTuple):
         weights: WeightRange,
         n_classes: int,
         stand_ins: Sequence[LevelCodes],
+        whole_weights: bool = False,
     ) -> Self:
-        """`weights` are in growth's units."""
+        """`weights` are in growth's units. `whole_weights` promises whole numbers, which are quicker to count."""
         leaf_weight = growth.min_weight_fraction_leaf * weights.total
         if growth.missing == "fractional":
             # Fractions of rows count as fractions; otherwise ever smaller shreds of rows could be split for ever.
@@ -65,6 +66,7 @@ class Settings(NamedTuple):
             "min_impurity": min_impurity,
             "level_cost": growth.level_cost,
             "quantum": units.quantum,
+            "whole_weights": whole_weights and weights.total < _NO_LIMIT and growth.missing != "fractional",
             "fractional": growth.missing == "fractional",
             "stop_unseen": growth.stop_unseen,
             "random_start": growth.random_start,

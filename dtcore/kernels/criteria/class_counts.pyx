@@ -3,6 +3,8 @@
 Unweighted rows are counted in integers, since an addition to a double in memory waits longer for the last.
 """
 
+from libc.stdint cimport uint32_t
+
 from dtcore.kernels.common.memory cimport reserve
 from dtcore.kernels.common.rows cimport weight_of
 from dtcore.kernels.common.sorting cimport sort_pairs
@@ -16,11 +18,23 @@ cdef inline void collect_class(Node* node, int32_t label, CountScratch* scratch)
     node.n_statistics += weight > 0
 
 
+cdef inline void weigh_two_classes(const Rows* rows, int32_t first, int32_t second, double* sums) noexcept nogil:
+    """In registers. Sums of weights are exact, so the first class's is the total less the second's."""
+    cdef double total = 0, of_second = 0
+    cdef Py_ssize_t i
+    for i in range(rows.n):
+        total += rows.weights[i]
+        of_second += rows.weights[i] * <int32_t>(<uint32_t>(first - rows.labels[i]) >> 31)  # The second is larger.
+    sums[first], sums[second] = total - of_second, of_second
+
+
 cdef int count_node_classes(Node* node, const Node* parent, CountScratch* scratch) except -1 nogil:
     """Write the node's class weights, and maybe one statistic past them. `parent` is NULL at the root. O(rows)."""
     cdef const int32_t* labels = node.rows.labels
     cdef int32_t i, n = node.rows.n, n_second = 0
-    if node.rows.weights != NULL:
+    if node.rows.weights != NULL and parent != NULL and parent.n_statistics == 2:
+        weigh_two_classes(&node.rows, parent.statistics[0].index, parent.statistics[1].index, scratch.sums)
+    elif node.rows.weights != NULL:
         for i in range(n):
             scratch.sums[labels[i]] += node.rows.weights[i]
     elif scratch.width == 2:

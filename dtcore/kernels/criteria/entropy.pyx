@@ -5,9 +5,12 @@ from libc.stdint cimport int64_t, uint32_t
 
 from dtcore.kernels.common.memory cimport reserve
 from dtcore.kernels.common.rows cimport Rows
+from dtcore.kernels.criteria.entropy_bins cimport can_estimate, estimate_column
 from dtcore.kernels.criteria.entropy_runs cimport prepare_runs, scan_runs
 from dtcore.kernels.criteria.interface cimport Criterion
-from dtcore.kernels.search.bounds cimport Edge, EdgeTotals
+from dtcore.kernels.criteria.statistics cimport Histogram
+from dtcore.kernels.encode.layout cimport Column
+from dtcore.kernels.search.bounds cimport RUN, ColumnBounds, Edge, EdgeTotals
 from dtcore.kernels.search.lanes cimport SLOT, Lane, ScanTables, ScanTask
 from dtcore.kernels.search.state cimport Search, is_large_enough
 
@@ -20,7 +23,7 @@ cdef class Entropy(Criterion):
     def __cinit__(self):
         specialise(self)
         self.gain_per_weight = gain_per_weight
-        self.bound_column = bound_column
+        self.bound_column, self.least_bounded_codes = bound_quickest, 4
         self.prepare_scan, self.scan_lists = prepare_scan, scan_any_weights
 
     def delta(self, double before, double after, bint whole):
@@ -31,7 +34,7 @@ cdef class Entropy(Criterion):
 cdef class GainRatio(Entropy):
     def __cinit__(self):
         self.by_gain_ratio = True
-        self.gain_per_weight = NULL
+        self.gain_per_weight, self.least_bounded_codes = NULL, RUN + 1
 
 
 cdef double gain_per_weight(const Node* node) noexcept nogil:
@@ -100,6 +103,14 @@ cdef inline double gain_bound(const EdgeTotals* totals, const Edge* first, const
             gain += max(if_above[c], if_below[c] - slope * (last.sums[c] - first.sums[c]))
         most = max(most, gain)
     return most
+
+
+cdef int bound_quickest(
+    Search search, const Histogram* histogram, const Column* column, double* floor, ColumnBounds* bounds
+) except -1 nogil:
+    if can_estimate(search, histogram, column):
+        return estimate_column(search, histogram, column, floor, bounds)
+    return bound_column(search, histogram, column, floor, bounds)
 
 
 # The scan of presorted lists. While weights are small whole numbers it takes no logarithm, and only looks up.

@@ -1,4 +1,4 @@
-"""Scan a presorted list under entropy when the rows have any weights, so that each cut costs four logarithms.
+"""Scan a presorted list under entropy when the rows have any weights, so that gains cannot be looked up.
 
 The gain is strictly convex along a run of one class, so only the runs' ends are scored:
 
@@ -9,13 +9,14 @@ A run's end may lie among equal values, or be barred by a leaf minimum. The cuts
 The work goes in short passes with no branch on the rows, and the pass of the logarithms in vectors.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdlib cimport llabs
 
 from dtcore.kernels.common.logarithm cimport xlogx, xlogx_of_all
 from dtcore.kernels.common.memory cimport reserve
 from dtcore.kernels.common.rows cimport Rows
-from dtcore.kernels.search.lanes cimport LANES, PENALTY, SLOT, are_tied, lightness_penalty
+from dtcore.kernels.search.lanes cimport LANES, PENALTY, SLOT, Lane, are_tied, lightness_penalty
 
 cdef enum:
     BLOCK = 256
@@ -28,18 +29,24 @@ cdef enum:
 cdef struct Runs:  # Those that end within a block of the list.
     int32_t last[BLOCK + 1]
     int64_t units_below[BLOCK + 1]
-    double weights[4 * BLOCK]   # for each: its class below its end and above it, and all classes below and above
-    double terms[4 * BLOCK]
+    int64_t units                   # below the block, and then below the next
+    double weights[6 * BLOCK]       # whose logarithms they need
+    double terms[6 * BLOCK]
 
 
 cdef int prepare_runs(Search search, ScanTables* tables) except -1 nogil:
-    """Rows' weights become whole numbers of the quantum, which add up sooner. The lookup has each class's term."""
+    """Rows' weights become whole numbers of the quantum, which add up sooner. The lookup has each class's term.
+
+    Of two classes, the first has negative units. One running sum then gives both, since a run has only one of them.
+    """
     cdef const Rows* rows = &search.node.rows
-    cdef double offset = xlogx(tables.weight), units_per_weight = 1 / search.options.quantum
-    cdef Py_ssize_t i
+    cdef double offset = search.cost if tables.n_classes == 2 else xlogx(tables.weight)
+    cdef double units_per_weight = 1 / search.options.quantum
+    cdef Py_ssize_t i, sign
     tables.constant = search.options.quantum
     for i in range(rows.n):
-        tables.units[rows.slots[i]] = <int64_t>(rows.weights[i] * units_per_weight)
+        sign = 2 * tables.classes[rows.slots[i]] - 1 if tables.n_classes == 2 else 1
+        tables.units[rows.slots[i]] = <int64_t>(rows.weights[i] * units_per_weight) * sign
         tables.cut_offsets[i] = offset
     reserve(&tables.lookup, tables.n_classes)
     for i in range(tables.n_classes):
@@ -48,72 +55,147 @@ cdef int prepare_runs(Search search, ScanTables* tables) except -1 nogil:
 
 
 cdef inline Py_ssize_t find_runs(
-    const ScanTables* tables, const uint32_t* entries, Py_ssize_t start, Py_ssize_t stop, bint are_plain, int64_t* below,
-    Runs* runs, double* gains,
+    const ScanTables* tables, const uint32_t* entries, Py_ssize_t start, bint are_plain, bint has_two, Runs* runs
 ) noexcept nogil:
-    """List the cuts to score from start to stop, and bar them all meanwhile. Plain runs have no ties and no minimum."""
+    """List the cuts to score in a block. Plain runs have no ties and no minimum."""
     cdef const int32_t* classes = tables.classes
     cdef const int64_t* units = tables.units
     cdef Py_ssize_t i, n = 0, last = tables.n_rows - 1, slot = entries[start] & SLOT
-    cdef int32_t own_class = classes[slot], next_class
-    cdef int64_t total = below[0]
+    cdef int64_t own_class = units[slot] if has_two else classes[slot], next_class, below = runs.units, changes
     cdef uint32_t scored = NEXT_TO_TIES if tables.may_skip_runs else EVERY_CUT
     cdef uint32_t ties = 2 * (start > 0 and are_tied(entries[start - 1], entries[start]))
     ties += are_tied(entries[start], entries[start + 1])
-    for i in range(start, stop):
-        total += units[slot]
+    for i in range(start, min(start + BLOCK, last)):
+        below += units[slot]
         slot = entries[i + 1] & SLOT
-        next_class = classes[slot]
-        runs.last[n], runs.units_below[n], gains[i * LANES] = <int32_t>i, total, -INFINITY
+        next_class = units[slot] if has_two else classes[slot]
+        changes = (next_class ^ own_class) < 0 if has_two else next_class != own_class
+        runs.last[n], runs.units_below[n] = <int32_t>i, below
         if are_plain:
-            n += next_class != own_class
+            n += changes
         else:
             ties = (2 * ties + are_tied(entries[i + 1], entries[min(i + 2, last)])) & 7
-            n += (next_class != own_class) | (scored >> ties & 1)
+            n += changes | (scored >> ties & 1)
         own_class = next_class
-    below[0] = total
+    runs.units = below
     return n
 
 
-cdef inline double scan_list(ScanTables tables, const uint32_t* entries, bint are_plain, double* gains) noexcept nogil:
-    """Write the gains, LANES apart, and return the largest."""
-    cdef double* class_below = tables.lane_sums
-    cdef double* class_terms = tables.lane_sums + tables.n_classes
-    cdef double most = -INFINITY, terms = 0, last_below = 0, below, term, gain
-    cdef Py_ssize_t start = 0, stop, n, i, k, c
-    cdef int64_t units_below = 0
+cdef inline void bar_all(const ScanTables* tables, Lane* lane, double* gains) noexcept nogil:
+    """Bar every cut of a lane, before the first is scored. Its other terms then say so."""
+    cdef Py_ssize_t i
+    for i in range(0 if lane.other_terms else tables.n_rows - 1):
+        gains[i * LANES] = -INFINITY
+    lane.other_terms = 1
+
+
+cdef inline double complete_gain(
+    const ScanTables* tables, const uint32_t* entries, Py_ssize_t i, const double* sides, double gain
+) noexcept nogil:
+    """Add the cut's offset, and bar it unless it is admissible. `sides` are the weights below and above it."""
+    gain += tables.cut_offsets[i] + PENALTY[are_tied(entries[i], entries[i + 1])]
+    return gain + lightness_penalty(tables, sides[0], sides[1])
+
+
+cdef inline double score_two_classes(
+    const ScanTables* tables, const uint32_t* entries, Runs* runs, Py_ssize_t n, double floor, Lane* lane, double* gains
+) noexcept nogil:
+    """Write the gains of the runs that may reach `floor`, and return the largest.
+
+    In nats, no gain exceeds the cut's chi-squared statistic, which takes no logarithm and rules out most. The lane's
+    count is the running sum at the last run's end, and its weight the weight below that.
+    """
+    cdef double total = tables.weight, unit = tables.constant, most = -INFINITY, below, second, deviation
+    cdef double first_total = tables.class_weights[0], second_total = tables.class_weights[1]
+    cdef double limit = 0.693 * floor * (first_total / total) * second_total
+    cdef double* weights = runs.weights
+    cdef const double* terms = runs.terms
+    cdef Py_ssize_t k, i, n_kept = 0
+    cdef int32_t kept[BLOCK]
+    cdef int64_t units = <int64_t>(lane.weight / unit), last_sum = lane.count
+    for k in range(n):
+        units += llabs(runs.units_below[k] - last_sum)
+        last_sum = runs.units_below[k]
+        runs.terms[2 * k], runs.terms[2 * k + 1] = below, second = units * unit, ((units + last_sum) >> 1) * unit
+        deviation = fabs(second * total - below * second_total) + 1e-15 * total * total  # Up by its rounding.
+        kept[n_kept] = <int32_t>k
+        n_kept += deviation * deviation >= limit * below * (total - below)
+    lane.count, lane.weight = last_sum, units * unit
+    if n_kept == 0:
+        return most
+    bar_all(tables, lane, gains)
+    for k in range(n_kept):
+        below, second = terms[2 * kept[k]], terms[2 * kept[k] + 1]
+        weights[6 * k], weights[6 * k + 1] = below, total - below
+        weights[6 * k + 2], weights[6 * k + 3] = second, second_total - second
+        weights[6 * k + 4], weights[6 * k + 5] = below - second, first_total - (below - second)
+    xlogx_of_all(weights, 6 * n_kept, runs.terms)
+    for k in range(n_kept):
+        i = runs.last[kept[k]]
+        gains[i * LANES] = complete_gain(
+            tables, entries, i, weights + 6 * k, terms[2] + terms[3] + terms[4] + terms[5] - terms[0] - terms[1]
+        )
+        most = max(gains[i * LANES], most)
+        terms += 6
+    return most
+
+
+cdef inline double score_many_classes(
+    const ScanTables* tables, const uint32_t* entries, Runs* runs, Py_ssize_t n, Lane* lane, double* gains
+) noexcept nogil:
+    """Write the runs' gains, and return the largest. Only the term of a run's own class changes.
+
+    The lane's sums are each class's weight below the last run's end, and its term.
+    """
+    cdef double most = -INFINITY, below, term
+    cdef double* weights = runs.weights
+    cdef Py_ssize_t k, i, c
+    for k in range(n):
+        c, below = tables.classes[entries[runs.last[k]] & SLOT], runs.units_below[k] * tables.constant
+        weights[4 * k + 2] = lane.sums[2 * c] = lane.sums[2 * c] + (below - lane.weight)
+        weights[4 * k + 3] = tables.class_weights[c] - weights[4 * k + 2]
+        weights[4 * k], weights[4 * k + 1], lane.weight = below, tables.weight - below, below
+    bar_all(tables, lane, gains)
+    xlogx_of_all(weights, 4 * n, runs.terms)
+    for k in range(n):
+        i = runs.last[k]
+        c, term = tables.classes[entries[i] & SLOT], runs.terms[4 * k + 2] + runs.terms[4 * k + 3]
+        lane.terms += term - lane.sums[2 * c + 1]
+        lane.sums[2 * c + 1] = term
+        term = complete_gain(tables, entries, i, weights + 4 * k, lane.terms - runs.terms[4 * k] - runs.terms[4 * k + 1])
+        gains[i * LANES], most = term, max(term, most)
+    return most
+
+
+cdef inline double scan_list(ScanTables tables, const ScanTask* task, Py_ssize_t which, bint has_two) noexcept nogil:
+    """Return a lane's largest gain. Unless that is -inf, write its gains."""
+    cdef const uint32_t* entries = task.lists[which]
+    cdef double* gains = task.gains + which
+    cdef double most = -INFINITY
+    cdef Py_ssize_t start = 0, n, c
     cdef Runs runs
-    for c in range(tables.n_classes):
-        class_below[c], class_terms[c] = 0, tables.lookup[c]
+    cdef Lane lane
+    runs.units = lane.count = 0
+    lane.terms, lane.other_terms, lane.weight, lane.sums = 0, 0, 0, tables.lane_sums
+    for c in range(0 if has_two else tables.n_classes):
+        lane.sums[2 * c], lane.sums[2 * c + 1] = 0, tables.lookup[c]
     while start < tables.n_rows - 1:
-        stop = min(start + BLOCK, tables.n_rows - 1)
-        if are_plain:
-            n = find_runs(&tables, entries, start, stop, True, &units_below, &runs, gains)
+        if tables.may_skip_runs and not task.has_ties:
+            n = find_runs(&tables, entries, start, True, has_two, &runs)
         else:
-            n = find_runs(&tables, entries, start, stop, False, &units_below, &runs, gains)
-        for k in range(n):
-            c, below = tables.classes[entries[runs.last[k]] & SLOT], runs.units_below[k] * tables.constant
-            runs.weights[4 * k] = class_below[c] = class_below[c] + (below - last_below)
-            runs.weights[4 * k + 1] = tables.class_weights[c] - runs.weights[4 * k]
-            runs.weights[4 * k + 2], runs.weights[4 * k + 3], last_below = below, tables.weight - below, below
-        xlogx_of_all(runs.weights, 4 * n, runs.terms)
-        for k in range(n):
-            i = runs.last[k]
-            c, term = tables.classes[entries[i] & SLOT], runs.terms[4 * k] + runs.terms[4 * k + 1]
-            terms += term - class_terms[c]
-            class_terms[c] = term
-            gain = terms - runs.terms[4 * k + 2] - runs.terms[4 * k + 3] + tables.cut_offsets[i]
-            if not are_plain:
-                gain += PENALTY[are_tied(entries[i], entries[i + 1])]
-                gain += lightness_penalty(&tables, runs.weights[4 * k + 2], runs.weights[4 * k + 3])
-            gains[i * LANES], most = gain, max(gain, most)
-        start = stop
+            n = find_runs(&tables, entries, start, False, has_two, &runs)
+        if has_two:
+            most = max(most, score_two_classes(&tables, entries, &runs, n, max(task.floor, 0.0), &lane, gains))
+        else:
+            most = max(most, score_many_classes(&tables, entries, &runs, n, &lane, gains))
+        start += BLOCK
     return most
 
 
 cdef void scan_runs(const ScanTables* tables, ScanTask* task) noexcept nogil:
     cdef Py_ssize_t k
     for k in range(task.n_lists):
-        task.largest[k] = scan_list(
-            tables[0], task.lists[k], tables.may_skip_runs and not task.has_ties, task.gains + k
-        )
+        if tables.n_classes == 2:
+            task.largest[k] = scan_list(tables[0], task, k, True)
+        else:
+            task.largest[k] = scan_list(tables[0], task, k, False)

@@ -1,6 +1,6 @@
 """The error rate. A side costs its weight less that of its largest class, which is its term."""
 
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
 
 from dtcore.kernels.common.memory cimport reserve
@@ -15,9 +15,6 @@ from dtcore.kernels.search.state cimport Search
 include "classes.pxi"
 include "../search/bounds.pxi"
 include "../search/lanes.pxi"
-
-cdef enum:
-    LARGEST_BELOW, LARGEST_ABOVE  # An edge's terms.
 
 
 cdef class ErrorRate(Criterion):
@@ -48,13 +45,18 @@ cdef inline double edge_gain(const EdgeTotals* totals, Edge* edge) noexcept nogi
     cdef Py_ssize_t c
     for c in range(totals.n_sums):
         below, above = max(below, edge.sums[c]), max(above, totals.sums[c] - edge.sums[c])
-    edge.terms[LARGEST_BELOW], edge.terms[LARGEST_ABOVE] = below, above
     return below + above - totals.side.terms[0]
 
 
 cdef inline double gain_bound(const EdgeTotals* totals, const Edge* first, const Edge* last) noexcept nogil:
-    """Each side's largest class is at most what it is with all the rows between the edges on that side."""
-    return last.terms[LARGEST_BELOW] + first.terms[LARGEST_ABOVE] - totals.side.terms[0]
+    """A cut gains only if its sides' largest classes differ. Each does best with all its rows between the edges."""
+    cdef double below = -INFINITY, above = -INFINITY, most = totals.side.terms[0], own_below, own_above
+    cdef Py_ssize_t c
+    for c in range(totals.n_sums):  # Pair each class with the best of those before it.
+        own_below, own_above = last.sums[c], totals.sums[c] - first.sums[c]
+        most = max(most, own_below + above, below + own_above)
+        below, above = max(below, own_below), max(above, own_above)
+    return most - totals.side.terms[0]
 
 
 # The scan of presorted lists. The largest class of a side that only grows costs O(1) a row, so each lane first goes

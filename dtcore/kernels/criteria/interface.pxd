@@ -73,6 +73,7 @@ cdef class Criterion:
     cdef int (*bound_column)(
         Search search, const Histogram* histogram, const Column* column, double* floor, ColumnBounds* bounds
     ) except -1 nogil
+    cdef int32_t least_bounded_codes  # from which bounds pay on a column with no mixed bin; 0 for the usual
     cdef int (*prepare_scan)(Search search, ScanTables* tables) except -1 nogil
     cdef void (*scan_lists)(const ScanTables* tables, ScanTask* task) noexcept nogil
 

@@ -54,8 +54,14 @@ cdef struct ColumnLevels:
     double shift            # the node's center less the table's
 
 
+ctypedef fused count_t:  # of the numbers in a bin
+    int32_t
+    double
+
+
 cdef enum BinForm:
     CLASS_COUNTS            # an int32 for each class; for unweighted rows
+    WHOLE_WEIGHTS           # int32s: each class, then the number of rows
     CLASS_WEIGHTS           # doubles: each class, then the number of rows
     TARGET_SUMS             # doubles: the statistics, the squared error about the center, the weight, the rows
 
@@ -94,8 +100,12 @@ cdef inline Statistic centered(const ColumnLevels* levels, const Level* level, P
     return statistic
 
 
+cdef inline bint has_integers(const Histogram* histogram) noexcept nogil:
+    return histogram.form <= WHOLE_WEIGHTS
+
+
 cdef inline size_t bin_size(const Histogram* histogram) noexcept nogil:
-    return histogram.width * (sizeof(int32_t) if histogram.form == CLASS_COUNTS else sizeof(double))
+    return histogram.width * (sizeof(int32_t) if has_integers(histogram) else sizeof(double))
 
 
 cdef inline double bin_weight(const Histogram* histogram, const double* sums) noexcept nogil:

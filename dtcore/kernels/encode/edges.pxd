@@ -42,14 +42,41 @@ cdef inline int32_t cell_of(double value, GridScale scale) noexcept nogil:
     return <int32_t>(value if value < scale.last_cell else scale.last_cell)
 
 
+cdef inline int32_t list_integers(const Pair* sample, int32_t n, double* lower) noexcept nogil:
+    """If the values are few integers, close together, write them in order and return how many; else 0. It sorts none."""
+    cdef uint8_t is_met[2 * MAX_CODES]
+    cdef double least = sample[0].value - MAX_CODES
+    cdef int32_t i, place, n_codes = 0
+    if not fabs(least) < 1 << 30 or least != <int32_t>least:
+        return 0
+    memset(is_met, 0, sizeof(is_met))
+    for i in range(n):
+        if not least <= sample[i].value < least + 2 * MAX_CODES or <int32_t>sample[i].value != sample[i].value:
+            return 0
+        is_met[<int32_t>(sample[i].value - least)] = True
+    for place in range(2 * MAX_CODES):
+        n_codes += is_met[place]
+    if n_codes > MAX_CODES:
+        return 0
+    for place in range(2 * MAX_CODES):
+        if is_met[place]:
+            lower[0] = least + place
+            lower += 1
+    return n_codes
+
+
 cdef inline int32_t place_edges(Pair* sample, int32_t n, double* lower, uint8_t* exact) noexcept nogil:
-    """Write the bins' least values and return their number. Sorts the sample, which needs room for 2n pairs.
+    """Write the bins' least values and return their number. May sort the sample, which needs room for 2n pairs.
 
     If the values are few enough, each gets its own bin and `exact` is set. Otherwise the bins get about equal shares.
     """
     cdef int32_t i, n_equal, n_codes = 0, n_distinct = 0
     cdef double next_edge = 0  # The position in the sample at which the next bin is due.
     cdef bint is_common
+    cdef int32_t n_integers = list_integers(sample, n, lower)
+    if n_integers:
+        exact[0] = True
+        return n_integers
     sort_pairs(sample, n)
     for i in range(n):
         n_distinct += i == 0 or sample[i].value != sample[i - 1].value

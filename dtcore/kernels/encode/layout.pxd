@@ -27,6 +27,8 @@ cdef struct Column:
     bint is_float32
     const uint16_t* ranks   # of those values, with MISSING_RANK for none; NULL unless they were ranked
     Py_ssize_t rank_stride
+    const double* by_rank   # the distinct values, and then NaN
+    Py_ssize_t n_ranks
 
 
 # Each row's items, rising. Without `start` a row has one item, and -1 stands for the last.
@@ -59,9 +61,16 @@ cdef class BoundLayout:
     cdef list arrays
 
 
-cdef inline double raw_value(const Column* column, int32_t row_id) noexcept nogil:
+cdef inline double stored_value(const Column* column, int32_t row_id) noexcept nogil:
     cdef const char* address = column.raw + row_id * column.stride
     return (<const float*>address)[0] if column.is_float32 else (<const double*>address)[0]
+
+
+cdef inline double raw_value(const Column* column, int32_t row_id) noexcept nogil:
+    """The same, through the ranks if there are any, since they are likelier to be in the cache."""
+    if column.ranks == NULL:
+        return stored_value(column, row_id)
+    return column.by_rank[min(<Py_ssize_t>column.ranks[row_id * column.rank_stride], column.n_ranks)]
 
 
 cdef inline double code_value(const Column* column, int32_t code) noexcept nogil:

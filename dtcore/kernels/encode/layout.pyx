@@ -66,10 +66,12 @@ cdef class BoundLayout:
         column.is_float32 = floating is float
         self.needs_row_ids = True
 
-    def set_ranks(self, int32_t index, const uint16_t[:] ranks):
-        """Give a column with mixed codes the rank of each row's value among the distinct ones; 65,535 is missing."""
-        self.arrays.append(ranks)
-        self.layout.columns[index].ranks, self.layout.columns[index].rank_stride = &ranks[0], ranks.strides[0] // 2
+    def set_ranks(self, int32_t index, const uint16_t[:] ranks, const double[::1] by_rank):
+        """Give a column with mixed codes each row's rank, or 65,535 if it is missing. `by_rank` ends with NaN."""
+        cdef Column* column = &self.layout.columns[index]
+        self.arrays += [ranks, by_rank]
+        column.ranks, column.rank_stride = &ranks[0], ranks.strides[0] // 2
+        column.by_rank, column.n_ranks = &by_rank[0], by_rank.shape[0] - 1
 
     def set_group(
         self, int32_t index, Holds holds, int32_t n_codes, const int64_t[::1] start, const int32_t[::1] items,

@@ -122,6 +122,7 @@ cdef class Worker:
         self.tree, self.journal = tree, Journal(tree.criterion.counts_classes)
         self.search = kind(tree.columns, tree.criterion)
         self.search.bind(&tree.columns.layout, options, tree.limits, tree.criterion.n_statistics)
+        self.search.histograms.has_whole_weights = options.whole_weights
         self.splitter = Splitter(self.search, self.journal)
 
     cdef Node* new_node(self, Node node) except NULL nogil:

@@ -30,4 +30,4 @@ cdef struct EdgeTotals:
 cdef struct ColumnBounds:
     double* by_bin          # no cut in the bin or at its edges scores more; NaN at the start of a run ruled out whole
     double most             # of those
-    bint has_known_rows
+    bint may_vary

@@ -22,7 +22,7 @@ from libc.string cimport memset
 
 from dtcore.kernels.common.logarithm cimport TABULATED
 from dtcore.kernels.common.memory cimport reserve
-from dtcore.kernels.criteria.statistics cimport CLASS_COUNTS, MAX_TERMS, Histogram, Side, bare_side, bin_weight
+from dtcore.kernels.criteria.statistics cimport MAX_TERMS, Histogram, Side, bare_side, bin_weight, has_integers
 from dtcore.kernels.encode.layout cimport Column
 from dtcore.kernels.search.bounds cimport RUN, ColumnBounds, Edge, EdgeTotals
 from dtcore.kernels.search.histogram cimport add_bins
@@ -130,7 +130,7 @@ cdef int bound_column(
     cdef EdgeTotals totals
     totals.sums, totals.n_sums, totals.magnitude = missing + size, n_sums, histogram.magnitude
     totals.node = search.node
-    totals.tabulated = histogram.form == CLASS_COUNTS and search.node.rows.n < TABULATED
+    totals.tabulated = has_integers(histogram) and search.node.weight < TABULATED
     for k in range(n_edges):
         edges[k].sums = missing + 2 * (k + 1) * size
         edges[k].terms = edges[k].sums + size
@@ -143,8 +143,8 @@ cdef int bound_column(
             histogram, column.first_bin + run * RUN, min(<int32_t>RUN, column.n_codes - run * RUN),
             edges[run].sums, edges[run + 1].sums,
         )
-    bounds.most, bounds.has_known_rows = -INFINITY, missing[n_sums] < search.node.rows.n
-    if not bounds.has_known_rows:
+    bounds.most, bounds.may_vary = -INFINITY, missing[n_sums] < search.node.rows.n
+    if not bounds.may_vary:
         return 0
 
     cdef bint divides_missing = missing[n_sums] > 0 and not search.options.fractional

@@ -14,6 +14,7 @@ cdef class HistogramCounter:
     cdef Criterion criterion
     cdef LevelCounter levels
     cdef int32_t n_threads          # that may share a pass over a node
+    cdef bint has_whole_weights     # as in the tree's options
     cdef int32_t* place_in_bin      # by class
     cdef const Column** byte_columns
     cdef char* spare_bins

@@ -7,11 +7,12 @@ from libc.string cimport memset
 
 from dtcore.kernels.common.memory cimport allocate, release, reserve
 from dtcore.kernels.common.parallel cimport count_parts, part_start, run_parts
-from dtcore.kernels.common.rows cimport slice_rows
+from dtcore.kernels.common.rows cimport slice_rows, weight_of
 from dtcore.kernels.common.vectors cimport USES_AVX2, avx2_void, inlined_void
 from dtcore.kernels.criteria.interface cimport most_statistics
 from dtcore.kernels.criteria.statistics cimport (
-    CLASS_COUNTS, CLASS_WEIGHTS, MAX_TERMS, TARGET_SUMS, Level, LevelTable, Statistic, bin_size, bin_weight,
+    CLASS_COUNTS, CLASS_WEIGHTS, MAX_TERMS, TARGET_SUMS, WHOLE_WEIGHTS, Level, LevelTable, Statistic, bin_size,
+    bin_weight, count_t, has_integers,
 )
 from dtcore.kernels.encode.layout cimport BoundLayout, code_value
 from dtcore.kernels.search.levels cimport begin_table, next_level
@@ -21,10 +22,6 @@ cdef enum:
     MAX_PARTS = 64
     BLOCK = 512  # rows whose codes stay in the first-level cache while four columns at a time are counted
     MAX_TARGET_WIDTH = MAX_TERMS + 3
-
-ctypedef fused count_t:
-    int32_t
-    double
 
 
 cdef struct CountingJob:
@@ -65,24 +62,22 @@ cdef inline void add_class_counts(
                 (<int32_t*>bins[k])[codes[k][i * stride] * width + places[i]] += sign
 
 
-cdef inline void add_weight(double* bin, Py_ssize_t place, Py_ssize_t last, double weight, double sign) noexcept nogil:
-    bin[place] += weight
-    bin[last] += sign
-
-
-cdef void add_class_weights(
+cdef inline void add_class_weights(
     void** bins, const uint8_t** codes, int n_columns, const int32_t* places, const Rows* rows, Py_ssize_t width,
-    double sign,
+    count_t sign,
 ) noexcept nogil:
-    """Columns side by side hide the wait for a bin that was just added to."""
-    cdef Py_ssize_t n = rows.n, stride = rows.width, i, k, place
+    cdef Py_ssize_t n = rows.n, stride = rows.width, i, j, place
     cdef const double* weights = rows.weights
-    cdef double weight
+    cdef count_t weight
+    cdef count_t* found[4]
     for i in range(n):
-        place, weight = places[i], sign * weights[i]
-        for k in range(4):
-            if k < n_columns:
-                add_weight(<double*>bins[k] + codes[k][i * stride] * width, place, width - 1, weight, sign)
+        place, weight = places[i], <count_t>weights[i] * sign
+        for j in range(4):
+            found[j] = <count_t*>bins[j] + codes[j][i * stride] * width
+        for j in range(4):
+            if j < n_columns:
+                found[j][place] += weight
+                found[j][width - 1] += sign
 
 
 cdef inline inlined_void add_target_sums(
@@ -157,7 +152,11 @@ cdef void count_part(void* context, int32_t part, int32_t n_parts) noexcept nogi
                     add_target_sums(bins, codes, n_lanes, row_bins, &block, MAX_TARGET_WIDTH)
                 else:
                     add_target_sums(bins, codes, n_lanes, row_bins, &block, width)
+            elif histogram.form == CLASS_WEIGHTS and width == 3:
+                add_class_weights(bins, codes, n_lanes, places, &block, 3, <double>sign)
             elif histogram.form == CLASS_WEIGHTS:
+                add_class_weights(bins, codes, n_lanes, places, &block, width, <double>sign)
+            elif histogram.form == WHOLE_WEIGHTS:
                 add_class_weights(bins, codes, n_lanes, places, &block, width, sign)
             elif width == 2:
                 add_class_counts(bins, codes, n_lanes, places, &block, 2, sign)
@@ -200,8 +199,10 @@ cdef inline double sum_bins(
 cdef void add_bins(const Histogram* histogram, int32_t first, int n, const double* base, double* out) noexcept nogil:
     """Write `base` plus n bins to `out`. Both are n_sums doubles and then the rows, and they may be the same."""
     cdef Py_ssize_t width = histogram.width
-    if histogram.form != CLASS_COUNTS:
+    if not has_integers(histogram):
         sum_bins(<const double*>histogram.bins + first * width, n, width, base, out)
+    elif histogram.form == WHOLE_WEIGHTS:
+        sum_bins(<const int32_t*>histogram.bins + first * width, n, width, base, out)
     elif width == 2 and n == 16:
         out[2] = base[2] + sum_bins(<const int32_t*>histogram.bins + first * width, 16, 2, base, out)
     else:
@@ -252,7 +253,8 @@ cdef class HistogramCounter:
         if like != NULL:
             head = like[0]
         else:
-            head.form = CLASS_COUNTS if node.rows.weights == NULL else CLASS_WEIGHTS
+            head.form = WHOLE_WEIGHTS if self.has_whole_weights else CLASS_WEIGHTS
+            head.form = CLASS_COUNTS if node.rows.weights == NULL else head.form
             head.form = head.form if self.criterion.counts_classes else TARGET_SUMS
             head.n_statistics, head.n_sums = node.n_statistics, doubles_per_bin(self.criterion, node) - 1
             head.width, head.center = head.n_sums + (head.form != CLASS_COUNTS), node.center
@@ -300,12 +302,15 @@ cdef class HistogramCounter:
         cdef Py_ssize_t width = histogram.width, i, k
         cdef double row_bin[MAX_TARGET_WIDTH]
         cdef double* bin
+        cdef int32_t* counts
         cdef Rows row
         place_classes(self.place_in_bin, histogram)
         for i in range(n):
-            if histogram.form == CLASS_COUNTS:
-                k = self.place_in_bin[rows.labels[pairs[i].index]]
-                (<int32_t*>histogram.bins)[pairs[i].bucket * width + k] += 1
+            if has_integers(histogram):
+                counts = <int32_t*>histogram.bins + pairs[i].bucket * width
+                counts[self.place_in_bin[rows.labels[pairs[i].index]]] += <int32_t>weight_of(rows, pairs[i].index)
+                if histogram.form == WHOLE_WEIGHTS:
+                    counts[width - 1] += 1
                 continue
             bin = <double*>histogram.bins + pairs[i].bucket * width
             if histogram.form == CLASS_WEIGHTS:
@@ -328,7 +333,7 @@ cdef class HistogramCounter:
             if column.byte >= 0:
                 start = <Py_ssize_t>column.first_bin * histogram.width
                 stop = start + <Py_ssize_t>(column.n_codes + 1) * histogram.width
-                if histogram.form == CLASS_COUNTS:
+                if has_integers(histogram):
                     subtract_range(<int32_t*>histogram.bins, <const int32_t*>bins, start, stop)
                 else:
                     subtract_range(<double*>histogram.bins, <const double*>bins, start, stop)

@@ -53,6 +53,7 @@ cdef struct ScanTask:
     const uint32_t* lists[LANES]
     Py_ssize_t n_lists
     bint has_ties
+    double floor                # no cut that gains less matters
     double* gains               # written: cuts x LANES, with -inf for a cut that is barred or cannot be the best
     double largest[LANES]       # written
 

@@ -87,6 +87,7 @@ cdef void run_jobs(ListScanner scanner, Search search, Py_ssize_t n_jobs) noexce
     cdef ScanTask task
     cdef Py_ssize_t k
     while job < end and not is_settled(search, job.column):  # The columns rise, so all later ones are settled too.
+        task.floor = search.best_least - 4 * search.tolerance
         scanner.scan(job, end - job, &task)
         for k in range(task.n_lists):
             search.column = job.column

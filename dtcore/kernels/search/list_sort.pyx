@@ -12,7 +12,7 @@ from libc.string cimport memset
 from dtcore.kernels.common.memory cimport reserve
 from dtcore.kernels.common.sorting cimport sort_keys, sort_pairs
 from dtcore.kernels.common.vectors cimport USES_AVX2
-from dtcore.kernels.encode.layout cimport MAX_BINS, raw_value
+from dtcore.kernels.encode.layout cimport MAX_BINS, stored_value
 from dtcore.kernels.search.lanes cimport MISSING_RANK, SLOT, are_tied, is_missing
 
 cdef extern from "dtcore/kernels/common/network.h" nogil:
@@ -54,11 +54,11 @@ cdef inline uint32_t coarse_key(double value, KeyScale scale) noexcept nogil:
 
 
 cdef inline KeyScale write_value_keys(const Rows* rows, Column column, double* values, uint32_t* keys) noexcept nogil:
-    """Also writes each row's value."""
+    """For a column without ranks. Also writes each row's value."""
     cdef double value, low = INFINITY, high = -INFINITY, missing = MISSING_RANK
     cdef int32_t i, n = rows.n
     for i in range(n):
-        values[i] = value = raw_value(&column, rows.ids[i])
+        values[i] = value = stored_value(&column, rows.ids[i])
         low, high = value if value < low else low, value if value > high else high
     cdef KeyScale scale = KeyScale(low, (MISSING_RANK - 1) / (high - low))
     if 0 < scale.keys_per_unit < INFINITY:

@@ -25,6 +25,9 @@ from dtcore.kernels.search.presorted cimport MAX_LISTED_ROWS, leave_lists
 from dtcore.kernels.search.state cimport beats, direction_of, has_rows_for, is_settled, is_too_light, mark_constant
 
 
+import os
+cdef double TUNE = float(os.environ.get("TUNE", 1))
+
 cdef inline bint has_bounds(NodeSearch self) noexcept nogil:
     return self.criterion.bound_column != NULL and not self.needs_every_cut
 
@@ -129,12 +132,12 @@ cdef class NodeSearch(Search):
         """Point the search at a node, with no best query yet."""
         if node.list_generation != self.lists.generation:
             leave_lists(node)
-        self.node, self.whole_weights = node, node.rows.weights == NULL
+        self.node, self.whole_weights = node, node.rows.weights == NULL or self.options.whole_weights
         self.weight_aside = self.opener.n_opened = 0
         self.best.asks, self.best.column = ASKS_NOTHING, -1
         self.best_least = self.best_most = -INFINITY
         self.gain_per_weight = INFINITY
-        if self.criterion.gain_per_weight != NULL:
+        if self.criterion.gain_per_weight != NULL and (self.layout.n_groups or not self.layout.has_only_numbers):
             self.gain_per_weight = self.criterion.gain_per_weight(node)
         self.criterion.begin_node(self)
         if self.criterion.needs_gain and not self.options.max_features:
@@ -174,7 +177,7 @@ cdef class NodeSearch(Search):
         if self.options.max_depth - node.depth <= 2:  # Too few splits remain to repay the sorting of lists.
             n_bins /= 3
         # Times are flat from half to one and a half times this.
-        return node.rows.n * n_bytes > n_bins * doubles_per_bin(self.criterion, node)
+        return node.rows.n * n_bytes > TUNE * n_bins * doubles_per_bin(self.criterion, node)
 
     cdef const LevelTable* group_table(self, int32_t group) except NULL nogil:
         """The node's table of a group, counted now unless it was inherited."""
@@ -218,7 +221,7 @@ cdef class NodeSearch(Search):
         cdef const Column* column
         cdef ColumnLevels levels
         cdef double floor = -INFINITY
-        cdef int32_t j, turn, likeliest = 0
+        cdef int32_t j, turn, likeliest = 0, least_codes = self.criterion.least_bounded_codes or RUN + 1
         reserve(&self.column_bounds, n_columns)
         reserve(&self.bin_bounds, self.layout.n_bins)
         cdef ColumnBounds* bounds = self.column_bounds
@@ -227,10 +230,10 @@ cdef class NodeSearch(Search):
             bounds[j].most = -INFINITY
             if column.byte < 0:
                 continue
-            if has_bounds(self) and column.holds == NUMBERS and (column.mixed != NULL or column.n_codes > RUN):
+            if has_bounds(self) and column.holds == NUMBERS and (column.mixed != NULL or column.n_codes >= least_codes):
                 floor, bounds[j].by_bin = floor_of(self, floor), self.bin_bounds + column.first_bin
                 self.criterion.bound_column(self, node.histogram, column, &floor, &bounds[j])
-                if not bounds[j].has_known_rows:
+                if not bounds[j].may_vary:
                     mark_constant(self, columns[j])
                 likeliest = j if bounds[j].most > bounds[likeliest].most else likeliest
             elif column.mixed != NULL:

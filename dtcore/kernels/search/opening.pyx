@@ -87,10 +87,11 @@ cdef void fetch_values(void* context, int32_t part, int32_t n_parts) noexcept no
     cdef const int32_t* found = job.found_rows + part_start(rows.n, part, n_parts)
     cdef Pair* pairs = job.row_values + job.ends[part]
     cdef Py_ssize_t i, n = job.ends[part + 1] - job.ends[part]
-    for i in range(min(n, <Py_ssize_t>AHEAD)):
+    cdef Py_ssize_t n_ahead = n if column.ranks == NULL else 0
+    for i in range(min(n_ahead, <Py_ssize_t>AHEAD)):
         prefetch(column.raw + rows.ids[found[i]] * column.stride)
     for i in range(n):
-        if i + AHEAD < n:
+        if i + AHEAD < n_ahead:
             prefetch(column.raw + rows.ids[found[i + AHEAD]] * column.stride)
         pairs[i].value = raw_value(&column, rows.ids[found[i]])
         pairs[i].index, pairs[i].bucket = found[i], rows.codes[<Py_ssize_t>found[i] * rows.width + column.byte]
@@ -149,6 +150,7 @@ cdef int32_t refine(
     cdef char* bins = <char*>(fine + 1)
     cdef Pair* pairs = opener.row_values
     cdef ColumnBounds bounds
+    cdef Pair pair
     cdef int32_t i, code, n_kept = 0
     fine.column, fine.histogram = column[0], histogram[0]
     fine.column.n_codes, fine.column.first_bin = column.n_codes * RUN, 0
@@ -168,8 +170,9 @@ cdef int32_t refine(
     for i in range(fine.column.n_codes):
         fine.is_open[i] &= is_open[i // RUN]
     for i in range(n):
-        pairs[n_kept] = pairs[i]
-        n_kept += fine.is_open[pairs[i].bucket]
+        pair = pairs[i]  # Read after the store, it would wait for that.
+        pairs[n_kept] = pair
+        n_kept += fine.is_open[pair.bucket]
     return n_kept
 
 

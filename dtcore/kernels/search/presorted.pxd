@@ -41,6 +41,8 @@ cdef inline uint32_t* entries_of(PresortedLists lists, const Node* node, int32_t
 cdef inline double entry_value(PresortedLists lists, int32_t column, uint32_t entry) noexcept nogil:
     """Where no code is mixed, the ranks are the codes."""
     cdef const Column* source = &lists.layout.columns[column]
+    if source.ranks != NULL:
+        return source.by_rank[entry >> 16]
     return source.lower[entry >> 16] if source.mixed == NULL else raw_value(source, lists.row_ids[entry & SLOT])
 
 

@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from dtcore.kernels.common.memory cimport allocate_zeros, release, reserve
 from dtcore.kernels.common.random cimport scramble
@@ -17,41 +17,53 @@ from dtcore.kernels.search.node cimport Node
 from dtcore.kernels.search.node_search cimport NodeSearch
 from dtcore.kernels.search.presorted cimport MAX_LISTED_ROWS, leave_lists
 from dtcore.kernels.search.sparse_sample cimport SparseSampler
-from dtcore.kernels.search.state cimport mark_constant
 
 cdef enum:
     SORTING_COST = 4  # of sorting a small node's column, against keeping it sorted through a split
     COUNTING_COST = 8  # of counting a sparse column afresh, against inheriting its counts
-    SMALL_NODE = 16  # Up to so many rows, too few nodes lie below to repay a pass that finds all constant columns.
 
 
 cdef inline bint is_one_value(const Column* column, uint8_t code) noexcept nogil:
     return column.mixed == NULL or code == column.n_codes or not column.mixed[code]
 
 
-cdef bint has_one_value(const Rows* rows, const Column* column) noexcept nogil:
-    """Whether a byte column's codes show that all rows agree. Reads only until two differ."""
+cdef inline bint looks_constant(const Rows* rows, const Column* column) noexcept nogil:
+    """Whether five rows, spread over the node, have one value in a byte column."""
     cdef const uint8_t* codes = rows.codes + column.byte
-    cdef Py_ssize_t width = rows.width, n = rows.n, start = 1, i
-    cdef uint8_t differs = 0
-    while start < n and not differs:
-        for i in range(start, min(start + 8, n)):
-            differs |= codes[i * width] ^ codes[0]
-        start += 8
-    return not differs and is_one_value(column, codes[0])
+    cdef Py_ssize_t step = <Py_ssize_t>((rows.n - 1) // 4) * rows.width
+    cdef uint8_t first = codes[0]
+    cdef uint8_t differs = (codes[step] ^ first) | (codes[2 * step] ^ first) | (codes[3 * step] ^ first)
+    return (differs | (codes[4 * step] ^ first) == 0) and is_one_value(column, first)
 
 
-cdef inline void compare_rows(const Rows* rows, Py_ssize_t first_byte, size_t size, uint8_t* differs) noexcept nogil:
-    """For `size` bytes, at most 32, write the bits in which any row's codes differ from the first row's."""
-    cdef uint64_t[4] first = [0, 0, 0, 0], row = [0, 0, 0, 0], bits = [0, 0, 0, 0]
-    cdef const uint8_t* codes = rows.codes + first_byte
-    cdef Py_ssize_t i, k
-    memcpy(first, codes, size)
+cdef inline void or_differences(uint8_t* bits, const uint8_t* these, const uint8_t* those, size_t size) noexcept nogil:
+    cdef uint64_t[2] found = [0, 0], a = [0, 0], b = [0, 0]
+    memcpy(found, bits, size)
+    memcpy(a, these, size)
+    memcpy(b, those, size)
+    found[0], found[1] = found[0] | (a[0] ^ b[0]), found[1] | (a[1] ^ b[1])
+    memcpy(bits, found, size)
+
+
+cdef inline void compare_rows(const Rows* rows, Py_ssize_t first_byte, Py_ssize_t size, uint8_t* differs) noexcept nogil:
+    """For four pieces of `size` bytes, at most 16, write the bits in which any row's codes differ from the first's.
+
+    The pieces that would pass the end of the row overlap the one before.
+    """
+    cdef uint8_t first[4][16]
+    cdef uint8_t bits[4][16]
+    cdef Py_ssize_t starts[4]
+    cdef const uint8_t* codes = rows.codes
+    cdef Py_ssize_t width = rows.width, i, piece, k
+    for piece in range(4):
+        starts[piece] = min(first_byte + piece * size, width - size)
+        memcpy(first[piece], codes + starts[piece], size)
+        memset(bits[piece], 0, size)
     for i in range(1, rows.n):
-        memcpy(row, codes + i * rows.width, size)
-        for k in range(4):
-            bits[k] |= row[k] ^ first[k]
-    memcpy(differs + first_byte, bits, size)
+        for piece in range(4):
+            or_differences(bits[piece], codes + i * width + starts[piece], first[piece], size)
+    for piece in range(4):
+        memcpy(differs + starts[piece], bits[piece], size)
 
 
 cdef inline bint is_sparse(const Layout* layout, int32_t column) noexcept nogil:
@@ -67,6 +79,7 @@ cdef class SampledSearch(NodeSearch):
     cdef Pair* waiting              # the columns not drawn: their turn, and each one's number
     cdef int32_t* first_levels      # by column: where a sparse one's levels begin
     cdef SparseSampler sampler
+    cdef bint has_compared_rows     # whether all byte columns that are constant at the node are marked
 
     def __cinit__(self, BoundLayout columns not None, criterion):
         self.is_drawn = <uint8_t*>allocate_zeros(columns.layout.n_columns)
@@ -94,6 +107,7 @@ cdef class SampledSearch(NodeSearch):
             and not self.wants_histogram(node, node.active, node.n_active)
         ):
             self.lists.build(node, node.active, node.n_active)
+        self.has_compared_rows = False
         self.draw()
         reserve(&self.chosen, node.n_active)
         cdef int32_t* chosen = self.chosen
@@ -150,23 +164,21 @@ cdef class SampledSearch(NodeSearch):
         cdef Node* node = self.node
         cdef const Column* column
         cdef int32_t* chosen = self.chosen
-        cdef int32_t j, n_varying = n
+        cdef int32_t j, candidate, n_varying = n
         cdef bint was_listed
         if self.lists.serves_one_node:
             leave_lists(node)
         if not node.list_generation and node.rows.n > FEW_ROWS:
+            for j in range(n if not self.has_compared_rows else 0):
+                column = &self.layout.columns[chosen[j]]
+                if column.byte >= 0 and looks_constant(&node.rows, column):
+                    self.mark_constant_bytes()  # Others likely are too, and each would be drawn further down.
+                    break
+        if self.has_compared_rows:
             n_varying = 0
             for j in range(n):
-                column = &self.layout.columns[chosen[j]]
-                if self.is_constant[chosen[j]]:
-                    continue
-                if column.byte < 0 or not has_one_value(&node.rows, column):
-                    chosen[n_varying] = chosen[j]
-                    n_varying += 1
-                elif node.rows.n > SMALL_NODE:  # Others are likely constant too, and each would be drawn further down.
-                    self.mark_constant_bytes()
-                else:
-                    mark_constant(self, chosen[j])
+                chosen[n_varying] = candidate = chosen[j]
+                n_varying += not self.is_constant[candidate]
         if n_varying:
             was_listed = node.list_generation != 0
             self.search_columns(chosen, n_varying)
@@ -204,7 +216,7 @@ cdef class SampledSearch(NodeSearch):
         cdef const LevelTable* sparse = NULL
         if self.layout.sparse_group >= 0:
             sparse = self.group_table(self.layout.sparse_group)
-        if self.node.rows.n <= SMALL_NODE:
+        if not self.has_compared_rows:
             self.mark_constant_bytes()
         cdef int32_t i, column, n = self.list_others(sparse)
         sort_pairs(self.waiting, n)
@@ -225,17 +237,16 @@ cdef class SampledSearch(NodeSearch):
         cdef Py_ssize_t width = node.rows.width, j = 0
         cdef const Column* column
         reserve(&self.differing_bits, width)
-        while j + 32 <= width:
-            compare_rows(&node.rows, j, 32, self.differing_bits)
-            j += 32
-        while j + 8 <= width:
-            compare_rows(&node.rows, j, 8, self.differing_bits)
-            j += 8
-        if j < width:
-            compare_rows(&node.rows, j, 4, self.differing_bits)
+        if width < 16:
+            compare_rows(&node.rows, 0, 4, self.differing_bits)
+        while j < width and width >= 16:
+            compare_rows(&node.rows, j, 16, self.differing_bits)
+            j += 64
         for j in range(node.n_active):
             column = &self.layout.columns[node.active[j]]
-            if column.byte >= 0 and not self.differing_bits[column.byte]:
-                self.is_constant[node.active[j]] = is_one_value(column, node.rows.codes[column.byte])
-        self.found_constant = True
+            if column.byte >= 0:
+                self.is_constant[node.active[j]] |= (self.differing_bits[column.byte] == 0) & is_one_value(
+                    column, node.rows.codes[column.byte]
+                )
+        self.found_constant = self.has_compared_rows = True
         return 0

@@ -36,6 +36,7 @@ cdef struct Options:
     double min_impurity
     double level_cost
     double quantum              # every weight is a multiple of this
+    bint whole_weights          # whether all are whole numbers at every node, and total less than 2**31
     bint fractional             # whether a missing value goes down every branch
     bint stop_unseen
     bint random_start
@@ -56,6 +57,7 @@ cdef struct SearchScratch:
     Level* ordered_levels
     Edge* edges                 # bounds.pxi, as is the next
     double* edge_sums
+    float* edge_shares          # criteria/entropy_bins.pyx
 
 
 cdef class Search:
@@ -71,7 +73,7 @@ cdef class Search:
     cdef Side total                 # the rows that the column's queries divide
     cdef double cost                # of those rows
     cdef double weight_aside        # of the missing rows, where they are not among them
-    cdef bint whole_weights         # whether the node's rows are unweighted
+    cdef bint whole_weights         # whether the node's are all whole numbers
     cdef double tolerance           # gains closer than twice this are tied
     cdef double gain_per_weight     # the most that splitting off a unit of weight can gain
     cdef double mean_margin         # kept from a monotonic limit, so that no rounding can cross it

@@ -23,6 +23,7 @@ cdef class Search:
         free(self.total_sums)
         release(&self.listed, &self.scratch.cut_sides, &self.scratch.level_costs, &self.scratch.level_sides)
         release(&self.scratch.level_order, &self.scratch.ordered_levels, &self.scratch.edges, &self.scratch.edge_sums)
+        release(&self.scratch.edge_shares)
 
     cdef void take(self, Asks asks, double gain, double divisor) noexcept nogil:
         """Make a yes-or-no query of the column in hand the best. The caller adds its cut, levels and missing branch."""
