@@ -212,6 +212,7 @@ def _encode(binner: Binner, codes: NDArray[np.uint8], sampled: NDArray[np.int32]
         # The bins so far stay, since some were made for values that the sample did not have.
         values = np.unique([binner.lower[k, :256], *(part[k] for part in strays)])
         values = values[~np.isnan(values)]
-        binner.sample(np.array([k]), n_rows, np.ascontiguousarray(values[:: max(1, len(values) // 256)]))
+        n_sampled = n_rows if len(values) > _BYTE_CODES else 1  # Where each value gets a bin, none need be weighed.
+        binner.sample(np.array([k]), n_sampled, np.ascontiguousarray(values[:: max(1, len(values) // 256)]))
     if len(again):
         write(again)

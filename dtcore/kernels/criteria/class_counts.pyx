@@ -65,7 +65,7 @@ cdef int count_node_classes(Node* node, const Node* parent, CountScratch* scratc
 cdef void count_level_classes(
     Level* level, Statistic* out, const Rows* rows, const int32_t* chosen, double center, CountScratch* scratch
 ) noexcept nogil:
-    """Write the class weights of the level.rows chosen rows in the order met, and maybe one past them. O(rows)."""
+    """Write the class weights of the level.rows chosen rows in any order, and maybe one past them. O(rows)."""
     cdef double* weights = scratch.sums
     cdef int32_t* counts = scratch.counts
     cdef double total = 0
@@ -73,6 +73,13 @@ cdef void count_level_classes(
     if n == 1:
         total, n_classes = weight_of(rows, chosen[0]), 1
         out[0] = Statistic(rows.labels[chosen[0]], total)
+    elif rows.weights == NULL and scratch.width == 2:
+        total, label = n, 0
+        for i in range(n):
+            label += rows.labels[chosen[i]]
+        out[0], n_classes = Statistic(0, n - label), label < n
+        out[n_classes] = Statistic(1, label)
+        n_classes += label > 0
     elif rows.weights == NULL:
         total = n
         for i in range(n):

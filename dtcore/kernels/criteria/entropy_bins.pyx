@@ -66,7 +66,33 @@ cdef inline float term_of(float below, float total) noexcept nogil:
     return below * rough_log2(below) + (total - below) * rough_log2(total - below)
 
 
-cdef inline inlined_void estimate(Stretch* stretch) noexcept nogil:
+cdef inline inlined_void estimate_two(Stretch* stretch) noexcept nogil:
+    """Fill in the gains and the bounds of two classes. A bin's bound is at a corner: one class below, the other above."""
+    cdef const float* first = stretch.below
+    cdef const float* second = stretch.below + ROOM
+    cdef float first_terms[ROOM]
+    cdef float second_terms[ROOM]
+    cdef float first_total = first[stretch.n_bins] + stretch.missing[0]
+    cdef float second_total = second[stretch.n_bins] + stretch.missing[1], total = first_total + second_total
+    cdef float first_start = stretch.missing[0] if stretch.missing_are_below else 0
+    cdef float second_start = stretch.missing[1] if stretch.missing_are_below else 0
+    cdef float a, b, next_a, next_b
+    cdef Py_ssize_t n = (stretch.n_bins + 8) & ~7, k
+    for k in range(n):
+        a, b = first[k] + first_start, second[k] + second_start
+        first_terms[k], second_terms[k] = term_of(a, first_total), term_of(b, second_total)
+        stretch.gains[k] = first_terms[k] + second_terms[k] - term_of(a + b, total)
+    first_terms[n] = second_terms[n] = 0
+    for k in range(n):
+        a, b = first[k] + first_start, second[k] + second_start
+        next_a, next_b = first[k + 1] + first_start, second[k + 1] + second_start
+        stretch.bounds[k] = max(
+            first_terms[k] + second_terms[k + 1] - term_of(a + next_b, total),
+            first_terms[k + 1] + second_terms[k] - term_of(next_a + b, total),
+        )
+
+
+cdef inline inlined_void estimate_many(Stretch* stretch) noexcept nogil:
     """Fill in the gains and the bounds. No weight exceeds its total, since rounding keeps sums in order.
 
     Within a bin the term of all rows is replaced by its tangent at the middle, which lies below it. Each class's rows
@@ -103,6 +129,13 @@ cdef inline inlined_void estimate(Stretch* stretch) noexcept nogil:
             bounds[k] += max(terms[k], terms[k + 1] - slopes[k] * (below[k + 1] - below[k]))
     memcpy(stretch.gains, gains, n * sizeof(float))
     memcpy(stretch.bounds, bounds, n * sizeof(float))
+
+
+cdef inline inlined_void estimate(Stretch* stretch) noexcept nogil:
+    if stretch.n_classes == 2:
+        estimate_two(stretch)
+    else:
+        estimate_many(stretch)
 
 
 cdef avx2_void estimate_in_avx2(Stretch* stretch) noexcept nogil:

@@ -16,7 +16,7 @@ from libc.stdlib cimport llabs
 from dtcore.kernels.common.logarithm cimport xlogx, xlogx_of_all
 from dtcore.kernels.common.memory cimport reserve
 from dtcore.kernels.common.rows cimport Rows
-from dtcore.kernels.search.lanes cimport LANES, PENALTY, SLOT, Lane, are_tied, lightness_penalty
+from dtcore.kernels.search.lanes cimport LANES, PENALTY, SLOT, are_tied, lightness_penalty
 
 cdef enum:
     BLOCK = 256
@@ -32,6 +32,14 @@ cdef struct Runs:  # Those that end within a block of the list.
     int64_t units                   # below the block, and then below the next
     double weights[6 * BLOCK]       # whose logarithms they need
     double terms[6 * BLOCK]
+
+
+cdef struct Passed:  # The rows up to the end of the last run that was scored.
+    int64_t running_sum     # of two classes, as is the next
+    int64_t units
+    double weight           # of more classes, as is the next
+    double terms
+    bint has_gains          # whether any gain has been written
 
 
 cdef int prepare_runs(Search search, ScanTables* tables) except -1 nogil:
@@ -81,12 +89,12 @@ cdef inline Py_ssize_t find_runs(
     return n
 
 
-cdef inline void bar_all(const ScanTables* tables, Lane* lane, double* gains) noexcept nogil:
-    """Bar every cut of a lane, before the first is scored. Its other terms then say so."""
+cdef inline void bar_all(const ScanTables* tables, Passed* passed, double* gains) noexcept nogil:
+    """Bar every cut of a lane, before the first is scored."""
     cdef Py_ssize_t i
-    for i in range(0 if lane.other_terms else tables.n_rows - 1):
+    for i in range(0 if passed.has_gains else tables.n_rows - 1):
         gains[i * LANES] = -INFINITY
-    lane.other_terms = 1
+    passed.has_gains = True
 
 
 cdef inline double complete_gain(
@@ -98,104 +106,102 @@ cdef inline double complete_gain(
 
 
 cdef inline double score_two_classes(
-    const ScanTables* tables, const uint32_t* entries, Runs* runs, Py_ssize_t n, double floor, Lane* lane, double* gains
+    const ScanTables* tables, const uint32_t* entries, Runs* runs, Py_ssize_t n, double floor, Passed* passed, double* gains
 ) noexcept nogil:
-    """Write the gains of the runs that may reach `floor`, and return the largest.
+    """Write the gains of the runs that reach `floor`, and return the largest.
 
-    In nats, no gain exceeds the cut's chi-squared statistic, which takes no logarithm and rules out most. The lane's
-    count is the running sum at the last run's end, and its weight the weight below that.
+    In nats, no gain exceeds the cut's chi-squared statistic, which takes no logarithm and rules out most.
     """
-    cdef double total = tables.weight, unit = tables.constant, most = -INFINITY, below, second, deviation
+    cdef double total = tables.weight, unit = tables.constant, most = -INFINITY, below, second, deviation, gain
     cdef double first_total = tables.class_weights[0], second_total = tables.class_weights[1]
-    cdef double limit = 0.693 * floor * (first_total / total) * second_total
+    cdef double limit = 0.693 * max(floor, 0.0) * (first_total / total) * second_total
     cdef double* weights = runs.weights
     cdef const double* terms = runs.terms
     cdef Py_ssize_t k, i, n_kept = 0
-    cdef int32_t kept[BLOCK]
-    cdef int64_t units = <int64_t>(lane.weight / unit), last_sum = lane.count
+    cdef int64_t units = passed.units, last_sum = passed.running_sum
     for k in range(n):
         units += llabs(runs.units_below[k] - last_sum)
         last_sum = runs.units_below[k]
-        runs.terms[2 * k], runs.terms[2 * k + 1] = below, second = units * unit, ((units + last_sum) >> 1) * unit
+        below, second = units * unit, ((units + last_sum) >> 1) * unit
         deviation = fabs(second * total - below * second_total) + 1e-15 * total * total  # Up by its rounding.
-        kept[n_kept] = <int32_t>k
-        n_kept += deviation * deviation >= limit * below * (total - below)
-    lane.count, lane.weight = last_sum, units * unit
-    if n_kept == 0:
-        return most
-    bar_all(tables, lane, gains)
-    for k in range(n_kept):
-        below, second = terms[2 * kept[k]], terms[2 * kept[k] + 1]
-        weights[6 * k], weights[6 * k + 1] = below, total - below
-        weights[6 * k + 2], weights[6 * k + 3] = second, second_total - second
-        weights[6 * k + 4], weights[6 * k + 5] = below - second, first_total - (below - second)
+        if deviation * deviation >= limit * below * (total - below):
+            weights[6 * n_kept], weights[6 * n_kept + 1] = below, total - below
+            weights[6 * n_kept + 2], weights[6 * n_kept + 3] = second, second_total - second
+            weights[6 * n_kept + 4], weights[6 * n_kept + 5] = below - second, first_total - (below - second)
+            runs.last[n_kept] = runs.last[k]
+            n_kept += 1
+    passed.running_sum, passed.units = last_sum, units
     xlogx_of_all(weights, 6 * n_kept, runs.terms)
     for k in range(n_kept):
-        i = runs.last[kept[k]]
-        gains[i * LANES] = complete_gain(
-            tables, entries, i, weights + 6 * k, terms[2] + terms[3] + terms[4] + terms[5] - terms[0] - terms[1]
-        )
-        most = max(gains[i * LANES], most)
+        i, gain = runs.last[k], terms[2] + terms[3] + terms[4] + terms[5] - terms[0] - terms[1]
+        if gain + tables.cut_offsets[i] >= floor:
+            bar_all(tables, passed, gains)
+            gains[i * LANES] = complete_gain(tables, entries, i, weights + 6 * k, gain)
+            most = max(gains[i * LANES], most)
         terms += 6
     return most
 
 
 cdef inline double score_many_classes(
-    const ScanTables* tables, const uint32_t* entries, Runs* runs, Py_ssize_t n, Lane* lane, double* gains
+    const ScanTables* tables, const uint32_t* entries, Runs* runs, Py_ssize_t n, Passed* passed, double* gains
 ) noexcept nogil:
     """Write the runs' gains, and return the largest. Only the term of a run's own class changes.
 
-    The lane's sums are each class's weight below the last run's end, and its term.
+    The tables' `lane_sums` are each class's weight below the last run's end, and its term.
     """
     cdef double most = -INFINITY, below, term
     cdef double* weights = runs.weights
     cdef Py_ssize_t k, i, c
     for k in range(n):
         c, below = tables.classes[entries[runs.last[k]] & SLOT], runs.units_below[k] * tables.constant
-        weights[4 * k + 2] = lane.sums[2 * c] = lane.sums[2 * c] + (below - lane.weight)
+        weights[4 * k + 2] = tables.lane_sums[2 * c] = tables.lane_sums[2 * c] + (below - passed.weight)
         weights[4 * k + 3] = tables.class_weights[c] - weights[4 * k + 2]
-        weights[4 * k], weights[4 * k + 1], lane.weight = below, tables.weight - below, below
-    bar_all(tables, lane, gains)
+        weights[4 * k], weights[4 * k + 1], passed.weight = below, tables.weight - below, below
+    bar_all(tables, passed, gains)
     xlogx_of_all(weights, 4 * n, runs.terms)
     for k in range(n):
         i = runs.last[k]
         c, term = tables.classes[entries[i] & SLOT], runs.terms[4 * k + 2] + runs.terms[4 * k + 3]
-        lane.terms += term - lane.sums[2 * c + 1]
-        lane.sums[2 * c + 1] = term
-        term = complete_gain(tables, entries, i, weights + 4 * k, lane.terms - runs.terms[4 * k] - runs.terms[4 * k + 1])
+        passed.terms += term - tables.lane_sums[2 * c + 1]
+        tables.lane_sums[2 * c + 1] = term
+        term = complete_gain(tables, entries, i, weights + 4 * k, passed.terms - runs.terms[4 * k] - runs.terms[4 * k + 1])
         gains[i * LANES], most = term, max(term, most)
     return most
 
 
-cdef inline double scan_list(ScanTables tables, const ScanTask* task, Py_ssize_t which, bint has_two) noexcept nogil:
+cdef inline double scan_list(
+    ScanTables tables, const ScanTask* task, Py_ssize_t which, double floor, bint has_two
+) noexcept nogil:
     """Return a lane's largest gain. Unless that is -inf, write its gains."""
     cdef const uint32_t* entries = task.lists[which]
     cdef double* gains = task.gains + which
     cdef double most = -INFINITY
     cdef Py_ssize_t start = 0, n, c
     cdef Runs runs
-    cdef Lane lane
-    runs.units = lane.count = 0
-    lane.terms, lane.other_terms, lane.weight, lane.sums = 0, 0, 0, tables.lane_sums
+    cdef Passed passed
+    runs.units, passed = 0, Passed(0, 0, 0, 0, False)
     for c in range(0 if has_two else tables.n_classes):
-        lane.sums[2 * c], lane.sums[2 * c + 1] = 0, tables.lookup[c]
+        tables.lane_sums[2 * c], tables.lane_sums[2 * c + 1] = 0, tables.lookup[c]
     while start < tables.n_rows - 1:
         if tables.may_skip_runs and not task.has_ties:
             n = find_runs(&tables, entries, start, True, has_two, &runs)
         else:
             n = find_runs(&tables, entries, start, False, has_two, &runs)
         if has_two:
-            most = max(most, score_two_classes(&tables, entries, &runs, n, max(task.floor, 0.0), &lane, gains))
+            most = max(most, score_two_classes(&tables, entries, &runs, n, max(floor, most - task.slack), &passed, gains))
         else:
-            most = max(most, score_many_classes(&tables, entries, &runs, n, &lane, gains))
+            most = max(most, score_many_classes(&tables, entries, &runs, n, &passed, gains))
         start += BLOCK
     return most
 
 
 cdef void scan_runs(const ScanTables* tables, ScanTask* task) noexcept nogil:
+    cdef double floor = task.floor
     cdef Py_ssize_t k
+    task.step = LANES
     for k in range(task.n_lists):
         if tables.n_classes == 2:
-            task.largest[k] = scan_list(tables[0], task, k, True)
+            task.largest[k] = scan_list(tables[0], task, k, floor, True)
         else:
-            task.largest[k] = scan_list(tables[0], task, k, False)
+            task.largest[k] = scan_list(tables[0], task, k, floor, False)
+        floor = max(floor, task.largest[k] - task.slack)

@@ -8,7 +8,7 @@ from dtcore.kernels.common.memory cimport reserve
 from dtcore.kernels.common.rows cimport Rows, weight_of
 from dtcore.kernels.common.vectors cimport USES_AVX2
 from dtcore.kernels.search.bounds cimport Edge, EdgeTotals
-from dtcore.kernels.search.lanes cimport SLOT, Lane, ScanTables, ScanTask, lightness_penalty
+from dtcore.kernels.search.lanes cimport LANES, SLOT, Lane, ScanTables, ScanTask, lightness_penalty
 
 cdef extern from "dtcore/kernels/criteria/squares.h" nogil:
     ctypedef struct Deviations "dtcore_deviations":
@@ -118,5 +118,6 @@ cdef inline bint scan_in_vectors(const ScanTables* tables, ScanTask* task) noexc
     )
     if tables.kind == UNWEIGHTED_DEVIATIONS:
         node.factors = tables.lookup
+    task.step = LANES
     scan_deviations(&node, task.lists, task.has_ties, task.gains, task.largest)
     return True

@@ -203,7 +203,7 @@ cdef class C45Search(NodeSearch):
         cdef double below = 0
         cdef ScanJob job = ScanJob(entries, column, NULL)
         cdef ScanTask task
-        task.floor = 0
+        task.floor, task.slack, task.step = 0, INFINITY, 4
         self.scanner.scan(&job, 1, &task)
         cdef Py_ssize_t q
         for q in range(node.rows.n - 1):

@@ -54,6 +54,8 @@ cdef struct ScanTask:
     Py_ssize_t n_lists
     bint has_ties
     double floor                # no cut that gains less matters
+    double slack                # nor one that gains so much less than another of the task
+    Py_ssize_t step             # from one cut's gains to the next: LANES, or 0 if only `largest` is wanted
     double* gains               # written: cuts x LANES, with -inf for a cut that is barred or cannot be the best
     double largest[LANES]       # written
 

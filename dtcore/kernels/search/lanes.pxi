@@ -33,7 +33,7 @@ cdef inline void scan_four(int kind, bint has_ties, ScanTables tables, ScanTask*
     cdef double most_a = -INFINITY, most_b = -INFINITY, most_c = -INFINITY, most_d = -INFINITY
     cdef double* gains = task.gains
     cdef double gain
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, step = task.step
     for i in range(tables.n_rows - 1):
         gains[0] = gain = cut_gain(kind, has_ties, &tables, &a, i)
         most_a = max(gain, most_a)
@@ -43,7 +43,7 @@ cdef inline void scan_four(int kind, bint has_ties, ScanTables tables, ScanTask*
         most_c = max(gain, most_c)
         gains[3] = gain = cut_gain(kind, has_ties, &tables, &d, i)
         most_d = max(gain, most_d)
-        gains += LANES
+        gains += step
     task.largest[0], task.largest[1], task.largest[2], task.largest[3] = most_a, most_b, most_c, most_d
 
 

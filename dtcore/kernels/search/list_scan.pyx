@@ -23,6 +23,9 @@ from dtcore.kernels.search.node cimport Node
 from dtcore.kernels.search.presorted cimport entries_of, entry_value
 from dtcore.kernels.search.state cimport beats, direction_of, is_large_enough, is_settled, mark_constant
 
+cdef enum:
+    MANY_ROWS = 48
+
 
 cdef void put_missing_first(const uint32_t* entries, Py_ssize_t n, uint32_t* out) noexcept nogil:
     cdef Py_ssize_t n_known = n - 1
@@ -85,7 +88,11 @@ cdef void run_jobs(ListScanner scanner, Search search, Py_ssize_t n_jobs) noexce
     cdef const ScanJob* end = job + n_jobs
     cdef const double* winner = NULL
     cdef ScanTask task
+    cdef ScanJob again
     cdef Py_ssize_t k
+    task.slack = 4 * search.tolerance if search.column_scores == NULL and not search.is_monotonic else INFINITY
+    # With many long lists, it is quicker to scan the winner again than to fill the cache with all their gains.
+    task.step = 0 if n_jobs > 2 * LANES and search.node.rows.n > MANY_ROWS else LANES
     while job < end and not is_settled(search, job.column):  # The columns rise, so all later ones are settled too.
         task.floor = search.best_least - 4 * search.tolerance
         scanner.scan(job, end - job, &task)
@@ -97,8 +104,14 @@ cdef void run_jobs(ListScanner scanner, Search search, Py_ssize_t n_jobs) noexce
                 search.take(ASKS_GREATER, task.largest[k], 1)
                 winner, scanner.gains, scanner.winner_gains = task.gains + k, spare_gains(scanner, &task), task.gains
             job += 1
-    if winner != NULL and search.column_scores == NULL:
-        place_cut(scanner, search, winner)
+    if winner == NULL or search.column_scores != NULL:
+        return
+    if task.step == 0:  # Unless the criterion chose to write them all the same.
+        again.column, task.step = search.best.column, LANES
+        again.entries = entries_of(scanner.lists, search.node, again.column, search.node.list_half)
+        scanner.scan(&again, 1, &task)
+        winner = task.gains
+    place_cut(scanner, search, winner)
 
 
 cdef inline double* spare_gains(ListScanner scanner, const ScanTask* task) noexcept nogil:

@@ -25,9 +25,6 @@ from dtcore.kernels.search.presorted cimport MAX_LISTED_ROWS, leave_lists
 from dtcore.kernels.search.state cimport beats, direction_of, has_rows_for, is_settled, is_too_light, mark_constant
 
 
-import os
-cdef double TUNE = float(os.environ.get("TUNE", 1))
-
 cdef inline bint has_bounds(NodeSearch self) noexcept nogil:
     return self.criterion.bound_column != NULL and not self.needs_every_cut
 
@@ -177,7 +174,7 @@ cdef class NodeSearch(Search):
         if self.options.max_depth - node.depth <= 2:  # Too few splits remain to repay the sorting of lists.
             n_bins /= 3
         # Times are flat from half to one and a half times this.
-        return node.rows.n * n_bytes > TUNE * n_bins * doubles_per_bin(self.criterion, node)
+        return node.rows.n * n_bytes > n_bins * doubles_per_bin(self.criterion, node)
 
     cdef const LevelTable* group_table(self, int32_t group) except NULL nogil:
         """The node's table of a group, counted now unless it was inherited."""

@@ -6,7 +6,7 @@ which costs a fraction of sorting them.
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, isnan
+from libc.math cimport INFINITY, fabs, isnan
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
@@ -120,19 +120,30 @@ cdef int read_values(BinOpener opener, const Rows* rows, const Column* column, c
     return job.ends[n_parts]
 
 
-cdef void subdivide(Pair* pairs, int32_t n) noexcept nogil:
-    """Turn each pair's bin into one of RUN equal parts of the values that the bin holds here."""
+cdef void subdivide(Pair* pairs, int32_t n, FineColumn* fine) noexcept nogil:
+    """Turn each pair's bin into one of RUN equal parts of the values that the bin holds here.
+
+    Integers that lie close enough together each get a part of their own, which is then not mixed.
+    """
     cdef double low[MAX_BINS]
     cdef double high[MAX_BINS]
     cdef double scale[MAX_BINS]
+    cdef double value
     cdef int32_t i, code
+    cdef bint are_integers = True
     for code in range(MAX_BINS):
         low[code], high[code] = INFINITY, -INFINITY
     for i in range(n):
-        code = pairs[i].bucket
-        low[code], high[code] = min(pairs[i].value, low[code]), max(pairs[i].value, high[code])
+        code, value = pairs[i].bucket, pairs[i].value
+        if not low[code] <= value <= high[code]:
+            low[code], high[code] = min(value, low[code]), max(value, high[code])
+        are_integers = are_integers and fabs(value) < 1 << 30 and <int32_t>value == value
     for code in range(MAX_BINS):
         scale[code] = (RUN - 0.01) / (high[code] - low[code]) if low[code] < high[code] else 0
+        if are_integers and 0 <= high[code] - low[code] < RUN:
+            scale[code] = 1
+            for i in range(RUN):
+                fine.lower[code * RUN + i], fine.mixed[code * RUN + i] = low[code] + i, False
     for i in range(n):
         code = pairs[i].bucket
         pairs[i].bucket *= RUN
@@ -144,13 +155,15 @@ cdef int32_t refine(
     BinOpener opener, Search search, const Column* column, const uint8_t* is_open, int32_t n, double* floor,
     FineColumn* fine,
 ) except -1 nogil:
-    """Fill in `fine` and bound it. Of the n rows that were read, keep those in its open bins; return their number."""
+    """Fill in `fine` and bound it. Of the n rows that were read, keep those in its open, mixed bins; return how many."""
     cdef const Histogram* histogram = search.node.histogram
     cdef size_t size = bin_size(histogram)
     cdef char* bins = <char*>(fine + 1)
     cdef Pair* pairs = opener.row_values
     cdef ColumnBounds bounds
     cdef Pair pair
+    cdef uint8_t is_kept[MAX_FINE_BINS]
+    cdef uint8_t any_kept = False
     cdef int32_t i, code, n_kept = 0
     fine.column, fine.histogram = column[0], histogram[0]
     fine.column.n_codes, fine.column.first_bin = column.n_codes * RUN, 0
@@ -159,20 +172,26 @@ cdef int32_t refine(
     for code in range(column.n_codes + 1):  # A bin that was not read goes whole to the first of its fine bins.
         if code == column.n_codes or not (is_open[code] and column.mixed[code]):
             memcpy(bins + code * RUN * size, <char*>histogram.bins + (column.first_bin + code) * size, size)
-    for i in range(fine.column.n_codes):
-        fine.lower[i], fine.mixed[i] = column.lower[i // RUN], column.mixed[i // RUN]
-    subdivide(pairs, n)
+    for code in range(column.n_codes):
+        memset(fine.mixed + code * RUN, column.mixed[code], RUN)
+        for i in range(RUN):
+            fine.lower[code * RUN + i] = column.lower[code]
+    subdivide(pairs, n, fine)
     opener.histograms.count_pairs(&fine.histogram, &search.node.rows, pairs, n)
 
     bounds.by_bin = fine.bounds
     opener.criterion.bound_column(search, &fine.histogram, &fine.column, floor, &bounds)
     mark_open(&fine.column, &bounds, floor[0], fine.is_open)
+    for code in range(column.n_codes):
+        if not is_open[code]:
+            memset(fine.is_open + code * RUN, False, RUN)
     for i in range(fine.column.n_codes):
-        fine.is_open[i] &= is_open[i // RUN]
-    for i in range(n):
+        is_kept[i] = fine.is_open[i] & fine.mixed[i]
+        any_kept |= is_kept[i]
+    for i in range(n if any_kept else 0):
         pair = pairs[i]  # Read after the store, it would wait for that.
         pairs[n_kept] = pair
-        n_kept += fine.is_open[pair.bucket]
+        n_kept += is_kept[pair.bucket]
     return n_kept
 
 
