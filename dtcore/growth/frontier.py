@@ -47,7 +47,7 @@ class Frontier:
         self._n_threads = n_threads
         self._lock = Lock()
         """Guards the journal, and all below."""
-        self._idle = [Worker(growing)]
+        self._idle = [Worker(growing, works_alone=n_threads == 1)]
         self._waiting: list[tuple[int, int, OpenNodes]] = []
         """A heap of (-rows, ticket, batch)."""
         self._ticket = count()

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from dtcore.growth.encoded_table import EncodedTable
 from dtcore.growth.frontier import Frontier
 from dtcore.growth.options import Growth
-from dtcore.growth.quantiles import midpoints
 from dtcore.growth.settings import Settings
 from dtcore.growth.stand_ins import LevelCodes, restore_levels
 from dtcore.growth.units import Units, WeightRange, scaled
+from dtcore.kernels.encode.quantiles import midpoints
 from dtcore.kernels.grow.best_first import best_first
 from dtcore.kernels.grow.grow import Worker
 from dtcore.progress import Progress

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.frame import Floats
-from dtcore.kernels.encode.quantiles import N_BUCKETS, count_buckets, find_in_buckets, merge_buckets
+from dtcore.kernels.encode.quantiles import N_BUCKETS, count_buckets, find_in_buckets, merge_buckets, midpoints
 from dtcore.threads import row_chunks
 
 Weights: TypeAlias = NDArray[np.float64] | None
@@ -17,15 +17,6 @@ Weights: TypeAlias = NDArray[np.float64] | None
 _CHUNK = 1 << 15
 _MAX_SORTED = 1 << 18
 """Rows up to which sorting a column is quicker than counting it."""
-
-
-def midpoints(low: NDArray[np.float64], high: NDArray[np.float64]) -> NDArray[np.float64]:
-    """For low < high, thresholds t with low <= t < high: halfway, or `low` where float64 has nothing between."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        middle = (low + high) / 2
-        if not np.isfinite(middle).all():
-            middle = np.where(np.isfinite(middle), middle, low / 2 + high / 2)
-        return np.where(middle < high, middle, low) + 0.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import Frame, dense_column, starts, take
 from dtcore.data.schema import Schema
-from dtcore.growth.quantiles import midpoints
+from dtcore.kernels.encode.quantiles import midpoints
 from dtcore.kernels.rules.evidence import NEGLIGIBLE, RuleCounter
 from dtcore.progress import Progress
 from dtcore.rules.items import Items, Run, list_items

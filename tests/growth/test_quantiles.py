@@ -3,7 +3,8 @@ from functools import reduce
 import numpy as np
 import pytest
 
-from dtcore.growth.quantiles import Census, Ranked, Ruler, count_columns, midpoints, quantile_edges, select
+from dtcore.growth.quantiles import Census, Ranked, Ruler, count_columns, quantile_edges, select
+from dtcore.kernels.encode.quantiles import midpoints
 
 N = 70_000
 COLUMNS = {

@@ -12,7 +12,7 @@ from dtcore.kernels.criteria.statistics cimport Histogram
 from dtcore.kernels.encode.layout cimport Column
 from dtcore.kernels.search.bounds cimport RUN, ColumnBounds, Edge, EdgeTotals
 from dtcore.kernels.search.lanes cimport SLOT, Lane, ScanTables, ScanTask
-from dtcore.kernels.search.state cimport Search, is_large_enough
+from dtcore.kernels.search.state cimport Search
 
 include "classes.pxi"
 include "../search/bounds.pxi"
@@ -119,71 +119,53 @@ cdef enum:
     TWO_CLASSES     # Unweighted. The lane counts the second class, and each class's term is looked up.
     MANY_CLASSES    # Unweighted. Each class has a cursor into its list of deltas.
     TWO_WEIGHTED    # The lane counts all weight in its low 32 bits, and the second class's in the high ones.
-    MANY_WEIGHTED   # Each class has a cursor into its list of terms, and the lane counts the weight below.
+    MANY_WEIGHTED   # The lane counts the weight below. Its cursors are that of each class, and its sums their terms.
     N_SCAN_KINDS
     ANY_WEIGHTS = N_SCAN_KINDS  # No lanes: see entropy_runs.pyx.
-
-
-cdef inline bint list_whole_weights(const Rows* rows, ScanTables* tables, int shift) noexcept nogil:
-    """Fill in `units`, with the second class's repeated `shift` bits up. False unless all weights are whole."""
-    cdef int64_t units
-    cdef bint are_whole = True
-    cdef Py_ssize_t i
-    for i in range(rows.n):
-        units = <int64_t>rows.weights[i]
-        are_whole &= units >= rows.weights[i]
-        tables.units[rows.slots[i]] = units + (units * tables.classes[rows.slots[i]] << shift if shift else 0)
-        tables.cut_offsets[i] = tables.constant
-    return are_whole
 
 
 cdef int prepare_scan(Search search, ScanTables* tables) except -1 nogil:
     cdef const Rows* rows = &search.node.rows
     cdef Py_ssize_t n = rows.n, i
+    cdef int64_t units
     cdef bint has_two = tables.n_classes == 2
     cdef double offset = search.cost if has_two else xlogx(tables.weight)
+    reserve(&tables.class_starts, tables.n_classes)
     if rows.weights == NULL:
         tables.kind = TWO_CLASSES if has_two else MANY_CLASSES
         for i in range(n - 1):
             tables.cut_offsets[i] = offset - XLOGX[i + 1] - XLOGX[n - i - 1]
         return tabulate_classes(tables)
     reserve(&tables.units, tables.n_slots)
-    tables.kind, tables.constant = TWO_WEIGHTED if has_two else MANY_WEIGHTED, offset
-    # Tables have an entry for each unit of weight, so heavy rows would not repay them.
-    if tables.weight < min(8 * rows.n, <int32_t>TABULATED) and list_whole_weights(rows, tables, 32 * has_two):
-        return tabulate_classes(tables)
-    tables.kind = ANY_WEIGHTS
-    return prepare_runs(search, tables)
-
-
-cdef inline void tabulate_terms(double* terms, Py_ssize_t weight, double sign) noexcept nogil:
-    cdef const double* table = XLOGX
-    cdef Py_ssize_t i
-    for i in range(weight + 1):
-        terms[i] = sign * (table[i] + table[weight - i])
+    if not (search.whole_weights and tables.weight < TABULATED and tables.leaf_minimum.weight <= 1):
+        tables.kind = ANY_WEIGHTS
+        return prepare_runs(search, tables)
+    tables.kind, tables.second_lookup = TWO_WEIGHTED if has_two else MANY_WEIGHTED, XLOGX
+    tables.total_units = <int64_t>tables.weight + (<int64_t>tables.class_weights[1] << 32 if has_two else 0)
+    for i in range(tables.n_classes):
+        tables.class_starts[i] = <int32_t>tables.class_weights[i]  # Each class's whole weight.
+    for i in range(n):
+        units = <int64_t>rows.weights[i]
+        tables.units[rows.slots[i]] = units + (units * tables.classes[rows.slots[i]] << 32 if has_two else 0)
+        tables.cut_offsets[i] = offset
+    return 0
 
 
 cdef int tabulate_classes(ScanTables* tables) except -1 nogil:
-    """List, for each class and each weight of it below the cut, its term or the delta to the next. O(weight)."""
-    cdef Py_ssize_t total = <Py_ssize_t>tables.weight, start = 0, weight, i, c
-    reserve(&tables.lookup, 2 * total + tables.n_classes + 1)
-    reserve(&tables.class_starts, tables.n_classes)
+    """List, for each class and each number of its rows below the cut, its term or the delta to the next. O(rows)."""
+    cdef Py_ssize_t start = 0, n, i, c
+    reserve(&tables.lookup, tables.n_rows + tables.n_classes)
     cdef double* lookup = tables.lookup
     for c in range(tables.n_classes):
-        weight, tables.class_starts[c] = <Py_ssize_t>tables.class_weights[c], <int32_t>start
+        n, tables.class_starts[c] = <Py_ssize_t>tables.class_weights[c], <int32_t>start
         if tables.kind == MANY_CLASSES:
-            for i in range(weight):
-                lookup[start + i] = XLOGX[i + 1] - XLOGX[i] + XLOGX[weight - i - 1] - XLOGX[weight - i]
+            for i in range(n):
+                lookup[start + i] = XLOGX[i + 1] - XLOGX[i] + XLOGX[n - i - 1] - XLOGX[n - i]
         else:
-            tabulate_terms(lookup + start, weight, 1)
-        start += weight + 1
-    tables.second_lookup, tables.third_lookup = lookup + tables.class_starts[tables.n_classes > 1], lookup + start
-    if tables.kind >= TWO_WEIGHTED:  # The term of the sides' weights follows, by the weight below.
-        tabulate_terms(lookup + start, total, -1)
-        i = 0
-        while i <= total and not is_large_enough(tables.leaf_minimum, tables.leaf_minimum.rows, i):
-            lookup[start + i] = lookup[start + total - i] = -INFINITY
-            i += 1
+            for i in range(n + 1):
+                lookup[start + i] = XLOGX[i] + XLOGX[n - i]
+        start += n + 1
+    tables.second_lookup = lookup + tables.class_starts[tables.n_classes > 1]
     return 0
 
 
@@ -196,24 +178,34 @@ cdef void scan_any_weights(const ScanTables* tables, ScanTask* task) noexcept no
 
 cdef inline void start_lane(int kind, const ScanTables* tables, Lane* lane) noexcept nogil:
     cdef Py_ssize_t c
-    for c in range(tables.n_classes if kind == MANY_CLASSES or kind == MANY_WEIGHTED else 0):
+    for c in range(tables.n_classes if kind == MANY_CLASSES else 0):
         lane.cursors[c] = tables.class_starts[c]
+    for c in range(tables.n_classes if kind == MANY_WEIGHTED else 0):
+        lane.cursors[c], lane.sums[c] = 0, XLOGX[tables.class_starts[c]]
+
+
+cdef inline double pair_terms(const double* xlogx_table, int64_t units) noexcept nogil:
+    """Less the cost of a side of two classes, whose weights are packed as TWO_WEIGHTED says."""
+    cdef int64_t weight = <uint32_t>units, second = units >> 32
+    return xlogx_table[weight - second] + xlogx_table[second] - xlogx_table[weight]
 
 
 cdef inline double advance_lane(int kind, const ScanTables* tables, Lane* lane, Py_ssize_t i) noexcept nogil:
-    cdef Py_ssize_t slot = lane.entries[i] & SLOT, c = tables.classes[slot], cursor, below, second
+    cdef Py_ssize_t slot = lane.entries[i] & SLOT, c = tables.classes[slot], below
+    cdef const double* table = tables.second_lookup
+    cdef double term
     if kind == TWO_CLASSES:
         lane.count += c
-        return tables.lookup[i + 1 - lane.count] + tables.second_lookup[lane.count]
+        return tables.lookup[i + 1 - lane.count] + table[lane.count]
     if kind == MANY_CLASSES:
         lane.terms += tables.lookup[lane.cursors[c]]
         lane.cursors[c] += 1
         return lane.terms
     lane.count += tables.units[slot]
     if kind == TWO_WEIGHTED:
-        below, second = <uint32_t>lane.count, lane.count >> 32
-        return tables.lookup[below - second] + tables.second_lookup[second] + tables.third_lookup[below]
-    cursor = lane.cursors[c]
-    lane.terms += tables.lookup[cursor + tables.units[slot]] - tables.lookup[cursor]
-    lane.cursors[c] += <int32_t>tables.units[slot]
-    return lane.terms + tables.third_lookup[lane.count]
+        return pair_terms(table, lane.count) + pair_terms(table, tables.total_units - lane.count)
+    below = lane.cursors[c] + tables.units[slot]
+    term = table[below] + table[tables.class_starts[c] - below]
+    lane.terms += term - lane.sums[c]
+    lane.cursors[c], lane.sums[c] = <int32_t>below, term
+    return lane.terms - table[lane.count] - table[tables.total_units - lane.count]

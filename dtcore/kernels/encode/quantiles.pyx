@@ -5,7 +5,7 @@ and are finest near the center. A first pass counts all buckets; a second reads 
 """
 
 from cython cimport floating
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
@@ -108,3 +108,19 @@ def merge_buckets(const Py_ssize_t[:] a, const double[:, :] a_rows, const Py_ssi
                 j += 1
             n += 1
     return result[0][:n], result[1][:n]
+
+
+def midpoints(const double[:] low, const double[:] high):
+    """For low < high, thresholds t with low <= t < high: halfway, or `low` where float64 has nothing between."""
+    if low.shape[0] != high.shape[0]:
+        raise ValueError("expected as many low values as high ones")
+    result = np.empty(low.shape[0])
+    cdef double[::1] out = result
+    cdef double middle
+    cdef Py_ssize_t i
+    for i in range(low.shape[0]):
+        middle = (low[i] + high[i]) / 2
+        if not fabs(middle) < INFINITY:
+            middle = low[i] / 2 + high[i] / 2
+        out[i] = (middle if middle < high[i] else low[i]) + 0.0  # -0 becomes +0.
+    return result

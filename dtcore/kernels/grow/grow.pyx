@@ -114,12 +114,15 @@ cdef class OpenNodes:
 
 @cython.final
 cdef class Worker:
-    """One thread's means to search and split. After an error it must not be used again."""
+    """One thread's means to search and split. After an error it must not be used again.
 
-    def __cinit__(self, GrowingTree tree not None):
+    One that `works_alone` on its tree writes straight to the tree's journal.
+    """
+
+    def __cinit__(self, GrowingTree tree not None, bint works_alone=False):
         cdef const Options* options = &tree.options
         kind = C45Search if options.c45_min_weight else SampledSearch if options.max_features else NodeSearch
-        self.tree, self.journal = tree, Journal(tree.criterion.counts_classes)
+        self.tree, self.journal = tree, tree.journal if works_alone else Journal(tree.criterion.counts_classes)
         self.search = kind(tree.columns, tree.criterion)
         self.search.bind(&tree.columns.layout, options, tree.limits, tree.criterion.n_statistics)
         self.search.histograms.has_whole_weights = options.whole_weights
@@ -186,9 +189,13 @@ cdef class Worker:
 
     def commit(self, OpenNodes nodes not None):
         """Move what this worker recorded to the tree's journal; `nodes` are the ones it left open."""
-        cdef int64_t base = self.tree.journal.n_nodes
+        cdef int64_t base = 0
         cdef Py_ssize_t i
-        self.tree.journal.absorb(self.journal)
+        if self.journal is self.tree.journal:
+            self.journal.link_splits()
+        else:
+            base = self.tree.journal.n_nodes
+            self.tree.journal.absorb(self.journal)
         for i in range(nodes.stack.n):
             if nodes.stack.nodes[i].id < 0:
                 nodes.stack.nodes[i].id = <int32_t>(base - 1 - nodes.stack.nodes[i].id)

@@ -37,10 +37,12 @@ cdef class Journal:
     cdef Branch* levels
     cdef readonly int64_t n_nodes
     cdef int64_t n_splits, n_classes, n_levels
+    cdef int64_t n_linked   # the splits that their nodes know of
 
     cdef int add_node(self, Node* node) except -1 nogil
     cdef int add_split(self, const Node* node, const Split* split, const Branch* listed) except -1 nogil
     cdef void clear(self) noexcept nogil
     cpdef int absorb(self, Journal other) except -1
+    cdef int link_splits(self) except -1
     cdef void fetch_ahead(self, const int32_t* ids, Py_ssize_t i, Py_ssize_t n) noexcept nogil
     cdef void order_nodes(self, int32_t[::1] ids, int64_t* class_start, int64_t* level_start) noexcept

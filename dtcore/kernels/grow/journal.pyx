@@ -62,13 +62,11 @@ cdef class Journal:
         return 0
 
     cdef void clear(self) noexcept nogil:
-        self.n_nodes = self.n_splits = self.n_classes = self.n_levels = 0
+        self.n_nodes = self.n_splits = self.n_classes = self.n_levels = self.n_linked = 0
 
     cpdef int absorb(self, Journal other) except -1:
         """Move a worker's records here. Its node i gets the id n_nodes + i."""
-        cdef int64_t i, first_split = self.n_splits
-        if (self.n_nodes + other.n_nodes) >> 31:
-            raise MemoryError("a tree holds fewer than 2**31 nodes; limit its depth or its leaves")
+        cdef int64_t i
         for i in range(other.n_nodes):
             other.nodes[i].class_start += self.n_classes
         for i in range(other.n_splits):
@@ -80,9 +78,20 @@ cdef class Journal:
         append(&self.levels, &self.n_levels, other.levels, other.n_levels)
         append(&self.nodes, &self.n_nodes, other.nodes, other.n_nodes)
         append(&self.splits, &self.n_splits, other.splits, other.n_splits)
-        for i in range(first_split, self.n_splits):
-            self.nodes[self.splits[i].node].split = <int32_t>i
         other.clear()
+        return self.link_splits()
+
+    cdef int link_splits(self) except -1:
+        """Tell each node of the split that was added for it since the last call."""
+        cdef SplitRecord* split
+        cdef int64_t i
+        if self.n_nodes >> 31:
+            raise MemoryError("a tree holds fewer than 2**31 nodes; limit its depth or its leaves")
+        for i in range(self.n_linked, self.n_splits):
+            split = self.splits + i
+            split.node = max(split.node, -1 - split.node)
+            self.nodes[split.node].split = <int32_t>i
+        self.n_linked = self.n_splits
         return 0
 
     cdef void fetch_ahead(self, const int32_t* ids, Py_ssize_t i, Py_ssize_t n) noexcept nogil:

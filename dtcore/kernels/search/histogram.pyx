@@ -6,162 +6,20 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from dtcore.kernels.common.memory cimport allocate, release, reserve
-from dtcore.kernels.common.parallel cimport count_parts, part_start, run_parts
+from dtcore.kernels.common.parallel cimport count_parts, run_parts
 from dtcore.kernels.common.rows cimport slice_rows, weight_of
-from dtcore.kernels.common.vectors cimport USES_AVX2, avx2_void, inlined_void
 from dtcore.kernels.criteria.interface cimport most_statistics
 from dtcore.kernels.criteria.statistics cimport (
-    CLASS_COUNTS, CLASS_WEIGHTS, MAX_TERMS, TARGET_SUMS, WHOLE_WEIGHTS, Level, LevelTable, Statistic, bin_size,
-    bin_weight, count_t, has_integers,
+    CLASS_COUNTS, CLASS_WEIGHTS, TARGET_SUMS, WHOLE_WEIGHTS, Level, LevelTable, Statistic, bin_size, bin_weight,
+    count_t, has_integers,
 )
 from dtcore.kernels.encode.layout cimport BoundLayout, code_value
+from dtcore.kernels.search.bin_counting cimport MAX_TARGET_WIDTH, CountingJob, count_part
 from dtcore.kernels.search.levels cimport begin_table, next_level
 
 cdef enum:
     ROWS_PER_SPARE = 8192  # for each number in a bin: a part's spare histogram then costs next to nothing
     MAX_PARTS = 64
-    BLOCK = 512  # rows whose codes stay in the first-level cache while four columns at a time are counted
-    MAX_TARGET_WIDTH = MAX_TERMS + 3
-
-
-cdef struct CountingJob:
-    const Histogram* histogram
-    const Rows* rows
-    const Column** columns
-    int32_t n_columns
-    int32_t sign
-    const int32_t* place_in_bin
-    char* spare_bins
-    size_t histogram_size
-    void (*rows_as_bins)(const Rows* rows, double center, double sign, double* bins) noexcept nogil
-
-
-cdef inline void add_class_counts(
-    void** bins, const uint8_t** codes, int n_columns, const int32_t* places, const Rows* rows, Py_ssize_t width,
-    int32_t sign,
-) noexcept nogil:
-    """Add `sign` for each row to up to four columns. `places` are the rows' classes within a bin."""
-    cdef int32_t* a = <int32_t*>bins[0]
-    cdef int32_t* b = <int32_t*>bins[1]
-    cdef int32_t* c = <int32_t*>bins[2]
-    cdef int32_t* d = <int32_t*>bins[3]
-    cdef const uint8_t* row = codes[0]
-    cdef Py_ssize_t second = codes[1] - row, third = codes[2] - row, fourth = codes[3] - row
-    cdef Py_ssize_t n = rows.n, stride = rows.width, i, k, place
-    if n_columns == 4:
-        for i in range(n):
-            place = places[i]
-            a[row[0] * width + place] += sign
-            b[row[second] * width + place] += sign
-            c[row[third] * width + place] += sign
-            d[row[fourth] * width + place] += sign
-            row += stride
-    else:
-        for k in range(n_columns):
-            for i in range(n):
-                (<int32_t*>bins[k])[codes[k][i * stride] * width + places[i]] += sign
-
-
-cdef inline void add_class_weights(
-    void** bins, const uint8_t** codes, int n_columns, const int32_t* places, const Rows* rows, Py_ssize_t width,
-    count_t sign,
-) noexcept nogil:
-    cdef Py_ssize_t n = rows.n, stride = rows.width, i, j, place
-    cdef const double* weights = rows.weights
-    cdef count_t weight
-    cdef count_t* found[4]
-    for i in range(n):
-        place, weight = places[i], <count_t>weights[i] * sign
-        for j in range(4):
-            found[j] = <count_t*>bins[j] + codes[j][i * stride] * width
-        for j in range(4):
-            if j < n_columns:
-                found[j][place] += weight
-                found[j][width - 1] += sign
-
-
-cdef inline inlined_void add_target_sums(
-    void** bins, const uint8_t** codes, int n_columns, const double* row_bins, const Rows* rows, Py_ssize_t width
-) noexcept nogil:
-    """Add each row's own bin to that of its code. All loads stand before the stores, so they go in vectors."""
-    cdef double own[MAX_TARGET_WIDTH]
-    cdef double sums[MAX_TARGET_WIDTH]
-    cdef double* column_bins[4]
-    cdef const uint8_t* column_codes[4]
-    cdef double* bin
-    cdef Py_ssize_t n = rows.n, stride = rows.width, i, j, k
-    for j in range(4):
-        column_bins[j], column_codes[j] = <double*>bins[j], codes[j]
-    for i in range(n):
-        for k in range(width):
-            own[k] = row_bins[i * width + k]
-        for j in range(4):
-            if j < n_columns:
-                bin = column_bins[j] + column_codes[j][i * stride] * width
-                for k in range(width):
-                    sums[k] = bin[k] + own[k]
-                for k in range(width):
-                    bin[k] = sums[k]
-
-
-cdef avx2_void add_four_sums_in_avx2(
-    void** bins, const uint8_t** codes, int n_columns, const double* row_bins, const Rows* rows
-) noexcept nogil:
-    add_target_sums(bins, codes, n_columns, row_bins, rows, 4)
-
-
-cdef void count_part(void* context, int32_t part, int32_t n_parts) noexcept nogil:
-    """The first part of the rows goes to the histogram itself, and each other one to a spare.
-
-    A spare has the opposite sign, since it is then subtracted.
-    """
-    cdef const CountingJob* job = <CountingJob*>context
-    cdef const Histogram* histogram = job.histogram
-    cdef char* all_bins = job.spare_bins + (part - 1) * job.histogram_size if part else <char*>histogram.bins
-    cdef int32_t j, k, n_lanes, sign = -job.sign if part else job.sign
-    cdef int32_t start = part_start(job.rows.n, part, n_parts), stop = part_start(job.rows.n, part + 1, n_parts)
-    cdef Py_ssize_t width = histogram.width, size = bin_size(histogram), i
-    cdef int32_t places[BLOCK]
-    cdef double row_bins[MAX_TARGET_WIDTH * BLOCK]
-    cdef void* bins[4]
-    cdef const uint8_t* codes[4]
-    cdef const Column* column
-    cdef Rows block
-    for j in range(job.n_columns if part or sign > 0 else 0):
-        memset(all_bins + job.columns[j].first_bin * size, 0, (job.columns[j].n_codes + 1) * size)
-    while start < stop:
-        block = slice_rows(job.rows, start, start + min(<int32_t>BLOCK, stop - start))
-        start += block.n
-        if histogram.form == TARGET_SUMS:
-            job.rows_as_bins(&block, histogram.center, sign, row_bins)
-        else:
-            for i in range(block.n):
-                places[i] = job.place_in_bin[block.labels[i]]
-        for j in range(0, job.n_columns, 4):
-            n_lanes = min(4, job.n_columns - j)
-            for k in range(4):
-                column = job.columns[j + min(k, n_lanes - 1)]
-                bins[k], codes[k] = all_bins + column.first_bin * size, block.codes + column.byte
-            # A constant width folds into the address, or unrolls the loop.
-            if histogram.form == TARGET_SUMS:
-                if width == 4 and USES_AVX2:
-                    add_four_sums_in_avx2(bins, codes, n_lanes, row_bins, &block)
-                elif width == 4:
-                    add_target_sums(bins, codes, n_lanes, row_bins, &block, 4)
-                elif width == MAX_TARGET_WIDTH:
-                    add_target_sums(bins, codes, n_lanes, row_bins, &block, MAX_TARGET_WIDTH)
-                else:
-                    add_target_sums(bins, codes, n_lanes, row_bins, &block, width)
-            elif histogram.form == CLASS_WEIGHTS and width == 3:
-                add_class_weights(bins, codes, n_lanes, places, &block, 3, <double>sign)
-            elif histogram.form == CLASS_WEIGHTS:
-                add_class_weights(bins, codes, n_lanes, places, &block, width, <double>sign)
-            elif histogram.form == WHOLE_WEIGHTS:
-                add_class_weights(bins, codes, n_lanes, places, &block, width, sign)
-            elif width == 2:
-                add_class_counts(bins, codes, n_lanes, places, &block, 2, sign)
-            else:
-                add_class_counts(bins, codes, n_lanes, places, &block, width, sign)
 
 
 cdef inline void subtract_range(count_t* bins, const count_t* part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:

@@ -31,10 +31,10 @@ cdef struct ScanTables:
     double constant             # whatever number it needs at every cut
     double* deviations          # by slot, one or two each
     int64_t* units              # by slot: the weight, as a whole number
+    int64_t total_units
     double* lookup              # whatever it can look up rather than work out
     int32_t* class_starts       # where each class's part of that starts
-    const double* second_lookup  # where further tables in it do
-    const double* third_lookup
+    const double* second_lookup  # a second table
 
 
 # One list under way: the state of the rows below the cut.

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import MISSING, Floats, Frame, Sets, SparseRows, dense_column, starts
 from dtcore.data.schema import Schema
-from dtcore.growth.quantiles import Ranked, midpoints
+from dtcore.growth.quantiles import Ranked
 from dtcore.kernels.boost.table import BinnedTable
 from dtcore.kernels.encode.binning import Binner
+from dtcore.kernels.encode.quantiles import midpoints
 from dtcore.threads import row_chunks, run_all
 from dtcore.tree.arrays import Asks, TreeArrays
 
