@@ -12,6 +12,7 @@ from dtcore.data.schema import Schema
 from dtcore.growth.quantiles import Ranked
 from dtcore.growth.searched import Holds
 from dtcore.kernels.encode.layout import BoundLayout
+from dtcore.kernels.encode.sparse import rank_entries
 
 Edges: TypeAlias = dict[int, tuple[NDArray[np.float64], int]]
 """For each column that `max_bins` cuts: its thresholds, and the bin that growth sees as the number 0."""
@@ -26,6 +27,7 @@ def bind_sparse(
     max_bins: int | None,
 ) -> Edges:
     """Describe to `columns` all that are not `dense`. Each has an item for every known value, then one for missing."""
+    check_limit("entries", len(sparse.values))
     edges: Edges = {}
     stored = np.ones(len(schema.columns), bool)
     stored[list(dense)] = False
@@ -47,7 +49,7 @@ def bind_sparse(
 
     sizes = (n_codes + 1) * stored
     first = np.cumsum(sizes) - sizes
-    check_limit("entries", max(len(values), int(sizes.sum())))
+    check_limit("entries", int(sizes.sum()))
     items = (first[owners] + codes).astype(np.int32)
     item_values = np.zeros(sizes.sum())
     item_values[items] = values
@@ -70,10 +72,7 @@ def _rank(
     """Each entry's rank among the distinct values of its column, and each column's number of them."""
     if not len(values) or values.min() == values.max():
         return 0, np.minimum(np.bincount(owners, minlength=n_columns), 1)
-    distinct, ranks = np.unique(values, return_inverse=True)
-    pairs, places = np.unique(owners * np.int64(len(distinct)) + ranks, return_inverse=True)
-    counts = np.bincount(pairs // len(distinct), minlength=n_columns)
-    return places - (np.cumsum(counts) - counts)[owners], counts
+    return rank_entries(owners, values, n_columns)
 
 
 def _bin(

@@ -65,6 +65,7 @@ cdef class Criterion:
     cdef void (*begin_node)(Search search) noexcept nogil
     cdef int (*offer_levels)(Search search, const ColumnLevels* levels) except -1 nogil
     cdef bint (*offer_one_level)(Search search, const ColumnLevels* levels, const Level* one, Asks asks) noexcept nogil
+    cdef bint (*may_win_among_zeros)(Search search, const ColumnLevels* levels, int32_t n_negative) noexcept nogil
     cdef bint (*admits)(Search search, const Node* children) noexcept nogil
 
     # Fast paths: NULL unless the criterion or its template opts in.

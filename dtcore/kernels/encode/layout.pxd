@@ -39,8 +39,10 @@ cdef struct ItemGroup:
     # The rest is for the group of all sparse columns.
     const int32_t* column_of    # by item
     bint absent_is_zero         # whether a cell with no item is 0, rather than missing
+    bint has_negatives
     const int32_t* item_start   # the same entries, listed by item
     const int32_t* item_rows
+    const int32_t* column_start # where each column's entries start among those; the others have none
     int32_t n_rows
 
 
@@ -52,6 +54,7 @@ cdef struct Layout:
     int32_t sparse_group    # -1 if no column is sparse
     int32_t n_bins
     int32_t most_items      # of any group
+    int32_t most_levels     # of a column of items that is not numeric
     bint has_only_numbers   # among the columns that are not sparse
 
 

@@ -81,8 +81,9 @@ cdef class BoundLayout:
         cdef Column* column = &self.layout.columns[index]
         self.arrays += [start, items, lower]
         column.holds, column.byte, column.n_codes, column.group = holds, -1, n_codes, self.layout.n_groups
-        self.layout.groups[column.group] = ItemGroup(NULL, &items[0], n_codes + 1, NULL, 0, NULL, NULL, 0)
+        self.layout.groups[column.group] = ItemGroup(NULL, &items[0], n_codes + 1, NULL, False, False, NULL, NULL, NULL, 0)
         self.layout.has_only_numbers &= holds == NUMBERS
+        self.layout.most_levels = max(self.layout.most_levels, n_codes + 1)
         if start is not None:
             self.layout.groups[column.group].start = &start[0]
         if lower is not None:
@@ -100,11 +101,13 @@ cdef class BoundLayout:
         cdef Py_ssize_t j
         cdef int32_t[::1] item_start = np.zeros(column_of.shape[0] + 2, np.int32), item_rows = np.empty_like(items)
         list_rows_by_item(start, items, item_start, item_rows)
-        self.arrays += [column_of, values, start, items, item_start, item_rows]
+        first_items = np.searchsorted(column_of, np.arange(self.layout.n_columns + 1, dtype=np.int32))
+        cdef const int32_t[::1] column_start = np.asarray(item_start)[first_items]
+        self.arrays += [column_of, values, start, items, item_start, item_rows, column_start]
         self.layout.sparse_group = self.layout.n_groups
         self.layout.groups[self.layout.sparse_group] = ItemGroup(
-            &start[0], &items[0], <int32_t>column_of.shape[0], &column_of[0], absent_is_zero, &item_start[0],
-            &item_rows[0], <int32_t>start.shape[0] - 1,
+            &start[0], &items[0], <int32_t>column_of.shape[0], &column_of[0], absent_is_zero,
+            np.any(np.less(values, 0)), &item_start[0], &item_rows[0], &column_start[0], <int32_t>start.shape[0] - 1,
         )
         self.layout.n_groups += 1
         self.layout.most_items = max(self.layout.most_items, <int32_t>column_of.shape[0])
@@ -113,3 +116,5 @@ cdef class BoundLayout:
             column.holds, column.byte, column.group = <Holds>holds[j], -1, self.layout.sparse_group
             column.first_item, column.n_codes = first_item[j], first_item[j + 1] - first_item[j] - 1
             column.lower = &values[first_item[j]]
+            if column.holds != NUMBERS:
+                self.layout.most_levels = max(self.layout.most_levels, column.n_codes + 1)

@@ -17,7 +17,7 @@ from dtcore.kernels.search.presorted cimport entries_of
 cdef enum:
     BLOCK = 2048
     FEW_ROWS = 16
-    SEARCH_COST = 4  # of finding a row's entry, in entries flagged
+    SEARCH_COST = 16  # of finding a row's entry, in entries flagged
 
 ctypedef fused branch_t:
     uint8_t
@@ -50,7 +50,7 @@ cdef inline int32_t code_branch(const Question* question, int32_t code) noexcept
         return question.split.missing_branch
     if question.split.asks == ASKS_GREATER:
         return greater_branch(question.column.lower[code], question.split.low, 0)
-    return question.branch_by_code[code]
+    return question.branch_by_code[code] if question.split.n_listed else 0
 
 
 cdef void find_by_bins(const Question* question, const Rows* rows, branch_t* out) noexcept nogil:
@@ -196,7 +196,7 @@ cdef void find_by_column_entries(
 cdef class BranchFinder:
     def __cinit__(self, PresortedLists lists not None):
         self.layout, self.lists = lists.layout, lists
-        self.branch_by_code = <int32_t*>allocate_zeros(max(self.layout.most_items, MAX_BINS) * sizeof(int32_t))
+        self.branch_by_code = <int32_t*>allocate_zeros(max(self.layout.most_levels, MAX_BINS) * sizeof(int32_t))
         if self.layout.sparse_group >= 0:
             self.differs_by_row = <uint8_t*>allocate_zeros(self.layout.groups[self.layout.sparse_group].n_rows)
 

@@ -1,6 +1,6 @@
 # A tree's queries as route.pyx packs them.
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 
 # A query in the form that is quickest to answer. `count` and `start` are fields of the node.
@@ -37,9 +37,19 @@ cdef struct PackedThreshold:  # 16 bytes, for trees that ask only about numbers.
     int32_t child
 
 
+cdef enum:
+    COLUMN_BITS = 10
+
+
+cdef struct NarrowThreshold:  # The same in 8 bytes, for float32 cells.
+    float threshold  # The largest that is not above the real one, so it gives the same answers.
+    uint32_t child_and_column
+
+
 cdef struct PackedQueries:
     const PackedNode* nodes
     const PackedThreshold* thresholds  # NULL unless every query is a threshold or asks whether a number is missing.
+    const NarrowThreshold* narrow  # NULL too if the nodes or the columns are too many for it.
     const uint64_t* bits
     const int32_t* levels
     const int32_t* level_branch

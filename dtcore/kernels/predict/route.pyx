@@ -1,6 +1,7 @@
 """Pack a tree's queries into small nodes, and send rows down it."""
 
-from libc.math cimport INFINITY
+from libc.float cimport FLT_MAX
+from libc.math cimport INFINITY, nextafterf
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 
@@ -12,9 +13,10 @@ from dtcore.kernels.common.query cimport (
 from dtcore.kernels.predict.cells cimport (
     FLOAT32, FLOAT64, NO_ARRAY, BoundFrame, FrameCells, cell_code, cell_contains, cell_number
 )
-from dtcore.kernels.predict.grid cimport BLOCK, RouteGrid, fill_grid, route_grid
+from dtcore.kernels.predict.grid cimport BLOCK, STEPS, RouteGrid, fill_grid, route_grid
 from dtcore.kernels.predict.pack cimport (
-    BITSET, CODE_MISSING, CONTAINS, EQUALS, GREATER, INTERVALS, LEAF, LISTED, SET_MISSING, PackedNode, PackedThreshold
+    BITSET, CODE_MISSING, COLUMN_BITS, CONTAINS, EQUALS, GREATER, INTERVALS, LEAF, LISTED, SET_MISSING, NarrowThreshold,
+    PackedNode, PackedThreshold,
 )
 
 import numpy as np
@@ -30,6 +32,11 @@ ctypedef fused source_t:
 cdef struct RouteShare:  # The fraction of a spread row that reaches a node.
     int32_t node
     double share
+
+
+cdef inline float _round_down(double value) noexcept nogil:
+    cdef float rounded = INFINITY if value == INFINITY else <float>min(max(value, -FLT_MAX), FLT_MAX)
+    return nextafterf(rounded, -INFINITY) if rounded > value else rounded
 
 
 cdef class Router:
@@ -83,6 +90,7 @@ cdef class Router:
     def __dealloc__(self):
         free(<void*>self.packed.nodes)
         free(<void*>self.packed.thresholds)
+        free(<void*>self.packed.narrow)
         free(<void*>self.packed.bits)
 
     cdef int _pack_levels(self, PackedNode* nodes) except -1:
@@ -124,11 +132,18 @@ cdef class Router:
             thresholds[i].threshold = node.operand.threshold if node.test == GREATER else INFINITY
             thresholds[i].column = self.last_column if node.test == LEAF else node.column  # Any column that is there.
             thresholds[i].child = i if node.test == LEAF else node.child
+        if self.last_column >> COLUMN_BITS or n_nodes >> (32 - COLUMN_BITS):
+            return 0
+        cdef NarrowThreshold* narrow = <NarrowThreshold*>allocate(n_nodes * sizeof(NarrowThreshold))
+        self.packed.narrow = narrow
+        for i in range(n_nodes):
+            narrow[i].threshold = _round_down(thresholds[i].threshold)
+            narrow[i].child_and_column = <uint32_t>thresholds[i].child << COLUMN_BITS | thresholds[i].column
         return 0
 
     cdef int open_grid(self, const FrameCells* cells, Py_ssize_t n_walks, RouteGrid* grid) except -1:
         """For so many walks down a tree with `route_many`. The caller frees `grid.columns`."""
-        grid[0] = RouteGrid(NULL, 0, NO_ARRAY)
+        grid[0] = RouteGrid(NULL, 0, NO_ARRAY, NULL)
         # The grid costs O(used columns), which a few walks would not repay.
         if self.packed.thresholds != NULL and 0 < self.used.shape[0] <= 16 * n_walks:
             grid.columns = <const char**>allocate((self.last_column + 1) * sizeof(char*))
@@ -191,17 +206,35 @@ cdef int32_t route_row(const PackedQueries* tree, const RoutedRow* row) noexcept
     return node
 
 
+cdef Py_ssize_t _route_grid_block(
+    const PackedQueries* tree, const RouteGrid* grid, Py_ssize_t first, Py_ssize_t n, const int32_t* roots,
+    Py_ssize_t steps, int32_t* ends,
+) noexcept nogil:
+    """Each call is compiled for its own types and constants."""
+    cdef const float* floats = NULL
+    cdef const double* doubles = NULL
+    if grid.storage == FLOAT64 and grid.matrix != NULL:
+        return route_grid(tree.thresholds, tree.nodes, grid, True, doubles, first, n, roots, steps, ends)
+    if grid.storage == FLOAT64:
+        return route_grid(tree.thresholds, tree.nodes, grid, False, doubles, first, n, roots, steps, ends)
+    if tree.narrow == NULL:
+        return route_grid(tree.thresholds, tree.nodes, grid, False, floats, first, n, roots, steps, ends)
+    if grid.matrix != NULL:
+        return route_grid(tree.narrow, tree.nodes, grid, True, floats, first, n, roots, steps, ends)
+    return route_grid(tree.narrow, tree.nodes, grid, False, floats, first, n, roots, steps, ends)
+
+
 cdef void route_many(
     const PackedQueries* tree, const FrameCells* cells, const RouteGrid* grid, Py_ssize_t first, Py_ssize_t n,
     const int32_t* roots, int32_t* ends,
 ) noexcept nogil:
-    cdef Py_ssize_t size
+    cdef Py_ssize_t size, n_late, first_steps = STEPS + 2
     while n:
         size = min(n, <Py_ssize_t>BLOCK)
-        if grid.storage == FLOAT32:
-            route_grid[float](tree, grid, NULL, first, size, roots, ends)
-        elif grid.storage == FLOAT64:
-            route_grid[double](tree, grid, NULL, first, size, roots, ends)
+        if grid.storage == FLOAT32 or grid.storage == FLOAT64:
+            n_late = _route_grid_block(tree, grid, first, size, roots, first_steps, ends)
+            # The next block's first sweep comes when about a fifth of the rows have arrived.
+            first_steps = first_steps + 1 if 5 * n_late > 4 * size else max(first_steps - 1, 1)
         else:
             _route_block(tree, cells, first, size, roots, ends)
         n, ends = n - size, ends + size

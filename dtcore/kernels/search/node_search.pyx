@@ -76,6 +76,23 @@ cdef inline int32_t skip_light_columns(
     return first
 
 
+cdef inline bint may_win(NodeSearch search, const Column* column, const ColumnLevels* levels) noexcept nogil:
+    """False if a sparse column, given its stored levels, is numeric and has no cut as good as the best query."""
+    cdef const ItemGroup* group = &search.layout.groups[column.group]
+    cdef const double* values = column.lower - column.first_item
+    cdef int32_t n_negative = 0
+    if (
+        column.holds != NUMBERS
+        or not group.absent_is_zero
+        or levels.levels[levels.n - 1].code == column.first_item + column.n_codes
+        or search.by_gain_ratio
+    ):
+        return True
+    while group.has_negatives and n_negative < levels.n and values[levels.levels[n_negative].code] < 0:
+        n_negative += 1
+    return search.criterion.may_win_among_zeros(search, levels, n_negative)
+
+
 cdef class NodeSearch(Search):
     """One thread's search. It keeps nothing of a node but its presorted lists, so it can take nodes in any order."""
 
@@ -270,7 +287,7 @@ cdef class NodeSearch(Search):
                 if self.criterion.offer_one_level(self, &levels, level, ASKS_GREATER):
                     value = column.lower[level.code - column.first_item]
                     self.best.low, self.best.high = min(value, 0.0), max(value, 0.0)
-        else:
+        elif may_win(self, column, &levels):
             self.items.add_absent_rows(self.node, column, &levels)
             self.search_levels(levels)
             self.is_constant[index] = False  # A sparse column is not among the active ones.

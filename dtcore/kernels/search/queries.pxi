@@ -102,4 +102,5 @@ cdef void specialise_queries(Criterion criterion) noexcept:
     criterion.begin_node = begin_node
     criterion.offer_levels = offer_levels
     criterion.offer_one_level = offer_one_level
+    criterion.may_win_among_zeros = may_win_among_zeros
     criterion.admits = admits

@@ -8,23 +8,17 @@ from dtcore.kernels.search.levels cimport LevelCounter
 from dtcore.kernels.search.node cimport Node
 
 
-cdef struct EntrySpan:  # A column's items, and its entries in the group's list by item.
-    int32_t first_item, n_items
-    int32_t start, stop
-
-
 cdef class SparseSampler:
     cdef const Layout* layout
     cdef const ItemGroup* group
     cdef LevelCounter levels
     cdef LevelTable table
     cdef int32_t* place_of_row      # of the training table: 1 + its place in the node; zero between uses
-    cdef EntrySpan* spans
     cdef Pair* entries              # an item as the value, and a place in the node as the index
     cdef int32_t* found
 
     cdef const LevelTable* count(
         self, const Node* node, const int32_t* columns, int32_t n_columns, const uint8_t* is_drawn
     ) except NULL nogil
-    cdef int32_t read_columns(self, const Rows* rows, int32_t n_spans) noexcept nogil
+    cdef int32_t read_columns(self, const Rows* rows, const int32_t* columns, int32_t n_columns) noexcept nogil
     cdef int32_t read_rows(self, const Rows* rows, const uint8_t* is_drawn) noexcept nogil

@@ -2,9 +2,10 @@
 # The fast paths, bounds.pxi and list_scan.pyx, only find the same cut with less work.
 
 from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
 
 from dtcore.kernels.common.query cimport ASKS_GREATER
-from dtcore.kernels.criteria.statistics cimport ColumnLevels, Side
+from dtcore.kernels.criteria.statistics cimport ColumnLevels, Level, Side, bare_side
 from dtcore.kernels.search.state cimport Search, beats, divisor_of, ties_with_best
 
 
@@ -43,3 +44,29 @@ cdef int offer_thresholds(Search search, const ColumnLevels* levels) except -1 n
                 search.best.met_missing |= levels.missing != NULL
                 return 0
     return 0
+
+
+cdef inline bint may_win_from_end(
+    Search search, const ColumnLevels* levels, const Level* end, Py_ssize_t n, Py_ssize_t step
+) noexcept nogil:
+    """Whether cutting off some of the n levels from `end` on comes near the best query."""
+    cdef Side side = bare_side(0, 0), rest = search.total
+    cdef double most = -INFINITY
+    cdef Py_ssize_t i
+    for i in range(n):
+        rest = without_level(search, rest, search.total_sums, levels, end + i * step)
+        add_sums(search.total_sums, levels, end + i * step, -1)
+        join(search, &side, search.left_sums, levels, end + i * step)
+        if rest.rows:
+            most = max(gain_of(search, side, rest), most)
+    for i in range(n if COUNTS_CLASSES else 0):
+        add_sums(search.total_sums, levels, end + i * step, 1)
+        add_sums(search.left_sums, levels, end + i * step, -1)
+    return ties_with_best(search, most + 1e6 * search.tolerance, 1)  # A side found by subtraction is less precise.
+
+
+cdef bint may_win_among_zeros(Search search, const ColumnLevels* levels, int32_t n_negative) noexcept nogil:
+    """Whether a sparse column is worth its exact scan, given its levels other than 0. It needs no level of the zeros."""
+    return (n_negative and may_win_from_end(search, levels, levels.levels, n_negative, 1)) or (
+        n_negative < levels.n and may_win_from_end(search, levels, levels.levels + levels.n - 1, levels.n - n_negative, -1)
+    )
