@@ -2,35 +2,28 @@
 
 import math
 from heapq import heappop, heappush
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.frame import Frame, dense_column, starts
+from dtcore.data.frame import starts, take
 from dtcore.kernels.predict.cells import BoundFrame
-from dtcore.kernels.rules.coverage import cover_levels, cover_thresholds, net_help, shorten
+from dtcore.kernels.rules.coverage import Cover, Coverage
 from dtcore.learners.c45 import Examples
+from dtcore.rules.conditions import Conditions, list_conditions, list_rows
 from dtcore.rules.rule_list import RuleArrays, RuleList
 from dtcore.tree.arrays import Asks
 from dtcore.tree.prune import confidence_terms
+from dtcore.tree.reshape import preorder
 from dtcore.tree.tree import Tree
 
 _NO_RULE = 2**31 - 1
 
 
-class _Conditions(NamedTuple):
-    """The distinct conditions of a tree's branches."""
-
-    column: NDArray[np.int32]
-    asks: NDArray[np.uint8]
-    value: NDArray[np.float64]
-    """A threshold or a level's code."""
-    answer: NDArray[np.bool_]
-
-
 class Candidate(NamedTuple):
     conditions: NDArray[np.int32]
+    cover: Cover
     label: int
     bits: float
     """What it costs to state."""
@@ -44,74 +37,42 @@ class Chosen(NamedTuple):
 
 def rules_from_tree(tree: Tree, examples: Examples, confidence: float) -> RuleList:
     """The rule set of the unpruned tree that `grow_c45` grew on these examples. No row may have weight 0."""
-    frame, y, weights = examples
-    conditions, of_node = _conditions(tree)
-    meets, bits = _coverage(conditions, tree, frame)
-    terms, parent, rates = confidence_terms(confidence), tree.parent.tolist(), {}
+    places = preorder(tree)
+    frame, y, weights = _by_leaf(tree, places, examples)
+    conditions, of_node = list_conditions(tree)
+    listed, ranges, bits = list_rows(conditions, frame, tree.schema, y, tree.n_classes)
+    coverage = Coverage(listed, ranges, len(y), weights, confidence_terms(confidence))
     leaves = tree.leaves[(tree.arrays.weight[tree.leaves] > 0) & (tree.leaves > 0)]
-    for label in np.unique(tree.majorities[leaves]).tolist():
-        wrong = _pack(y != label)
-        for node in leaves[tree.majorities[leaves] == label].tolist():
-            path = []
-            while node:
-                path.append(of_node[node])
-                node = parent[node]
-            rule = np.array(path[::-1], np.int32)
-            length, rate = shorten(meets, rule, wrong, weights, terms)
-            rates[tuple(sorted(rule[:length].tolist())), label] = round(rate, 12)
-    search = RuleSearch(meets, np.ascontiguousarray(y), np.ones(len(y)) if weights is None else weights)
+    leaves = leaves[np.argsort(places[leaves])]  # Each rule then begins much as the last did.
+    parent, rates, covers = tree.parent.tolist(), {}, {}
+    for node, label in zip(leaves.tolist(), tree.majorities[leaves].tolist(), strict=True):
+        path = []
+        while node:
+            path.append(of_node[node])
+            node = parent[node]
+        rule = np.array(path[::-1], np.int32)
+        length, rate, cover = coverage.shorten(rule, len(bits) + label)
+        key = tuple(sorted(rule[:length].tolist())), label
+        rates[key], covers[key] = round(rate, 12), cover
+    search = RuleSearch(y, np.ones(len(y)) if weights is None else weights)
     for kept, label in sorted(rates, key=lambda key: (rates[key], key)):
         # The order of a rule's conditions carries no information; C4.5 halves the rest for their redundancy.
         cost = max(sum(bits[k] for k in kept) - math.log2(math.factorial(len(kept))), 1) / 2
-        search.offer(Candidate(np.array(kept, np.int32), label, cost))
+        search.offer(Candidate(np.array(kept, np.int32), covers.pop((kept, label)), label, cost))
     return _assemble(search.choose(), conditions, tree, y, search.weight)
 
 
-def _pack(rows: NDArray[np.bool_]) -> NDArray[np.uint64]:
-    words = np.zeros((len(rows) + 63) // 64, "<u8")
-    words.view(np.uint8)[: (len(rows) + 7) // 8] = np.packbits(rows, bitorder="little")
-    return words.astype(np.uint64, copy=False)
-
-
-def _conditions(tree: Tree) -> tuple[_Conditions, dict[int, int]]:
-    """The conditions, and the one that leads to each node that has rows."""
-    arrays, nodes = tree.arrays, np.flatnonzero(tree.arrays.weight > 0)[1:]
-    parent = tree.parent[nodes]
-    asks, branch = arrays.asks[parent], nodes - tree.first_child[parent]
-    multiway, contains = asks == Asks.MULTIWAY, asks == Asks.CONTAINS
-    value = np.where(multiway, branch, arrays.threshold[parent])
-    value[contains] = arrays.levels[arrays.level_start[parent[contains]]]
-    table = np.stack((arrays.column[parent], np.where(multiway, Asks.SUBSET, asks), value, multiway | (branch == 1)), 1)
-    # Not np.unique, which on whole rows turns a Ctrl-C into a TypeError.
-    order = np.lexsort(table.T[::-1])
-    is_first = np.ones(len(table), bool)
-    is_first[1:] = (table[order[1:]] != table[order[:-1]]).any(axis=1)
-    column, kind, value, answer = table[order[is_first]].T
-    conditions = _Conditions(column.astype(np.int32), kind.astype(np.uint8), value, answer.astype(bool))
-    return conditions, dict(zip(nodes[order].tolist(), (np.cumsum(is_first) - 1).tolist(), strict=True))
-
-
-def _coverage(conditions: _Conditions, tree: Tree, frame: Frame) -> tuple[NDArray[np.uint64], list[float]]:
-    """The rows that meet each condition, and the bits that it takes to state. A missing value meets none."""
-    meets, bits = np.empty((len(conditions.asks), (frame.n_rows + 63) // 64), np.uint64), np.empty(len(conditions.asks))
-    bound = BoundFrame(frame)
-    for column in np.unique(conditions.column).tolist():
-        described, own = tree.schema.columns[column], conditions.column == column
-        values, which = np.unique(conditions.value[own], return_inverse=True)
-        if described.kind == "numeric":
-            yes, known = cover_thresholds(bound, column, values)
-            cells: Any = dense_column(frame, tree.schema, column)
-            choices = 2 * math.sqrt(len(np.unique(cells)))
-        else:
-            yes, known = cover_levels(bound, column, values.astype(np.int32))
-            choices = described.n_codes
-        meets[own] = np.where(conditions.answer[own, None], yes[which], known & ~yes[which])
-        bits[own] = math.log2(len(tree.schema.columns) * choices)
-    return meets, bits.tolist()
+def _by_leaf(tree: Tree, places: NDArray[np.float64], examples: Examples) -> Examples:
+    """The examples in the order of the nodes where they end, so that those that meet a rule lie close together."""
+    frame, y, weights = examples
+    ends = np.empty(frame.n_rows, np.int32)
+    tree.router.route(BoundFrame(frame), 0, ends)
+    order = np.argsort(places[ends], kind="stable")
+    return take(frame, order), y[order], None if weights is None else weights[order]
 
 
 def _assemble(
-    rules: list[Chosen], conditions: _Conditions, tree: Tree, y: NDArray[np.int32], weight: NDArray[np.float64]
+    rules: list[Chosen], conditions: Conditions, tree: Tree, y: NDArray[np.int32], weight: NDArray[np.float64]
 ) -> RuleList:
     used = np.concatenate([rule.conditions for rule in rules])
     value, listing = conditions.value[used], conditions.asks[used] != Asks.GREATER
@@ -139,11 +100,11 @@ def _assemble(
 class RuleSearch:
     """Chooses the candidates that make the list and its training errors cheapest to state. They keep their order.
 
-    `meets` has a bitset of rows for each condition. Savings are counted in errors.
+    Savings are counted in errors.
     """
 
-    def __init__(self, meets: NDArray[np.uint64], y: NDArray[np.int32], weight: NDArray[np.float64]) -> None:
-        self.meets, self.y, self.weight = meets, y, weight
+    def __init__(self, y: NDArray[np.int32], weight: NDArray[np.float64]) -> None:
+        self.y, self.weight = y, weight
         self.candidates: list[Candidate] = []
         self.kept: dict[int, NDArray[np.int32]] = {}
         """The rows that meet each chosen candidate, by its place."""
@@ -157,7 +118,7 @@ class RuleSearch:
 
     def offer(self, rule: Candidate) -> None:
         """Append a candidate, unless it lost so many conditions that another class outweighs its own."""
-        rows = self._rows(rule)
+        rows = rule.cover.rows()
         if self._majority(rows) == rule.label:
             self.candidates.append(rule)
             rows = rows[self.left[rows]]
@@ -194,7 +155,7 @@ class RuleSearch:
             if heap and saving < -heap[0][0]:
                 heappush(heap, (-saving, place))
                 continue
-            rows = self.kept[place] = self._rows(self.candidates[place])
+            rows = self.kept[place] = self.candidates[place].cover.rows()
             rows = rows[self.first[rows] > place]
             self.first[rows], self.answers[rows] = place, self.candidates[place].label
         return len(self.kept) > size
@@ -212,13 +173,9 @@ class RuleSearch:
         return len(self.kept) < size
 
     def _saving(self, place: int, price: float) -> float:
-        conditions, label, bits = self.candidates[place]
-        helped = net_help(self.meets, conditions, label, place, self.first, self.answers, self.y, self.weight)
+        _, cover, label, bits = self.candidates[place]
+        helped = cover.net_help(label, place, self.first, self.answers, self.y, self.weight)
         return helped - bits / price
-
-    def _rows(self, rule: Candidate) -> NDArray[np.int32]:
-        words = np.bitwise_and.reduce(self.meets[rule.conditions]).astype("<u8", copy=False)
-        return np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool)).astype(np.int32)
 
     def _majority(self, rows: NDArray[np.int32] | slice) -> int:
         return int(np.bincount(self.y[rows], self.weight[rows], 1).argmax())

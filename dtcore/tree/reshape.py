@@ -24,17 +24,22 @@ def collapse(tree: Tree, make_leaf: NDArray[np.bool_]) -> Tree:
     return _of_nodes(tree, kept, copy_queries(tree.arrays, kept, make_leaf[kept]))
 
 
+def preorder(tree: Tree, swapped: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
+    """Each node's place in depth-first order, which takes the two branches of a `swapped` node the other way round."""
+    sizes = sum_up(tree.parent, np.ones(tree.node_count))
+    before = np.cumsum(sizes) - sizes
+    skipped = np.append(0, before[1:] - before[tree.first_child[tree.parent[1:]]])  # The elder siblings' nodes.
+    if swapped is not None:
+        no = tree.first_child[swapped]
+        skipped[no], skipped[no + 1] = sizes[no + 1], 0
+    return sum_down(tree.parent, skipped) + tree.depths
+
+
 def swap_branches(tree: Tree, swapped: NDArray[np.bool_]) -> Tree:
     """The tree in which the two subtrees of each marked node have changed places. Missing values follow theirs."""
     if not swapped.any():
         return tree
-    # Breadth-first order is by depth, and then by preorder, in which a node comes after all its elder siblings' nodes.
-    sizes = sum_up(tree.parent, np.ones(tree.node_count))
-    before = np.cumsum(sizes) - sizes
-    skipped = np.append(0, before[1:] - before[tree.first_child[tree.parent[1:]]])
-    no = tree.first_child[swapped]
-    skipped[no], skipped[no + 1] = sizes[no + 1], 0
-    order = np.lexsort((sum_down(tree.parent, skipped), tree.depths))
+    order = np.lexsort((preorder(tree, swapped), tree.depths))  # That is breadth-first order.
     new = copy_queries(tree.arrays, order, tree.arrays.n_children[order] == 0)
     new["missing"] ^= swapped[order] & (new["missing"] >= 0)
     return _of_nodes(tree, order, new)

@@ -5,43 +5,57 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from dtcore.data.frame import Frame, Sets
-from dtcore.kernels.predict.cells import BoundFrame
-from dtcore.kernels.rules.coverage import cover_levels, cover_thresholds, net_help, shorten
-from dtcore.rules.rule_set import Candidate, RuleSearch, _pack
+from dtcore.data.schema import ColumnSchema, Schema
+from dtcore.kernels.rules.coverage import Coverage
+from dtcore.rules.conditions import Conditions, list_rows
+from dtcore.rules.rule_set import Candidate, RuleSearch
+from dtcore.tree.arrays import Asks
 from dtcore.tree.prune import confidence_terms, pessimistic_errors
 
 N_ROWS = 333
+TERMS = confidence_terms(0.25)
 
 
-def table(seed):
-    """Which rows meet each condition, as masks and as bitsets; the classes; the weights."""
+def table(seed, n_rows=N_ROWS):
+    """Which rows meet each condition, as masks; the classes; the weights. Long tables have stretches that meet none."""
     rng = np.random.default_rng(seed)
-    masks = rng.random((12, N_ROWS)) < np.linspace(0.5, 0.95, 12)[:, None]
-    y = np.where(rng.random(N_ROWS) < 0.15, rng.integers(3, size=N_ROWS), masks[0] * (1 + masks[1]))
-    return masks, np.array(list(map(_pack, masks))), y.astype(np.int32), rng.integers(1, 9, N_ROWS) / 4
+    masks = rng.random((12, n_rows)) < np.linspace(0.5, 0.95, 12)[:, None]
+    if n_rows > N_ROWS:
+        masks &= (rng.random((12, n_rows // 300 + 1)) < 0.7).repeat(300, axis=1)[:, :n_rows]
+    y = np.where(rng.random(n_rows) < 0.15, rng.integers(3, size=n_rows), masks[0] * (1 + masks[1]))
+    return masks, y.astype(np.int32), rng.integers(1, 9, n_rows) / 4
 
 
-def test_coverage_is_the_rows_that_answer_yes_and_those_that_are_known():
+def coverage_of(masks, weights=None):
+    start = np.append(0, np.cumsum(np.sum(masks, axis=1)))
+    ranges = np.column_stack([start[:-1], start[1:], np.zeros((len(masks), 2), np.int64)])
+    return Coverage(np.nonzero(masks)[1].astype(np.int32), ranges, len(masks[0]), weights, TERMS)
+
+
+def test_coverage_is_the_known_rows_that_give_the_answer():
     rng = np.random.default_rng(0)
     numbers = rng.choice([-np.inf, -1, 0, 0.5, 2, np.inf, np.nan], N_ROWS)
     codes, missing = rng.integers(-1, 5, N_ROWS, np.int32), rng.random(N_ROWS) < 0.2
     holds = (rng.random((N_ROWS, 5)) < 0.4) & ~missing[:, None]
     sets = Sets(np.append(0, np.cumsum(holds.sum(axis=1))), np.nonzero(holds)[1].astype(np.int32), missing)
-    frame = BoundFrame(Frame(N_ROWS, columns={0: numbers, 1: codes, 2: sets}))
-    thresholds, levels = np.array([-np.inf, 0, 1]), np.array([0, 3], np.int32)
-    for (yes, known), masks, known_mask in (
-        (cover_thresholds(frame, 0, thresholds), numbers > thresholds[:, None], ~np.isnan(numbers)),
-        (cover_levels(frame, 1, levels), codes == levels[:, None], codes >= 0),
-        (cover_levels(frame, 2, levels), holds.T[levels], ~missing),
-    ):
-        assert_array_equal(yes, list(map(_pack, masks)))
-        assert_array_equal(known, _pack(known_mask))
+    frame, y = Frame(N_ROWS, columns={0: numbers, 1: codes, 2: sets}), rng.integers(2, size=N_ROWS, dtype=np.int32)
+    schema = Schema((ColumnSchema("numeric"), *(ColumnSchema(kind, tuple("abcde")) for kind in ("categorical", "set"))))
+    cases = [(0, Asks.GREATER, value, numbers > value, ~np.isnan(numbers)) for value in (-np.inf, 0, 1)]
+    cases += [(1, Asks.SUBSET, level, codes == level, codes >= 0) for level in (0, 3)]
+    cases += [(2, Asks.CONTAINS, level, holds[:, level], ~missing) for level in (0, 3)]
+    column, asks, value, yes, known = (np.array(each * 2) for each in zip(*cases, strict=True))
+    answer = np.arange(len(column)) < len(cases)
+    listed, ranges, _ = list_rows(Conditions(column, asks, value, answer), frame, schema, y, 2)
+    coverage = Coverage(listed, ranges, N_ROWS, None, TERMS)
+    for k, mask in enumerate([*np.where(answer[:, None], yes, known & ~yes), y == 0, y == 1]):
+        assert_array_equal(coverage.cover(np.array([k], np.int32)).rows(), np.flatnonzero(mask))
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("seed", range(15))
-def test_shortening_drops_the_worst_condition_while_the_rate_does_not_rise(seed, weighted):
-    masks, meets, y, weights = table(seed)
+@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("n_rows", [N_ROWS, 9000])
+def test_shortening_drops_the_worst_condition_while_the_rate_does_not_rise(n_rows, seed, weighted):
+    masks, y, weights = table(seed, n_rows)
 
     def rate(rule):
         met = masks[rule].all(axis=0) * (weights if weighted else 1.0)
@@ -54,28 +68,31 @@ def test_shortening_drops_the_worst_condition_while_the_rate_does_not_rise(seed,
         if rate(fewer) > rate(expected) + 1e-12:
             break
         expected = fewer
-    length, found = shorten(meets, rule, _pack(y != 2), weights if weighted else None, confidence_terms(0.25))
+    length, found, cover = coverage_of([*masks, y == 2], weights if weighted else None).shorten(rule, 12)
+    assert_array_equal(cover.rows(), np.flatnonzero(masks[expected].all(axis=0)))
     assert rule[:length].tolist() == expected and found == pytest.approx(rate(expected))
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_net_help_is_the_change_in_the_weight_of_right_answers(seed):
-    masks, meets, y, weights = table(seed)
+    masks, y, weights = table(seed)
     rng = np.random.default_rng(seed)
     rule = rng.permutation(12)[: 1 + seed].astype(np.int32)
     first, answers = rng.integers(3, size=(2, N_ROWS), dtype=np.int32)
     after = np.where(masks[rule].all(axis=0) & (first >= 1), 2, answers)
     expected = weights[after == y].sum() - weights[answers == y].sum()
-    assert net_help(meets, rule, 2, 1, first, answers, y, weights) == expected
+    assert coverage_of(masks).cover(rule).net_help(2, 1, first, answers, y, weights) == expected
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_no_single_rule_more_or_less_is_cheaper_than_the_chosen_list(seed):
-    masks, meets, y, weights = table(seed)
-    rng, search = np.random.default_rng(seed), RuleSearch(meets, y, weights)
+    masks, y, weights = table(seed)
+    rng, search = np.random.default_rng(seed), RuleSearch(y, weights)
     for _ in range(150):
         conditions = rng.permutation(6)[: rng.integers(1, 4)].astype(np.int32)
-        search.offer(Candidate(conditions, int(rng.integers(3)), rng.uniform(1, 8)))
+        search.offer(
+            Candidate(conditions, coverage_of(masks).cover(conditions), int(rng.integers(3)), rng.uniform(1, 8))
+        )
     *rules, default = search.choose()
     covers = [masks[rule.conditions].all(axis=0) for rule in search.candidates]
 
