@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.frame import Frame, dense_column, starts, take
+from dtcore.data.frame import Frame, dense_column, starts, take, take_runs
 from dtcore.data.schema import Schema
 from dtcore.kernels.encode.quantiles import midpoints
 from dtcore.kernels.rules.evidence import NEGLIGIBLE, RuleCounter
@@ -38,20 +38,38 @@ def learn_list(
     counter = RuleCounter(items, y, counts, n_classes)
     ranges, labels, *_ = rank_evidence(items, counter, alphas, max_conditions, progress)
     taken = np.zeros(len(y), bool)
-    ranges = ranges[np.concatenate([counter.screen(ranges[b], labels[b], taken) for b in batches(ranges, items)])]
-    _, bounds, classes, class_weight = zip(*(counter.count(ranges[b]) for b in batches(ranges, items)), strict=True)
+    keep = np.ones(len(ranges), bool)
+    for batch in batches(ranges, items):
+        if taken.all():  # No row is left to outweigh a rule.
+            break
+        keep[batch] = counter.screen(ranges[batch], labels[batch], taken)
+    ranges = ranges[keep]
+    sizes, classes, class_weight = _class_weights(ranges, items, counter)
     default = np.bincount(y, counts if counts[~taken].sum() < NEGLIGIBLE else counts * ~taken)
     met = np.flatnonzero(default)
     real = ranges[..., 0] >= 0
     arrays = RuleArrays(
         condition_start=starts(np.append(real.sum(axis=1), 0)),
         **_conditions(ranges[real], items, schema),
-        class_start=starts(np.concatenate([*map(np.diff, bounds), [len(met)]])),
-        classes=np.concatenate([*classes, met]).astype(np.int32),
-        class_weight=np.concatenate([*class_weight, default[met]]),
+        class_start=starts(np.append(sizes, len(met))),
+        classes=np.append(classes, met).astype(np.int32),
+        class_weight=np.append(class_weight, default[met]),
     )
     # The odds give one alpha to all the other classes together.
     return RuleList(arrays, schema, n_classes, float(alphas.min()) / max(n_classes - 1, 1))
+
+
+def _class_weights(
+    ranges: NDArray[np.int32], items: Items, counter: RuleCounter
+) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]:
+    """Each rule's number of classes, then those and their weights. A column's thresholds are counted as they nest."""
+    first, stop = ranges[:, 0].T
+    shared_end = np.where(first == items.run_start[items.run_of[first]], first, -1 - stop)
+    order = np.lexsort((stop - first, shared_end, (ranges[..., 0] >= 0).sum(axis=1)))
+    nested = ranges[order]
+    _, bounds, classes, weights = zip(*(counter.count(nested[b]) for b in batches(nested, items)), strict=True)
+    start, entries = take_runs(starts(np.concatenate([*map(np.diff, bounds)])), np.argsort(order))
+    return np.diff(start), np.concatenate(classes)[entries], np.concatenate(weights)[entries]
 
 
 def prune_list(model: RuleList, heldout: HeldOut) -> RuleList:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import MISSING, Frame, Sets, SparseRows, dense_column, starts
 from dtcore.data.schema import Schema
+from dtcore.kernels.encode.sparse import transpose
+from dtcore.threads import cost_chunks
 from dtcore.tree.codes import Code
 
 
@@ -23,6 +25,7 @@ class Run(Code):
     MISSING = 4
 
 
+_ENTRIES_PER_SORT = 1 << 19
 _Entries = tuple[Any, Any, NDArray[Any]]
 """Each entry's column x len(Run) + run, its value and its row, sorted in that order."""
 
@@ -58,7 +61,7 @@ def list_items(frame: Frame, schema: Schema) -> Items:
     key, size, row = np.concatenate(keys), np.concatenate(sizes), np.concatenate(rows)
     if len(key) >= 2**31 - 1:
         raise ValueError(f"a decision list takes fewer than 2**31 distinct values, and X has {len(key):,}")
-    opens = np.diff(key, prepend=-1) != 0
+    opens, item_start = np.diff(key, prepend=-1) != 0, starts(size)
     run_column, run_kind = np.divmod(key[opens], len(Run))
     return Items(
         run_column,
@@ -66,10 +69,9 @@ def list_items(frame: Frame, schema: Schema) -> Items:
         np.append(np.flatnonzero(opens), len(key)).astype(np.int32),
         (np.cumsum(opens) - 1).astype(np.int32),
         np.concatenate(values),
-        starts(size),
+        item_start,
         row,
-        starts(np.bincount(row, minlength=frame.n_rows)),
-        np.repeat(np.arange(len(key), dtype=np.int32), size)[np.argsort(row, kind="stable")],
+        *transpose(item_start, row, frame.n_rows),
     )
 
 
@@ -90,14 +92,18 @@ def _entries(frame: Frame, schema: Schema) -> Iterator[_Entries]:
         yield j * len(Run) + kind, value[order], row[order]
         yield j * len(Run) + Run.MISSING, 0.0, np.flatnonzero(missing)
     if frame.sparse is not None:
-        yield _sparse_entries(frame.sparse, schema, list(frame.columns))
+        yield from _sparse_entries(frame.sparse, schema, list(frame.columns))
 
 
-def _sparse_entries(sparse: SparseRows, schema: Schema, elsewhere: list[int]) -> _Entries:
+def _sparse_entries(sparse: SparseRows, schema: Schema, elsewhere: list[int]) -> Iterator[_Entries]:
+    """Some columns at a time, since a sort cannot be interrupted."""
     row, value = np.repeat(np.arange(len(sparse.start) - 1), np.diff(sparse.start)), sparse.values
     kind = np.where(value < 0, Run.NEGATIVE, Run.POSITIVE) if sparse.absent == 0 else Run.NUMBERS
     kind = np.where(np.isnan(value), Run.MISSING, np.where(schema.categorical[sparse.columns], Run.LEVELS, kind))
     key, value = sparse.columns.astype(np.int64) * len(Run) + kind, np.where(np.isnan(value), 0, value)
-    order = np.lexsort((value, key))
-    order = order[~np.isin(sparse.columns[order], elsewhere)]
-    return key[order], value[order], row[order]
+    start, by_column = transpose(np.arange(len(key) + 1, dtype=np.int64), sparse.columns, len(schema.columns))
+    for columns in cost_chunks(start[1:], _ENTRIES_PER_SORT):
+        order = by_column[start[columns.start] : start[columns.stop]]
+        order = order[~np.isin(sparse.columns[order], elsewhere)]
+        order = order[np.lexsort((value[order], key[order]))]
+        yield key[order], value[order], row[order]

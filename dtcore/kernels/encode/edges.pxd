@@ -43,7 +43,7 @@ cdef inline int32_t cell_of(double value, GridScale scale) noexcept nogil:
 
 
 cdef inline int32_t list_integers(const Pair* sample, int32_t n, double* lower) noexcept nogil:
-    """If the values are few integers, close together, write them in order and return how many; else 0. It sorts none."""
+    """If the values are few integers, close together, write them in order and return how many; else 0."""
     cdef uint8_t is_met[2 * MAX_CODES]
     cdef double least = sample[0].value - MAX_CODES
     cdef int32_t i, place, n_codes = 0

@@ -42,7 +42,7 @@ cdef struct ItemGroup:
     bint has_negatives
     const int32_t* item_start   # the same entries, listed by item
     const int32_t* item_rows
-    const int32_t* column_start # where each column's entries start among those; the others have none
+    const int32_t* column_start  # where each column's entries start among those
     int32_t n_rows
 
 

@@ -8,20 +8,7 @@ from dtcore.kernels.common.memory cimport allocate_zeros
 
 import numpy as np
 
-
-cdef void list_rows_by_item(
-    const int64_t[::1] start, const int32_t[::1] items, int32_t[::1] item_start, int32_t[::1] item_rows
-) noexcept:
-    """List each item's rows. `item_start` is zeros, two more than there are items. O(entries + items)."""
-    cdef Py_ssize_t row, k
-    for k in range(items.shape[0]):
-        item_start[items[k] + 2] += 1
-    for k in range(2, item_start.shape[0]):
-        item_start[k] += item_start[k - 1]
-    for row in range(start.shape[0] - 1):
-        for k in range(start[row], start[row + 1]):
-            item_rows[item_start[items[k] + 1]] = <int32_t>row
-            item_start[items[k] + 1] += 1
+from dtcore.kernels.encode.sparse import transpose
 
 
 @cython.final
@@ -81,7 +68,7 @@ cdef class BoundLayout:
         cdef Column* column = &self.layout.columns[index]
         self.arrays += [start, items, lower]
         column.holds, column.byte, column.n_codes, column.group = holds, -1, n_codes, self.layout.n_groups
-        self.layout.groups[column.group] = ItemGroup(NULL, &items[0], n_codes + 1, NULL, False, False, NULL, NULL, NULL, 0)
+        self.layout.groups[column.group] = ItemGroup(NULL, &items[0], n_codes + 1, NULL, 0, 0, NULL, NULL, NULL, 0)
         self.layout.has_only_numbers &= holds == NUMBERS
         self.layout.most_levels = max(self.layout.most_levels, n_codes + 1)
         if start is not None:
@@ -99,8 +86,8 @@ cdef class BoundLayout:
         """All sparse columns. Column indices[j] has the items first_item[j]:first_item[j + 1], the last for missing."""
         cdef Column* column
         cdef Py_ssize_t j
-        cdef int32_t[::1] item_start = np.zeros(column_of.shape[0] + 2, np.int32), item_rows = np.empty_like(items)
-        list_rows_by_item(start, items, item_start, item_rows)
+        by_item = transpose(start, items, column_of.shape[0])
+        cdef const int32_t[::1] item_start = by_item[0].astype(np.int32), item_rows = by_item[1]
         first_items = np.searchsorted(column_of, np.arange(self.layout.n_columns + 1, dtype=np.int32))
         cdef const int32_t[::1] column_start = np.asarray(item_start)[first_items]
         self.arrays += [column_of, values, start, items, item_start, item_rows, column_start]

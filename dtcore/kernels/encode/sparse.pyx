@@ -1,5 +1,6 @@
-"""Number the distinct values of each sparse column."""
+"""Regroup the entries of sparse tables."""
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
@@ -35,3 +36,25 @@ def rank_entries(const int32_t[::1] owners, const double[::1] values, Py_ssize_t
             start += n
     free(by_column)
     return result
+
+
+def transpose(const int64_t[::1] start, const int32_t[::1] items, Py_ssize_t n_items):
+    """(start, owners): for each item, the rising numbers of the lists that hold it.
+
+    List i is items[start[i]:start[i + 1]]. A counting sort, which hears Ctrl-C. O(entries + items).
+    """
+    cdef Py_ssize_t n_lists = start.shape[0] - 1, owner
+    places, result = np.zeros(n_items + 2, np.int64), np.empty(start[n_lists] - start[0], np.int32)
+    cdef int64_t[::1] ends = places
+    cdef int32_t[::1] owners = result
+    cdef int64_t k
+    for k in range(start[0], start[n_lists]):
+        ends[items[k] + 2] += 1
+    np.cumsum(places, out=places)
+    for owner in range(n_lists):
+        for k in range(start[owner], start[owner + 1]):
+            if k & 0xFFFFF == 0:
+                PyErr_CheckSignals()
+            owners[ends[items[k] + 1]] = <int32_t>owner
+            ends[items[k] + 1] += 1
+    return places[: n_items + 1], result

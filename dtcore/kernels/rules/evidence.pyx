@@ -5,6 +5,7 @@ is an array of such (first, stop) pairs; a pair with first < 0 is padding. Say `
 1 (red), and `age` has 2, 3 and 4 (20, 30 and 40). Then `colour == red AND age <= 35` is [(1, 2), (2, 4)].
 """
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
@@ -33,6 +34,21 @@ cdef struct RuleExtension:  # The rule `parent` with one more condition.
 
 
 EXTENSION = np.dtype([("parent", "i4"), ("first", "i4"), ("stop", "i4"), ("label", "i4"), ("odds", "f8")])
+
+
+cdef inline int hear_signals(Py_ssize_t turn) except -1 nogil:
+    """A rule may cover all rows, so the passes over its rows listen for Ctrl-C now and then."""
+    if turn & 0x3FFF == 0x3FFF:
+        with gil:
+            PyErr_CheckSignals()
+    return 0
+
+
+cdef inline bint widens(const int32_t[:, :, ::1] rules, Py_ssize_t i) noexcept nogil:
+    """Whether rule i and the one before have one condition each, and its range holds the other's."""
+    if rules.shape[1] == 0 or (rules.shape[1] > 1 and (rules[i, 1, 0] >= 0 or rules[i - 1, 1, 0] >= 0)):
+        return False
+    return 0 <= rules[i, 0, 0] <= rules[i - 1, 0, 0] and rules[i - 1, 0, 1] <= rules[i, 0, 1]
 
 
 cdef class RuleCounter:
@@ -99,6 +115,13 @@ cdef class RuleCounter:
         if weight > self.majority_weight or (weight == self.majority_weight and label < self.majority):
             self.majority_weight, self.majority = weight, label
 
+    cdef int64_t _add_items(self, int32_t first, int32_t stop) noexcept nogil:
+        """Add their rows, and count them."""
+        cdef int64_t entry
+        for entry in range(self.item_start[first], self.item_start[stop]):
+            self._add(self.rows[entry])
+        return self.item_start[stop] - self.item_start[first]
+
     cdef inline void _clear(self) noexcept nogil:
         while self.n_classes_met:
             self.n_classes_met -= 1
@@ -109,24 +132,32 @@ cdef class RuleCounter:
         return (self.majority_weight + alpha) / (max(self.total - self.majority_weight, 0.0) + alpha)
 
     def count(self, const int32_t[:, :, ::1] rules):
-        """(rows, start, classes, weights): rule i covers rows[i] rows, with the classes [start[i]:start[i + 1]]."""
+        """(rows, start, classes, weights): rule i covers rows[i] rows, with the classes [start[i]:start[i + 1]].
+
+        A rule of one condition that only widens the one before it costs just the rows that it adds.
+        """
         cdef Py_ssize_t i, k, size = 0
         cdef int64_t[::1] n_rows = np.zeros(rules.shape[0], np.int64), start = np.zeros(rules.shape[0] + 1, np.int64)
         cdef int32_t[::1] classes = np.empty(16, np.int32)
         cdef double[::1] weights = np.empty(16)
         for i in range(rules.shape[0]):
-            n_rows[i] = self._cover(rules, i)
-            for k in range(n_rows[i]):
-                self._add(self.covered[k])
+            if i and widens(rules, i):
+                n_rows[i] = n_rows[i - 1] + self._add_items(rules[i, 0, 0], rules[i - 1, 0, 0])
+                n_rows[i] += self._add_items(rules[i - 1, 0, 1], rules[i, 0, 1])
+            else:
+                self._clear()
+                n_rows[i] = self._cover(rules, i)
+                for k in range(n_rows[i]):
+                    self._add(self.covered[k])
             if size + self.n_classes_met > classes.shape[0]:
-                classes = np.resize(classes, 2 * (size + self.n_classes_met))
-                weights = np.resize(weights, classes.shape[0])
+                classes = np.append(classes, np.empty(size + self.n_classes_met, np.int32))
+                weights = np.append(weights, np.empty(size + self.n_classes_met))
             sort_rising(&self.classes_met[0], self.n_classes_met)
             for k in range(self.n_classes_met):
                 classes[size + k] = self.classes_met[k]
                 weights[size + k] = self.class_weight[self.classes_met[k]]
             size = start[i + 1] = size + self.n_classes_met
-            self._clear()
+        self._clear()
         return np.asarray(n_rows), np.asarray(start), np.asarray(classes)[:size], np.asarray(weights)[:size]
 
     def screen(self, const int32_t[:, :, ::1] rules, const int32_t[::1] answers, uint8_t[::1] taken):
@@ -183,7 +214,10 @@ cdef class RuleCounter:
 
 
 cdef class RuleExtender:
-    """Finds the conditions worth adding to rules. `sides` (0 for levels) and `alphas` are by run of the Items."""
+    """Finds the conditions worth adding to rules. `sides` (0 for levels) and `alphas` are by run of the Items.
+
+    After an error it must not be used again.
+    """
 
     cdef RuleCounter counter
     cdef const int32_t[::1] run_of, run_start
@@ -238,12 +272,13 @@ cdef class RuleExtender:
             memcpy(&view[0], self.found, view.shape[0])
         return result.view(EXTENSION)
 
-    cdef Py_ssize_t _sort_by_item(self, Py_ssize_t n_rows) noexcept nogil:
+    cdef Py_ssize_t _sort_by_item(self, Py_ssize_t n_rows) except -1 nogil:
         """A counting sort of the covered rows, after which touched[k]'s begin at sorted_start[k]. Counts the items."""
         cdef Py_ssize_t k, n = 0
         cdef int64_t entry
         cdef int32_t row, item
         for k in range(n_rows):
+            hear_signals(k)
             row = self.counter.covered[k]
             for entry in range(self.counter.row_start[row], self.counter.row_start[row + 1]):
                 item = self.touched[n] = self.counter.items[entry]
@@ -260,6 +295,7 @@ cdef class RuleExtender:
             self.sorted_start[k + 1] = self.sorted_start[k] + self.cursor[self.touched[k]]
             self.cursor[self.touched[k]] = self.sorted_start[k]
         for k in range(n_rows):
+            hear_signals(k)
             row = self.counter.covered[k]
             for entry in range(self.counter.row_start[row], self.counter.row_start[row + 1]):
                 item = self.counter.items[entry]
@@ -269,9 +305,9 @@ cdef class RuleExtender:
             self.cursor[self.touched[k]] = 0
         return n
 
-    cdef void _scan(
+    cdef int _scan(
         self, Py_ssize_t rule, Py_ssize_t begin, Py_ssize_t end, Py_ssize_t step, double alpha, double least
-    ) noexcept nogil:
+    ) except -1 nogil:
         """Widen a condition over touched[begin:end:step], and add the best of its widths to `found`.
 
         One is dropped if a wider one of its class has odds as high, or a narrower one nearly the same. Of x <= 1, 2, 3
@@ -282,6 +318,7 @@ cdef class RuleExtender:
         cdef int64_t entry
         cdef double odds
         while k != end:
+            hear_signals(k)
             item = self.touched[k]
             for entry in range(self.sorted_start[k], self.sorted_start[k + 1]):
                 self.counter._add(self.sorted_rows[entry])
@@ -313,3 +350,4 @@ cdef class RuleExtender:
                 self.found[self.n_found] = self.nested[k]
                 last_kept = k
                 self.n_found += 1
+        return 0
