@@ -10,7 +10,7 @@ from dtcore.storage.state import StateDecoder, StateEncoder
 
 __all__ = ["FORMAT_VERSION", "model_from_bytes", "model_to_bytes", "read_model", "write_model"]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FORMAT = "dtcore model"
 _DOCUMENT = "model.json"
 

@@ -29,6 +29,7 @@ DAMAGE = (
     RuntimeError,
 )
 """What zipfile, json and NumPy raise on bad bytes, beside ValueError."""
+_SAMPLE = 512
 
 
 def write_archive(file: BinaryIO, texts: dict[str, bytes], arrays: dict[str, NDArray[Any]], deflate: bool) -> None:
@@ -41,7 +42,15 @@ def write_archive(file: BinaryIO, texts: dict[str, bytes], arrays: dict[str, NDA
             buffer = io.BytesIO()
             little = array.astype(array.dtype.newbyteorder("<"), order="C", copy=False)
             npy.write_array(buffer, little, version=(1, 0), allow_pickle=False)
-            _add(archive, name, buffer.getvalue(), method)
+            _add(archive, name, buffer.getvalue(), method if _is_worth_deflating(little) else zipfile.ZIP_STORED)
+
+
+def _is_worth_deflating(array: NDArray[Any]) -> bool:
+    """Not many floats that seldom repeat, which deflate most slowly and least. A sample from the middle decides."""
+    if array.dtype.kind != "f" or array.size < 8 * _SAMPLE:
+        return True
+    sample = array.reshape(-1)[array.size // 2 :][:_SAMPLE].tobytes()
+    return len(zlib.compress(sample, 1)) < len(sample) // 2
 
 
 @contextmanager

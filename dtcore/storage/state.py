@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.schema import Schema
+from dtcore.storage.packing import PackedArray, SparseArray
 from dtcore.tree.arrays import TreeArrays
 from dtcore.tree.query import Query
 from dtcore.tree.tree import Tree
@@ -17,6 +18,7 @@ ARRAY_KINDS = "biufmM"
 """The dtype kinds stored as .npy."""
 _PLAIN = {str, int, bool, type(None)}
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_COMPACT_FORMS: dict[str, Any] = {"packed": PackedArray, "sparse": SparseArray}
 _MAX_PADDING = 1 << 27
 """The characters of padding allowed in an array of strings, where one long label widens all the others."""
 
@@ -58,14 +60,21 @@ class StateEncoder:
         raise TypeError(f"a model file cannot hold a {type(value).__name__}")
 
     def _array(self, array: NDArray[Any]) -> Any:
+        for name, form in _COMPACT_FORMS.items():
+            if (compact := form.of(array)) is not None:
+                fields = compact._asdict().items()
+                return {"$": name, **{key: self._member(v) if isinstance(v, np.ndarray) else v for key, v in fields}}
         if array.dtype.kind in ARRAY_KINDS:
-            name = f"arrays/{len(self.arrays)}.npy"
-            self.arrays[name] = array
-            return {"$": "array", "name": name}
+            return self._member(array)
         if array.dtype.kind not in "UOT":
             raise TypeError(f"a model file cannot hold an array of {array.dtype}")
         kind = "strings" if array.dtype.kind == "U" else "objects"
         return {"$": kind, "shape": list(array.shape), "items": self.encode(array.ravel().tolist())}
+
+    def _member(self, array: NDArray[Any]) -> Any:
+        name = f"arrays/{len(self.arrays)}.npy"
+        self.arrays[name] = array
+        return {"$": "array", "name": name}
 
     def _schema(self, schema: Schema) -> int:
         if id(schema) not in self._schema_numbers:
@@ -110,6 +119,9 @@ class StateDecoder:
                 return dict(zip(self.decode(value["keys"]), self.decode(value["values"]), strict=True))
             case "array":
                 return self._read_array(value["name"])
+            case "packed" | "sparse" as name:
+                form = _COMPACT_FORMS[name]
+                return form(*(self._member_or_plain(value[key]) for key in form._fields)).unpack()
             case "strings":
                 return self._strings(value["items"]).reshape(value["shape"])
             case "objects":
@@ -124,6 +136,10 @@ class StateDecoder:
                 validate(*parts)
                 return Tree(*parts)
         raise ValueError(f"it holds a value of the unknown type {value['$']!r:.40}")
+
+    def _member_or_plain(self, value: Any) -> Any:
+        """Compact forms do not nest, so each widens the file's bytes only once."""
+        return self._read_array(value["name"]) if isinstance(value, dict) else value
 
     def _strings(self, items: list[str]) -> NDArray[Any]:
         if not isinstance(items, list) or not set(map(type, items)) <= {str}:

@@ -112,7 +112,7 @@ def test_damage_is_refused_by_name_or_changes_nothing(path):
 @pytest.mark.parametrize(
     ("name", "change", "cause"),
     [
-        ("model.json", lambda data: json.dumps(json.loads(data) | {"version": 2}), "version 2.*upgrade"),
+        ("model.json", lambda data: json.dumps(json.loads(data) | {"version": 3}), "version 3.*upgrade"),
         ("model.json", lambda data: "[]", "not a dtcore model"),
         ("model.json", lambda data: "[" * 100_000, "damaged"),
         ("model.json", lambda data: data.replace(b"arrays/5.", b"arrays/6."), "twice"),

@@ -11,7 +11,8 @@ from dtcore.data.schema import Schema
 from dtcore.kernels.lm.terms import carry_counts, list_classes
 from dtcore.models.saved import require, take
 from dtcore.nlp.corpus import Codes
-from dtcore.nlp.lm.lists import Lists, pack, unpack
+from dtcore.nlp.lm.lists import Lists, unpack
+from dtcore.storage.packing import pack
 from dtcore.tree.arrays import TreeArrays
 from dtcore.tree.tree import Tree
 from dtcore.tree.validate import validate

@@ -10,9 +10,10 @@ from dtcore.kernels.lm.terms import GramTable
 from dtcore.models.saved import require
 from dtcore.nlp.corpus import Codes, Offsets
 from dtcore.nlp.lm.events import Events
-from dtcore.nlp.lm.lists import Lists, pack, unpack
+from dtcore.nlp.lm.lists import Lists, unpack
 from dtcore.nlp.lm.mixture import Matrix, Terms
 from dtcore.nlp.templates import MAX_ORDER
+from dtcore.storage.packing import pack
 
 FALLBACK_DISCOUNTS = (0.0, 0.5, 1.0, 1.5)
 """For counts of 0, 1, 2 and more, where the text is too small or too regular for the estimate."""

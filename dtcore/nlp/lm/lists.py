@@ -8,22 +8,13 @@ from numpy.typing import NDArray
 from dtcore.data.frame import starts
 from dtcore.models.saved import require
 from dtcore.nlp.corpus import Codes, Offsets
-
-
-def pack(numbers: NDArray[Any]) -> NDArray[np.uint8]:
-    """Bytes x numbers, the low bytes first. Small numbers leave the later rows nearly all 0, which deflates well."""
-    width = max(1, (int(numbers.max(initial=0)).bit_length() + 7) // 8)
-    return np.ascontiguousarray(numbers.astype("<u4").view(np.uint8).reshape(-1, 4).T[:width])
+from dtcore.storage.packing import is_packed, join_bytes, pack
 
 
 def unpack(packed: Any, what: str) -> Codes:
     """The inverse of `pack`, for untrusted input."""
-    require(isinstance(packed, np.ndarray) and packed.dtype == np.uint8 and packed.ndim == 2, what)
-    require(1 <= len(packed) <= 4 and (packed[3:] < 128).all(), what)
-    numbers: Codes = packed[0].astype(np.int32)
-    for place in range(1, len(packed)):
-        numbers |= packed[place].astype(np.int32) << 8 * place
-    return numbers
+    require(is_packed(packed), what)
+    return join_bytes(packed)
 
 
 class Lists(NamedTuple):
