@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import UNSEEN, Cells, Frame, Sets
 from dtcore.data.table import Coded, CodedSets, Stored, Table
+from dtcore.data.warn import warn
 from dtcore.kernels.text.words import window_sets
 from dtcore.nlp import templates as t
 from dtcore.nlp.corpus import AFTER, BEFORE, Codes, Corpus, Offsets, TokenColumn
@@ -169,6 +170,13 @@ class CorpusReading:
             following = np.searchsorted(starts, self.rows, "right")
             bounds = starts[following - 1], starts[following]
             low, high = np.clip(self.rows + template.first, *bounds), np.clip(self.rows + template.last + 1, *bounds)
+        elif (high - low).max(initial=0) > t.MAX_SENTENCE:
+            warn(
+                f"Sentence() met a sentence of {(high - low).max():,} words, and reads it in parts of "
+                f"{t.MAX_SENTENCE:,}; split the text into sentences, or use a Window"
+            )
+            low = self.rows - (self.rows - low) % t.MAX_SENTENCE
+            high = np.minimum(high, low + t.MAX_SENTENCE)
         if (high - low).sum() > MAX_ITEMS:
             raise ValueError(f"{template!r} spans over {MAX_ITEMS:,} words in all; use a narrower Window or less text")
         codes = self.by_type(t.Word())[self.corpus.words.codes]

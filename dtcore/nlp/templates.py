@@ -12,6 +12,7 @@ from dtcore.kernels.text.words import Transform
 from dtcore.models.options import Valid, is_whole
 
 MAX_OFFSET = 10_000
+MAX_SENTENCE = 2_000
 MAX_ORDER = 20
 
 
@@ -217,7 +218,7 @@ class Window(Template):
 
 @dataclass(frozen=True)
 class Sentence(Template):
-    """The set of words in the token's sentence."""
+    """The set of words in the token's sentence. One of over MAX_SENTENCE words is read in parts of so many."""
 
     _kind = "set"
 
