@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import Frame, starts, take_runs
 from dtcore.kernels.predict.cells import BoundFrame
-from dtcore.threads import cost_chunks, row_chunks, run_all
+from dtcore.kernels.predict.route import Router
+from dtcore.threads import row_chunks, run_all
 from dtcore.tree.tree import Tree
 
 CHUNK_ROWS = 1 << 15
@@ -54,24 +55,35 @@ def visit(trees: Sequence[Tree], frame: Frame, n_threads: int, use: Callable[[sl
 
     def work(chunk: slice) -> None:
         ends = np.empty((len(routers), chunk.stop - chunk.start), np.int32)
-        counts = {}
+        spreading = []
         for index, router in enumerate(routers):
             router.route(bound, chunk.start, ends[index])
             if router.spreads and trees[index].arrays.n_children[ends[index]].any():
-                counts[index] = router.count_spread(bound, chunk.start, ends[index])
-        pieces = [slice(0, ends.shape[1])]
-        if counts:
-            pieces = cost_chunks(np.sum(list(counts.values()), axis=0).cumsum(), MAX_ENTRIES)
-        for piece in pieces:
-            rows = slice(chunk.start + piece.start, chunk.start + piece.stop)
-            reached = [Reached(nodes) for nodes in ends[:, piece]]
-            for index, count in counts.items():
-                start = starts(count[piece])
-                nodes, shares = routers[index].spread(bound, rows.start, ends[index, piece], start)
-                reached[index] = Reached(nodes, start, shares)
-            use(rows, reached)
+                spreading.append(index)
+        done, size = 0, ends.shape[1]
+        while done < ends.shape[1]:
+            piece = ends[:, done : done + size]
+            rows = slice(chunk.start + done, chunk.start + done + piece.shape[1])
+            if (reached := _spread(routers, spreading, bound, rows.start, piece)) is None:
+                size = max(1, piece.shape[1] // 4)
+            else:
+                use(rows, reached)
+                done += size
 
     run_all(work, row_chunks(frame.n_rows, max(256, min(CHUNK_ROWS, MAX_ENTRIES // len(trees)))), n_threads)
+
+
+def _spread(
+    routers: Sequence[Router], spreading: list[int], bound: BoundFrame, first: int, ends: NDArray[np.int32]
+) -> list[Reached] | None:
+    """What the rows from `first` reach in each tree, given their ends; None if that is too much to hold at once."""
+    reached, room = [Reached(nodes) for nodes in ends], MAX_ENTRIES
+    for index in spreading:
+        if (found := routers[index].spread(bound, first, ends[index], room)) is None:
+            return None
+        reached[index] = Reached(*found)
+        room -= len(found[0])
+    return reached
 
 
 def reach(tree: Tree, frame: Frame, n_threads: int = 1) -> Reached:

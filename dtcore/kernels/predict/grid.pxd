@@ -2,7 +2,9 @@
 
 from libc.stdint cimport int32_t, uint32_t
 
-from dtcore.kernels.predict.cells cimport FLOAT32, NO_ARRAY, FrameCells, FrameColumn, FrameStorage, cell_t, strided_column
+from dtcore.kernels.predict.cells cimport (
+    FLOAT32, NO_ARRAY, FrameCells, FrameColumn, FrameStorage, cell_t, strided_column
+)
 from dtcore.kernels.predict.pack cimport COLUMN_BITS, NarrowThreshold, PackedNode, PackedQueries, PackedThreshold
 
 cdef extern from *:
@@ -72,7 +74,8 @@ cdef inline Py_ssize_t route_grid(
                 lanes[lane] = before[i + lane]
             for _ in range(steps):
                 for lane in range(LANES):
-                    lanes[lane] = _grid_step(thresholds, nodes, lanes[lane], columns, is_matrix, offsets[i + lane], _type)
+                    offset = offsets[i + lane]
+                    lanes[lane] = _grid_step(thresholds, nodes, lanes[lane], columns, is_matrix, offset, _type)
             for lane in range(LANES):
                 after[i + lane] = lanes[lane]
             i += LANES

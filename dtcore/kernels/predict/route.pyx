@@ -4,8 +4,9 @@ from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY, nextafterf
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
+from libc.string cimport memmove
 
-from dtcore.kernels.common.memory cimport allocate, allocate_zeros
+from dtcore.kernels.common.memory cimport allocate, allocate_zeros, prefetch, release, reserve
 from dtcore.kernels.common.query cimport (
     ASKS_CONTAINS, ASKS_GREATER, ASKS_INTERVALS, ASKS_MISSING, MISSING_CODE, SPREAD, STOP, contains_branch,
     greater_branch, interval_branch, listed_branch
@@ -24,14 +25,23 @@ import numpy as np
 cdef enum:
     # A level set becomes a bitset while that takes at most this many bits a listed level, so memory follows the list.
     BITS_PER_LEVEL = 512
+    MOST_SHARES = 1 << 30
 
 ctypedef fused source_t:
     FrameCells
     RoutedRow
 
 cdef struct RouteShare:  # The fraction of a spread row that reaches a node.
-    int32_t node
     double share
+    int32_t node
+    int32_t row
+    int32_t next  # The row's share to the right of this one, or -1.
+
+cdef struct Spreading:  # Its arrays are growable.
+    RouteShare* shares  # Share i is the first of row i.
+    int64_t n_shares
+    int32_t* descending
+    Py_ssize_t n_descending
 
 
 cdef inline float _round_down(double value) noexcept nogil:
@@ -172,32 +182,43 @@ cdef class Router:
         _descend(&self.packed, &bound.cells, 0, &node)
         return node
 
-    def count_spread(self, BoundFrame frame not None, Py_ssize_t first, const int32_t[::1] ends):
-        """For each row, given its end from `route`, the number of nodes that answer for it."""
-        counts = np.empty(ends.shape[0], np.int64)
-        cdef int64_t[::1] out = counts
-        cdef Py_ssize_t i
-        frame.check(first, ends.shape[0], self.used, "the tree")
-        cdef RouteShare* stack = <RouteShare*>allocate(self.weight.shape[0] * sizeof(RouteShare))
-        with nogil:
-            for i in range(ends.shape[0]):
-                out[i] = _spread(self, &frame.cells, first + i, ends[i], stack, NULL, NULL)
-        free(stack)
-        return counts
+    def spread(self, BoundFrame frame not None, Py_ssize_t first, const int32_t[::1] ends, int64_t most):
+        """(nodes, start, shares) that answer for the rows, given their ends from `route`. Each row's go left to right.
 
-    def spread(self, BoundFrame frame not None, Py_ssize_t first, const int32_t[::1] ends, const int64_t[::1] start):
-        """(nodes, shares) that answer for the rows. `start` is 0 and the running sums of `count_spread`."""
-        nodes, shares = np.empty(start[ends.shape[0]], np.int32), np.empty(start[ends.shape[0]], np.float64)
-        cdef int32_t[::1] out_nodes = nodes
-        cdef double[::1] out_shares = shares
-        cdef Py_ssize_t i
+        None if there are several rows, and more than `most` nodes in all. O(the nodes that the rows' shares pass).
+        """
         frame.check(first, ends.shape[0], self.used, "the tree")
-        cdef RouteShare* stack = <RouteShare*>allocate(self.weight.shape[0] * sizeof(RouteShare))
-        with nogil:
-            for i in range(ends.shape[0]):
-                _spread(self, &frame.cells, first + i, ends[i], stack, &out_nodes[start[i]], &out_shares[start[i]])
-        free(stack)
-        return nodes, shares
+        start = np.zeros(ends.shape[0] + 1, np.int64)
+        cdef int64_t[::1] row_start = start
+        cdef Spreading work = Spreading(NULL, 0, NULL, 0)
+        cdef Py_ssize_t n_rows = ends.shape[0], done = 0, size, i
+        cdef int32_t[::1] nodes
+        cdef double[::1] shares
+        cdef int64_t k, at
+        most = max(min(most, MOST_SHARES), 0) if n_rows > 1 else self.weight.shape[0]
+        try:
+            with nogil:
+                reserve(&work.shares, n_rows)
+                for i in range(n_rows):
+                    work.shares[i] = RouteShare(1.0, ends[i], <int32_t>i, -1)
+                work.n_shares = n_rows
+                while done < n_rows and work.n_shares <= most:
+                    size = min(n_rows - done, <Py_ssize_t>BLOCK)
+                    _spread_block(self, &frame.cells, first, done, size, most, &work)
+                    done += size
+            if work.n_shares > most:
+                return None
+            result = np.empty(work.n_shares, np.int32), start, np.empty(work.n_shares)
+            nodes, shares, at = result[0], result[2], 0
+            for i in range(n_rows):
+                k = i
+                while k >= 0:
+                    nodes[at], shares[at], k = work.shares[k].node, work.shares[k].share, work.shares[k].next
+                    at += 1
+                row_start[i + 1] = at
+            return result
+        finally:
+            release(&work.shares, &work.descending)
 
 
 cdef int32_t route_row(const PackedQueries* tree, const RoutedRow* row) noexcept nogil:
@@ -332,32 +353,65 @@ cdef void _route_block(
         n = kept
 
 
-cdef Py_ssize_t _spread(
-    Router router, const FrameCells* cells, Py_ssize_t row, int32_t node, RouteShare* stack, int32_t* nodes,
-    double* shares,
-) noexcept nogil:
-    """Count the nodes at or below `node` that answer for the row, and list them left to right unless given NULL."""
-    cdef Py_ssize_t n_found = 0, height = 1
-    cdef int32_t child, first, n_children
-    cdef double share, total
-    cdef bint spreads
-    stack[0] = RouteShare(node, 1.0)
-    while height:
-        height -= 1
-        node, share = stack[height].node, stack[height].share
-        spreads = _descend(&router.packed, cells, row, &node) == SPREAD
-        first, n_children = router.packed.nodes[node].child, router.n_children[node]
-        total = 0
-        if spreads:
-            for child in range(first, first + n_children):
-                total += router.weight[child]
-        if total > 0:
-            for child in range(first + n_children - 1, first - 1, -1):
-                if router.weight[child] > 0:
-                    stack[height] = RouteShare(child, share * (router.weight[child] / total))
-                    height += 1
+cdef int _divide_share(Router router, int32_t which, Spreading* work) except -1 nogil:
+    """Hand a share that has reached a spreading node on to the children that have weight, which descend in turn."""
+    cdef RouteShare parent = work.shares[which]
+    cdef int32_t child, first = router.packed.nodes[parent.node].child, n_children = router.n_children[parent.node]
+    cdef double total = 0
+    cdef int32_t at = -1
+    reserve(&work.shares, work.n_shares + n_children)
+    reserve(&work.descending, work.n_descending + n_children)
+    for child in range(first, first + n_children):
+        total += router.weight[child]
+    for child in range(first, first + n_children):
+        if not router.weight[child] > 0:
+            continue
+        if at < 0:  # The first takes its parent's place in the row's list.
+            at = which
         else:
-            if nodes != NULL:
-                nodes[n_found], shares[n_found] = node, share
-            n_found += 1
-    return n_found
+            work.shares[at].next = <int32_t>work.n_shares
+            at = <int32_t>work.n_shares
+            work.n_shares += 1
+        work.shares[at] = RouteShare(parent.share * (router.weight[child] / total), child, parent.row, parent.next)
+        work.descending[work.n_descending] = at
+        work.n_descending += 1
+    return 0
+
+
+cdef int _spread_block(
+    Router router, const FrameCells* cells, Py_ssize_t first, Py_ssize_t start, Py_ssize_t n, int64_t most,
+    Spreading* work,
+) except -1 nogil:
+    """Send the shares from `start` on to their ends, unless they come to more than `most`.
+
+    All take a step before any takes the next, so their cache misses overlap. Those that go on are listed after those
+    of this step.
+    """
+    cdef const PackedQueries* tree = &router.packed
+    cdef const PackedNode* node
+    cdef RouteShare* share
+    cdef int32_t which, branch
+    cdef Py_ssize_t i
+    reserve(&work.descending, n)
+    for i in range(n):
+        work.descending[i] = <int32_t>(start + i)
+    while n:
+        work.n_descending = n
+        for i in range(n):
+            which = work.descending[i]
+            share = work.shares + which
+            node = tree.nodes + share.node
+            branch = _branch(tree, node, cells, first + share.row)
+            if branch >= 0:
+                share.node = node.child + branch
+                prefetch(tree.nodes + share.node)
+                reserve(&work.descending, work.n_descending + 1)
+                work.descending[work.n_descending] = which
+                work.n_descending += 1
+            elif branch == SPREAD:
+                _divide_share(router, which, work)
+                if work.n_shares > most:
+                    return 0
+        memmove(work.descending, work.descending + n, (work.n_descending - n) * sizeof(int32_t))
+        n = work.n_descending - n
+    return 0
