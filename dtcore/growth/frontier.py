@@ -13,6 +13,7 @@ from threading import Lock
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.data.warn import warn
 from dtcore.kernels.grow.best_first import best_first
 from dtcore.kernels.grow.grow import GrowingTree, OpenNodes, Worker
 from dtcore.kernels.grow.journal import Journal
@@ -25,6 +26,7 @@ _ROWS_PER_BATCH = 4096
 _LARGE_NODE = 1 << 16
 """The rows from which kernels/common/parallel.pxd cuts a pass over a node into parts."""
 _MOST_THREADS_A_NODE = 64
+_CHAIN_DEPTH, _CHAIN_ROWS = 500, 4000
 
 
 def best_first_nodes(journal: Journal, max_leaves: int, progress: Progress | None) -> NDArray[np.bool_]:
@@ -42,8 +44,9 @@ def best_first_nodes(journal: Journal, max_leaves: int, progress: Progress | Non
 class Frontier:
     """The open nodes of one tree, as a `JobQueue` of batches with the largest first."""
 
-    def __init__(self, growing: GrowingTree, n_threads: int) -> None:
+    def __init__(self, growing: GrowingTree, n_threads: int, warns_of_chains: bool = False) -> None:
         self._growing = growing
+        self._warns_of_chains = warns_of_chains
         self._n_threads = n_threads
         self._lock = Lock()
         """Guards the journal, and all below."""
@@ -60,6 +63,8 @@ class Frontier:
         total = self._work_left()
 
         def report() -> None:
+            if self._warns_of_chains:
+                self._check_for_chain()
             if progress is not None:
                 progress(max(0.0, 1 - self._work_left() / total))
 
@@ -92,6 +97,18 @@ class Frontier:
     def _add(self, nodes: OpenNodes) -> None:
         for batch in nodes.batches(_ROWS_PER_BATCH):
             heapq.heappush(self._waiting, (-batch.rows(), next(self._ticket), batch))
+
+    def _check_for_chain(self) -> None:
+        """Warn once, while the user can still stop it, of growth whose time follows the square of the rows."""
+        with self._lock:
+            n_rows = max((entry[-1].largest_below(_CHAIN_DEPTH) for entry in self._waiting), default=0)
+        if n_rows > _CHAIN_ROWS:
+            self._warns_of_chains = False
+            warn(
+                f"criterion='gain_ratio' is taking off a few rows at a time: a node below depth {_CHAIN_DEPTH} "
+                f"still has {n_rows:,}, so the time grows with the square of the rows; set max_depth, or use "
+                "C45Classifier"
+            )
 
     def _work_left(self) -> float:
         with self._lock:

@@ -55,7 +55,8 @@ def grow(
     """
     rows, settings, units, stand_ins = start(training, y, weights, growth, n_classes, consume, n_threads)
     growing = settings.growing_tree(training.columns, *rows)
-    frontier = Frontier(growing, n_threads)
+    is_unlimited = growth.max_depth is None and growth.c45 is None
+    frontier = Frontier(growing, n_threads, warns_of_chains=growth.criterion == "gain_ratio" and is_unlimited)
     if growth.max_leaf_nodes is None:
         frontier.grow_fully(growth.seed, progress)
     else:

@@ -38,8 +38,13 @@ class Ranked:
             kept = np.flatnonzero(weights)
             order = kept[np.argsort(values[kept])]
             ordered, running = values[order], np.cumsum(weights[order])
-        n_known = len(ordered) - np.count_nonzero(np.isnan(ordered))
-        return cls(ordered[:n_known].astype(np.float64, copy=False), running[:n_known], bool(n_known < len(ordered)))
+        return cls.of_sorted(ordered, running)
+
+    @classmethod
+    def of_sorted(cls, ordered: Floats, running: NDArray[np.float64]) -> "Ranked":
+        """Given the missing values last."""
+        n_known = int(np.searchsorted(ordered, ordered.dtype.type(np.nan)))
+        return cls(ordered[:n_known].astype(np.float64, copy=False), running[:n_known], n_known < len(ordered))
 
     def among(self, stretches: NDArray[np.float64], has_missing: bool) -> "Ranked":
         """These values with the rest of their column, given as rising stretches (weight, least, largest)."""
@@ -68,8 +73,9 @@ class Ranked:
 
 
 def _quantile_places(running: NDArray[np.float64], n_bins: int) -> NDArray[np.intp]:
-    unit = -math.frexp(running[-1])[1]  # A power of two changes no comparison, and keeps the products in range.
-    return np.searchsorted(np.ldexp(running, unit) * n_bins, np.arange(1, n_bins) * math.ldexp(running[-1], unit))
+    if abs(power := math.frexp(running[-1])[1]) > 500:
+        running = np.ldexp(running, -power)  # A power of two changes no comparison, and keeps the products in range.
+    return np.searchsorted(running * n_bins, np.arange(1, n_bins) * float(running[-1]))
 
 
 @dataclass(frozen=True)
@@ -176,9 +182,23 @@ def select_columns(
         yield np.concatenate(pieces), None if weights is None else np.concatenate(parts)
 
 
+def _sorted_copies(columns: Sequence[Floats]) -> Iterator[Floats]:
+    """They are copied in chunks of rows, so that a matrix is read from memory once."""
+    copies = [np.empty(len(values), values.dtype) for values in columns]
+    for rows in row_chunks(len(columns[0]), _CHUNK // 8):
+        for copy, values in zip(copies, columns, strict=True):
+            copy[rows] = values[rows]
+    for copy in copies:
+        copy.sort()
+        yield copy
+
+
 def quantile_edges(columns: Sequence[Floats], weights: Weights, max_bins: int) -> list[NDArray[np.float64] | None]:
     """Each column's `Ranked.edges`. A long table is read twice, and no column is copied."""
     n_rows = len(columns[0])
+    if n_rows <= _MAX_SORTED and weights is None:
+        running = np.arange(1.0, n_rows + 1)
+        return [Ranked.of_sorted(values, running).edges(max_bins) for values in _sorted_copies(columns)]
     if n_rows <= _MAX_SORTED:
         return [Ranked.of(values, weights).edges(max_bins) for values in columns]
     rulers = [Ruler.of(values[:: n_rows // 1024]) for values in columns]

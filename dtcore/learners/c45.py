@@ -14,7 +14,7 @@ from dtcore.growth.options import C45Choice, Growth
 from dtcore.kernels.predict.cells import BoundFrame
 from dtcore.kernels.predict.walk import sum_up
 from dtcore.kernels.refine.c45_pruning import Pruner
-from dtcore.learners.c45_thresholds import least_gap, lower_thresholds
+from dtcore.learners.c45_thresholds import SortedColumns, least_gap, lower_thresholds
 from dtcore.progress import Progress
 from dtcore.tree.arrays import TreeArrays
 from dtcore.tree.prune import confidence_terms
@@ -43,13 +43,14 @@ def grow_c45(
     many = 0.3 * present.n_rows
     if all(column.kind == "categorical" and column.n_codes > many - FUZZ for column in schema.columns):
         many = math.inf
-    choice = C45Choice(min_weight, many, n_declared, least_gap(present, schema))
+    ordered: SortedColumns = {}
+    choice = C45Choice(min_weight, many, n_declared, least_gap(present, schema, ordered))
     growth = Growth(criterion="gain_ratio", missing="fractional", c45=choice)
     training = prepare(frame, schema, n_threads=n_threads)
     tree = grow(training, y, weights, growth, n_classes=n_classes, n_threads=n_threads, progress=progress, consume=True)
     errors = tree.arrays.weight - tree.majority_weights
     below = sum_up(tree.parent, errors * (tree.arrays.n_children == 0))
-    return lower_thresholds(collapse(tree, below >= errors - 1e-3), present)
+    return lower_thresholds(collapse(tree, below >= errors - 1e-3), present, ordered)
 
 
 def prune_c45(tree: Tree, examples: Examples, confidence: float, raising: bool) -> Tree:

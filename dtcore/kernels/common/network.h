@@ -28,7 +28,8 @@ DTCORE_STEP void dtcore_order(__m256i* v, int first, int second) {
 
 DTCORE_STEP void dtcore_transpose(__m256i* v) {
     __m256i pairs[8], fours[8];
-    DTCORE_EACH_OF_8(k) pairs[k] = k & 1 ? _mm256_unpackhi_epi32(v[k - 1], v[k]) : _mm256_unpacklo_epi32(v[k], v[k + 1]);
+    DTCORE_EACH_OF_8(k) pairs[k] = k & 1 ? _mm256_unpackhi_epi32(v[k & 6], v[k | 1])
+                                         : _mm256_unpacklo_epi32(v[k & 6], v[k | 1]);
     DTCORE_EACH_OF_8(k) {
         int from = (k & 4) + (k >> 1 & 1);
         fours[k] = k & 1 ? _mm256_unpackhi_epi64(pairs[from], pairs[from + 2])

@@ -19,6 +19,7 @@ from dtcore.kernels.encode.layout cimport MAX_BINS
 
 cdef enum:
     ROOM = MAX_BINS + 16  # for a column's edges, padded to whole vectors
+    FAR = 64  # more bits than a row can gain
 
 
 cdef struct Stretch:  # A column's bins, from the first to the last that has known rows. Edge k lies below bin k.
@@ -33,7 +34,7 @@ cdef struct Stretch:  # A column's bins, from the first to the last that has kno
 
 
 cdef inline double greatest_error(Search search, const Histogram* histogram) noexcept nogil:
-    """In bits. The polynomial errs by 2.5e-6 of each of two weights, and rounding adds less than this for each class."""
+    """In bits. The polynomial errs by 2.5e-6 of the weight, four times over. The rest allows for rounding."""
     return search.node.weight * (2e-5 + 1e-6 * histogram.n_statistics)
 
 
@@ -67,7 +68,7 @@ cdef inline float term_of(float below, float total) noexcept nogil:
 
 
 cdef inline inlined_void estimate_two(Stretch* stretch) noexcept nogil:
-    """Fill in the gains and the bounds of two classes. A bin's bound is at a corner: one class below, the other above."""
+    """Fill in the gains and the bounds of two classes. A bin's is at a corner: one class below, the other above."""
     cdef const float* first = stretch.below
     cdef const float* second = stretch.below + ROOM
     cdef float first_terms[ROOM]
@@ -213,7 +214,7 @@ cdef inline void write_bounds(
     for k in range(start, stop):
         inner[k] = max(stretch.gains[k], stretch.gains[k + 1])
     for k in range(start, stop if mixed != NULL else 0):
-        inner[k] = max(inner[k], stretch.bounds[k] - <float>64 * (1 - mixed[stretch.first_bin + k]))
+        inner[k] = max(inner[k], stretch.bounds[k] - FAR * (1 - mixed[stretch.first_bin + k]))
     for k in range(start, stop):
         by_bin[k] = max(by_bin[k], inner[k] * weight + offset)
         most = max(most, <int32_t>(inner[k] * <float>(1 << 24)))
@@ -239,8 +240,9 @@ cdef inline int estimate_bins(
     cdef double weight = search.node.weight, error = greatest_error(search, histogram), total = 0, cost = 0, share
     cdef Stretch stretch
     stretch.first_bin, stretch.n_bins, stretch.n_classes = first, last + 1 - first, histogram.n_statistics
-    reserve(&search.scratch.edge_shares, stretch.n_classes * (ROOM + 1) + 1)
-    stretch.below, stretch.missing = search.scratch.edge_shares, search.scratch.edge_shares + stretch.n_classes * ROOM + 1
+    reserve(&search.scratch.edge_shares, stretch.n_classes * (ROOM + 1))
+    stretch.below = search.scratch.edge_shares
+    stretch.missing = stretch.below + stretch.n_classes * ROOM
     add_up(bins + first * width, width, 1 / weight, &stretch)
     for c in range(stretch.n_classes):
         stretch.missing[c] = <float>(bins[n_codes * width + c] / weight) if n_missing else 0
@@ -250,7 +252,7 @@ cdef inline int estimate_bins(
     for k in range(n_codes):
         bounds.by_bin[k] = -INFINITY
 
-    cdef double least_share = search.leaf_minimum.weight / weight + 1e-5, known = weight_below(&stretch, stretch.n_bins)
+    cdef double least_share = (search.leaf_minimum.weight + error) / weight, known = weight_below(&stretch, stretch.n_bins)
     cdef Py_ssize_t rows = search.leaf_minimum.rows, start, stop, way
     for way in range(1 + (n_missing > 0)):
         stretch.missing_are_below = way
@@ -262,10 +264,11 @@ cdef inline int estimate_bins(
         start = bin_that_fills(histogram, bins, first, 1, last + 1, rows - way * n_missing) - first
         stop = bin_that_fills(histogram, bins, last, -1, first - 1, rows - (1 - way) * n_missing) + 1 - first
         write_bounds(&stretch, column, start, stop, weight, cost + error, bounds)
-        while search.leaf_minimum.weight and start + 1 < stop and weight_below(&stretch, start + 1) < least_share:
-            start += 1
-        while search.leaf_minimum.weight and start + 1 < stop and known - weight_below(&stretch, stop - 1) < least_share:
-            stop -= 1
+        if search.leaf_minimum.weight:  # The floor comes only from edges that surely leave enough weight too.
+            while start + 1 < stop and weight_below(&stretch, start + 1) < least_share:
+                start += 1
+            while start + 1 < stop and known - weight_below(&stretch, stop - 1) < least_share:
+                stop -= 1
         floor[0] = max(floor[0], largest_gain(&stretch, start + 1, stop) * weight + cost - error)
     return 0
 

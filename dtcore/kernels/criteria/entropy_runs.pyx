@@ -5,7 +5,7 @@ The gain is strictly convex along a run of one class, so only the runs' ends are
     class      a  a  a  b  a  a  b  b
     scored             ^  ^     ^
 
-A run's end may lie among equal values, or be barred by a leaf minimum. The cuts that are then next to it are scored too.
+A run's end may lie among equal values, or be barred by a leaf minimum. The cuts next to it are then scored too.
 The work goes in short passes with no branch on the rows, and the pass of the logarithms in vectors.
 """
 
@@ -20,8 +20,8 @@ from dtcore.kernels.search.lanes cimport LANES, PENALTY, SLOT, are_tied, lightne
 
 cdef enum:
     BLOCK = 256
-    # Bit t says whether a cut inside a run is scored. Bits 2, 1 and 0 of t say whether the cut before it, the cut itself
-    # and the cut after it lie between equal values.
+    # Bit t says whether a cut inside a run is scored. Bits 2, 1 and 0 of t say whether the cut before it, the cut
+    # itself and the cut after it lie between equal values.
     NEXT_TO_TIES = 0b00110010
     EVERY_CUT = 0b00110011
 
@@ -106,7 +106,8 @@ cdef inline double complete_gain(
 
 
 cdef inline double score_two_classes(
-    const ScanTables* tables, const uint32_t* entries, Runs* runs, Py_ssize_t n, double floor, Passed* passed, double* gains
+    const ScanTables* tables, const uint32_t* entries, Runs* runs, Py_ssize_t n, double floor, Passed* passed,
+    double* gains,
 ) noexcept nogil:
     """Write the gains of the runs that reach `floor`, and return the largest.
 
@@ -114,7 +115,7 @@ cdef inline double score_two_classes(
     """
     cdef double total = tables.weight, unit = tables.constant, most = -INFINITY, below, second, deviation, gain
     cdef double first_total = tables.class_weights[0], second_total = tables.class_weights[1]
-    cdef double limit = 0.693 * max(floor, 0.0) * (first_total / total) * second_total
+    cdef double limit = 0.693 * max(floor, 0.0) * (first_total / total) * second_total  # ln 2, rounded down
     cdef double* weights = runs.weights
     cdef const double* terms = runs.terms
     cdef Py_ssize_t k, i, n_kept = 0
@@ -149,7 +150,7 @@ cdef inline double score_many_classes(
 
     The tables' `lane_sums` are each class's weight below the last run's end, and its term.
     """
-    cdef double most = -INFINITY, below, term
+    cdef double most = -INFINITY, below, term, gain
     cdef double* weights = runs.weights
     cdef Py_ssize_t k, i, c
     for k in range(n):
@@ -164,8 +165,9 @@ cdef inline double score_many_classes(
         c, term = tables.classes[entries[i] & SLOT], runs.terms[4 * k + 2] + runs.terms[4 * k + 3]
         passed.terms += term - tables.lane_sums[2 * c + 1]
         tables.lane_sums[2 * c + 1] = term
-        term = complete_gain(tables, entries, i, weights + 4 * k, passed.terms - runs.terms[4 * k] - runs.terms[4 * k + 1])
-        gains[i * LANES], most = term, max(term, most)
+        gain = passed.terms - runs.terms[4 * k] - runs.terms[4 * k + 1]
+        gains[i * LANES] = gain = complete_gain(tables, entries, i, weights + 4 * k, gain)
+        most = max(gain, most)
     return most
 
 
@@ -188,7 +190,8 @@ cdef inline double scan_list(
         else:
             n = find_runs(&tables, entries, start, False, has_two, &runs)
         if has_two:
-            most = max(most, score_two_classes(&tables, entries, &runs, n, max(floor, most - task.slack), &passed, gains))
+            floor = max(floor, most - task.slack)
+            most = max(most, score_two_classes(&tables, entries, &runs, n, floor, &passed, gains))
         else:
             most = max(most, score_many_classes(&tables, entries, &runs, n, &passed, gains))
         start += BLOCK

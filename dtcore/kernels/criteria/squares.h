@@ -35,7 +35,8 @@ static inline DTCORE_AVX2 DTCORE_INLINE_ALWAYS void dtcore_scan_deviations_as(
         if (is_weighted) {
             below += _mm256_unpackhi_pd(first, second);
             __m256d above = node.weight - below;
-            __m256d is_light = _mm256_cmp_pd(_mm256_min_pd(below, above), _mm256_set1_pd(node.least_weight), _CMP_LT_OQ);
+            __m256d lighter = _mm256_min_pd(below, above);
+            __m256d is_light = _mm256_cmp_pd(lighter, _mm256_set1_pd(node.least_weight), _CMP_LT_OQ);
             gain = deviation * deviation * node.factor / (below * above) + _mm256_and_pd(is_light, barred);
         } else {
             gain = deviation * deviation * node.factors[i];

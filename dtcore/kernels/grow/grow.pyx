@@ -81,6 +81,14 @@ cdef class OpenNodes:
             total += self.stack.nodes[i].rows.n
         return total
 
+    def largest_below(self, int32_t depth):
+        """The rows of the largest node that is deeper than this, or 0."""
+        cdef int32_t most = 0
+        cdef Py_ssize_t i
+        for i in range(self.stack.n):
+            most = max(most, self.stack.nodes[i].rows.n if self.stack.nodes[i].depth > depth else 0)
+        return most
+
     def extend(self, OpenNodes other not None):
         """Move all of other's nodes here."""
         while other.stack.n:

@@ -39,7 +39,8 @@ cdef class Journal:
         reserve(&self.nodes, self.n_nodes + 1)
         reserve(&self.classes, self.n_classes + n_kept)
         cdef NodeRecord* record = self.nodes + self.n_nodes
-        record.weight, record.impurity, record.value = node.weight, node.cost / node.weight if node.rows.n else 0, node.value
+        record.weight, record.value = node.weight, node.value
+        record.impurity = node.cost / node.weight if node.rows.n else 0
         record.class_start, record.n_classes, record.rows, record.split = self.n_classes, n_kept, node.rows.n, -1
         for k in range(n_kept):
             self.classes[record.class_start + k].index = node.statistics[k].index
@@ -54,7 +55,8 @@ cdef class Journal:
         reserve(&self.splits, self.n_splits + 1)
         cdef SplitRecord* record = self.splits + self.n_splits
         record.node, record.asks, record.column, record.gain = node.id, split.asks, split.column, split.gain
-        record.low, record.high, record.level_start, record.n_levels = split.low, split.high, self.n_levels, split.n_listed
+        record.low, record.high = split.low, split.high
+        record.level_start, record.n_levels = self.n_levels, split.n_listed
         record.first_child, record.n_children = <int32_t>(self.n_nodes - split.n_children), split.n_children
         record.missing_branch, record.met_missing = split.missing_branch, split.met_missing
         append(&self.levels, &self.n_levels, listed, split.n_listed)

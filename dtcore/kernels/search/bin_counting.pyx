@@ -9,7 +9,7 @@ from libc.string cimport memset
 from dtcore.kernels.common.parallel cimport part_start
 from dtcore.kernels.common.rows cimport slice_rows
 from dtcore.kernels.common.vectors cimport USES_AVX2, avx2_void, inlined_void
-from dtcore.kernels.criteria.statistics cimport CLASS_COUNTS, CLASS_WEIGHTS, TARGET_SUMS, WHOLE_WEIGHTS, bin_size, count_t
+from dtcore.kernels.criteria.statistics cimport CLASS_WEIGHTS, TARGET_SUMS, WHOLE_WEIGHTS, bin_size, count_t
 
 cdef enum:
     BLOCK = 512  # rows whose codes stay in the first-level cache while all columns are counted

@@ -19,6 +19,7 @@ cdef class ListScanner:
     cdef int32_t* class_numbers     # by label: its place among the node's classes
     cdef ScanJob* jobs
     cdef bint settles_all           # whether the jobs leave no column to search
+    cdef double* inverse_information  # by cut, under the gain ratio
     cdef double* gains              # of the next task
     cdef double* winner_gains       # of the task that has the best cut
 

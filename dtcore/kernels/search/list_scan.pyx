@@ -21,7 +21,7 @@ from dtcore.kernels.common.rows cimport Rows
 from dtcore.kernels.search.lanes cimport LANES, ScanTask, are_tied, is_missing
 from dtcore.kernels.search.node cimport Node
 from dtcore.kernels.search.presorted cimport entries_of, entry_value
-from dtcore.kernels.search.state cimport beats, direction_of, is_large_enough, is_settled, mark_constant
+from dtcore.kernels.search.state cimport beats, direction_of, divisor_of, is_large_enough, is_settled, mark_constant
 
 cdef enum:
     MANY_ROWS = 48
@@ -44,7 +44,7 @@ cdef Py_ssize_t list_jobs(
     cdef const uint32_t* entries
     cdef uint32_t* reordered
     cdef bint has_limits = node.least_mean > -INFINITY or node.most_mean < INFINITY
-    scanner.settles_all = not search.is_monotonic
+    scanner.settles_all = not (search.is_monotonic or search.by_gain_ratio)
     for j in range(n_columns):
         if scanner.lists.list_of[columns[j]] < 0:
             scanner.settles_all = False
@@ -54,7 +54,7 @@ cdef Py_ssize_t list_jobs(
             mark_constant(search, columns[j])
         elif not is_missing(entries[n - 1]):
             scanner.jobs[n_jobs] = ScanJob(entries, columns[j], NULL)
-            if has_limits or direction_of(search, columns[j]):
+            if has_limits or search.by_gain_ratio or direction_of(search, columns[j]):
                 scanner.jobs[n_jobs].bound = bounds + j
             n_jobs += 1
         elif search.options.fractional:
@@ -83,6 +83,16 @@ cdef inline void place_cut(ListScanner scanner, Search search, const double* gai
     search.best.high = entry_value(scanner.lists, search.best.column, entries[i + 1])
 
 
+cdef inline double largest_ratio(ListScanner scanner, Search search, const double* gains) noexcept nogil:
+    """No cut of a lane has a higher gain ratio. Without weights, a cut's split information follows from its place."""
+    cdef const double* inverses = scanner.inverse_information
+    cdef double most = -INFINITY, slack = 2 * search.tolerance
+    cdef Py_ssize_t i
+    for i in range(search.node.rows.n - 1):
+        most = max((gains[i * LANES] + slack) * inverses[i], most)
+    return most
+
+
 cdef void run_jobs(ListScanner scanner, Search search, Py_ssize_t n_jobs) noexcept nogil:
     cdef const ScanJob* job = scanner.jobs
     cdef const ScanJob* end = job + n_jobs
@@ -92,13 +102,15 @@ cdef void run_jobs(ListScanner scanner, Search search, Py_ssize_t n_jobs) noexce
     cdef Py_ssize_t k
     task.slack = 4 * search.tolerance if search.column_scores == NULL and not search.is_monotonic else INFINITY
     # With many long lists, it is quicker to scan the winner again than to fill the cache with all their gains.
-    task.step = 0 if n_jobs > 2 * LANES and search.node.rows.n > MANY_ROWS else LANES
+    task.step = 0 if n_jobs > 2 * LANES and search.node.rows.n > MANY_ROWS and not search.by_gain_ratio else LANES
     while job < end and not is_settled(search, job.column):  # The columns rise, so all later ones are settled too.
         task.floor = search.best_least - 4 * search.tolerance
         scanner.scan(job, end - job, &task)
         for k in range(task.n_lists):
             search.column = job.column
-            if job.bound != NULL:
+            if search.by_gain_ratio:
+                job.bound[0] = max(job.bound[0], largest_ratio(scanner, search, task.gains + k))
+            elif job.bound != NULL:
                 job.bound[0] = max(job.bound[0], task.largest[k] + search.tolerance / 2)
             elif beats(search, task.largest[k], 1) and task.largest[k] > -INFINITY:
                 search.take(ASKS_GREATER, task.largest[k], 1)
@@ -130,7 +142,7 @@ cdef class ListScanner:
         release(&self.jobs, &self.gains, &self.winner_gains, &self.tables.classes)
         release(&self.tables.weights, &self.tables.class_weights, &self.tables.lane_cursors, &self.tables.lane_sums)
         release(&self.tables.cut_offsets, &self.tables.deviations, &self.tables.units, &self.tables.lookup)
-        release(&self.tables.class_starts)
+        release(&self.tables.class_starts, &self.inverse_information)
 
     cdef int prepare(self, Search search, bint needs_every_gain) except -1 nogil:
         """Work out once what the scans of all columns at the node need. O(rows)."""
@@ -179,13 +191,19 @@ cdef class ListScanner:
         """Offer the best threshold of each listed column, and set its bound to -inf, since nothing is left to search.
 
         A column with missing rows is scanned with them on either side, but only for a bound on its gain: the plain
-        scan settles the few that can win. So is one under a monotonic limit, which a lane does not test. Returns the
-        place of the likeliest of those, or n if no column is left.
+        scan settles the few that can win. So is one under a monotonic limit, which a lane does not test, or under
+        the gain ratio, where the rows must have no weights. Returns the place of the likeliest of those, or n if no
+        column is left.
         """
         reserve(&self.jobs, 2 * <Py_ssize_t>n)
         cdef Py_ssize_t n_jobs = list_jobs(self, search, columns, n, bounds), j, likeliest = 0
+        cdef Py_ssize_t n_rows = search.node.rows.n
         if n_jobs:
             self.prepare(search, False)
+            if search.by_gain_ratio:
+                reserve(&self.inverse_information, n_rows)
+                for j in range(n_rows - 1):
+                    self.inverse_information[j] = 1 / divisor_of(search, j + 1, n_rows - j - 1)
             run_jobs(self, search, n_jobs)
         if self.settles_all:
             return n

@@ -15,5 +15,6 @@ cdef struct SortScratch:  # Growable arrays.
 
 
 cdef int sort_lists(
-    const Rows* rows, const Column** columns, int32_t n_lists, uint32_t* entries, uint8_t* has_ties, SortScratch* scratch
+    const Rows* rows, const Column** columns, int32_t n_lists, uint32_t* entries, uint8_t* has_ties,
+    SortScratch* scratch,
 ) except -1 nogil

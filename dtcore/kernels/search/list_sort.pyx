@@ -148,7 +148,8 @@ cdef inline bint rank_values(
 
 
 cdef int sort_lists(
-    const Rows* rows, const Column** columns, int32_t n_lists, uint32_t* entries, uint8_t* has_ties, SortScratch* scratch
+    const Rows* rows, const Column** columns, int32_t n_lists, uint32_t* entries, uint8_t* has_ties,
+    SortScratch* scratch,
 ) except -1 nogil:
     """Write the lists of up to BATCH columns, of three rows or more. Overwrites both halves of each. O(rows) a list."""
     cdef Py_ssize_t n = rows.n, stride = 2 * (n + 1), k

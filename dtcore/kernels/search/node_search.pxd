@@ -2,6 +2,7 @@ from libc.stdint cimport int32_t
 
 from dtcore.kernels.criteria.interface cimport FEW_ROWS, Criterion
 from dtcore.kernels.criteria.statistics cimport ColumnLevels, LevelTable
+from dtcore.kernels.encode.layout cimport Column
 from dtcore.kernels.search.bounds cimport ColumnBounds
 from dtcore.kernels.search.histogram cimport HistogramCounter
 from dtcore.kernels.search.items cimport ItemCounter
@@ -40,6 +41,7 @@ cdef class NodeSearch(Search):
 
     # What a subclass may do otherwise.
     cdef int search_node(self) except -1 nogil
+    cdef int search_mixed_column(self, const Column* column) except -1 nogil
     cdef int offer_levels(self, const ColumnLevels* levels) except -1 nogil
     cdef int32_t offer_lists(self, const int32_t* columns, int32_t n_columns, double* bounds) except -1 nogil
 

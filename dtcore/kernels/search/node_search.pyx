@@ -102,7 +102,7 @@ cdef class NodeSearch(Search):
         self.items = ItemCounter(columns, self.levels)
         self.histograms = HistogramCounter(columns, self.levels)
         self.opener = BinOpener(self.histograms)
-        # Lanes keep only the largest gain, which need not have the best ratio.
+        # Under the gain ratio, lanes give only bounds.
         self.lists = PresortedLists(columns, self.levels, criterion.scan_lists != NULL and not criterion.by_gain_ratio)
         self.scanner = ListScanner(self.lists)
 
@@ -251,8 +251,7 @@ cdef class NodeSearch(Search):
                     mark_constant(self, columns[j])
                 likeliest = j if bounds[j].most > bounds[likeliest].most else likeliest
             elif column.mixed != NULL:
-                self.opener.open_column(self, column, NULL, NULL, &levels)
-                self.search_levels(levels)
+                self.search_mixed_column(column)
             else:
                 self.histograms.to_levels(node, node.histogram, column, NULL, NULL, 0)
                 self.search_levels(column_levels(&self.levels.table, node, column))
@@ -302,6 +301,12 @@ cdef class NodeSearch(Search):
             return 0
         return self.offer_levels(&levels)
 
+    cdef int search_mixed_column(self, const Column* column) except -1 nogil:
+        """Search every cut of the column in hand, at a node with a histogram that no bounds are taken from."""
+        cdef ColumnLevels levels
+        self.opener.open_column(self, column, NULL, NULL, &levels)
+        return self.search_levels(levels)
+
     cdef int offer_levels(self, const ColumnLevels* levels) except -1 nogil:
         return self.criterion.offer_levels(self, levels)
 
@@ -310,4 +315,6 @@ cdef class NodeSearch(Search):
 
         It may return n_columns if none is left to search.
         """
-        return self.scanner.offer_columns(self, columns, n_columns, bounds) if self.lists.feeds_scans else 0
+        if self.criterion.scan_lists == NULL or (self.by_gain_ratio and self.node.rows.weights != NULL):
+            return 0
+        return self.scanner.offer_columns(self, columns, n_columns, bounds)

@@ -13,6 +13,7 @@ cdef class BinOpener:
     cdef HistogramCounter histograms
     cdef Criterion criterion
     cdef int64_t n_opened           # rows whose values have been read, since its owner last set this to 0
+    cdef double slack               # bins stay open that fall short of the floor by no more than this
     cdef int32_t* found_rows
     cdef Pair* row_values           # with each row's bin as its bucket
 

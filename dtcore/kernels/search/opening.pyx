@@ -155,7 +155,7 @@ cdef int32_t refine(
     BinOpener opener, Search search, const Column* column, const uint8_t* is_open, int32_t n, double* floor,
     FineColumn* fine,
 ) except -1 nogil:
-    """Fill in `fine` and bound it. Of the n rows that were read, keep those in its open, mixed bins; return how many."""
+    """Fill in `fine` and bound it. Of the n rows read, keep those in its open, mixed bins; return how many."""
     cdef const Histogram* histogram = search.node.histogram
     cdef size_t size = bin_size(histogram)
     cdef char* bins = <char*>(fine + 1)
@@ -181,7 +181,7 @@ cdef int32_t refine(
 
     bounds.by_bin = fine.bounds
     opener.criterion.bound_column(search, &fine.histogram, &fine.column, floor, &bounds)
-    mark_open(&fine.column, &bounds, floor[0], fine.is_open)
+    mark_open(&fine.column, &bounds, floor[0] - opener.slack, fine.is_open)
     for code in range(column.n_codes):
         if not is_open[code]:
             memset(fine.is_open + code * RUN, False, RUN)
@@ -218,7 +218,7 @@ cdef class BinOpener:
         if bounds == NULL:
             memset(open_bins, 1, MAX_BINS)
         else:
-            mark_open(column, bounds, floor[0], open_bins)
+            mark_open(column, bounds, floor[0] - self.slack, open_bins)
         cdef int32_t n = 0 if column.mixed == NULL else read_values(self, &search.node.rows, column, is_open)
         if n > ROWS_PER_PART:  # Sorting every column of a large node takes long, so Ctrl-C is heard between them.
             with gil:

@@ -25,6 +25,17 @@ cdef enum:
     LISTS_AT_ONCE = 3
 
 
+cdef inline void fetch_values(const Rows* rows, const Column** columns, Py_ssize_t n_columns) noexcept nogil:
+    """Ask once for each cache line of values that the sort will read, while they all fit in the cache."""
+    cdef const char* fetched = NULL
+    cdef Py_ssize_t i, j
+    for j in range(min(n_columns, 65536 // rows.n)):
+        if columns[j].mixed != NULL and columns[j].ranks == NULL and <size_t>columns[j].raw - <size_t>fetched >= 64:
+            fetched = columns[j].raw
+            for i in range(rows.n):
+                prefetch(fetched + rows.ids[i] * columns[j].stride)
+
+
 cdef inline void split_some(
     uint32_t** lists, int n_lists, Py_ssize_t n, Py_ssize_t n_no, Py_ssize_t to_other_half, const uint8_t* branches
 ) noexcept nogil:
@@ -70,7 +81,6 @@ cdef class PresortedLists:
         cdef Rows* rows = &node.rows
         cdef size_t n = rows.n
         cdef const Column* column
-        cdef const char* fetched = NULL
         cdef int32_t i, j, n_lists = 0
         cdef bint is_listed
         reserve(&self.listed, n_columns)
@@ -81,13 +91,10 @@ cdef class PresortedLists:
             self.list_of[columns[j]] = n_lists if is_listed else -1
             self.listed[n_lists] = column
             n_lists += is_listed
-            # Ask for each cache line of raw values once, while they all fit in the cache.
-            if n_columns > BATCH and column.mixed != NULL and <size_t>column.raw - <size_t>fetched >= 64 and n * n_lists < 65536:
-                fetched = column.raw
-                for i in range(rows.n):
-                    prefetch(fetched + rows.ids[i] * column.stride)
         if n_lists == 0:
             return 0
+        if n_lists > BATCH:
+            fetch_values(rows, self.listed, n_lists)
         reserve(&self.entries, 2 * (n + 1) * n_lists)
         reserve(&self.has_ties, n_lists)
         reserve(&self.slots, n)

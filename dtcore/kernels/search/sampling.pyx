@@ -45,7 +45,7 @@ cdef inline void or_differences(uint8_t* bits, const uint8_t* these, const uint8
     memcpy(bits, found, size)
 
 
-cdef inline void compare_rows(const Rows* rows, Py_ssize_t first_byte, Py_ssize_t size, uint8_t* differs) noexcept nogil:
+cdef inline void compare_rows(const Rows* rows, Py_ssize_t first_byte, int size, uint8_t* differs) noexcept nogil:
     """For four pieces of `size` bytes, at most 16, write the bits in which any row's codes differ from the first's.
 
     The pieces that would pass the end of the row overlap the one before.
@@ -54,7 +54,7 @@ cdef inline void compare_rows(const Rows* rows, Py_ssize_t first_byte, Py_ssize_
     cdef uint8_t bits[4][16]
     cdef Py_ssize_t starts[4]
     cdef const uint8_t* codes = rows.codes
-    cdef Py_ssize_t width = rows.width, i, piece, k
+    cdef Py_ssize_t width = rows.width, i, piece
     for piece in range(4):
         starts[piece] = min(first_byte + piece * size, width - size)
         memcpy(first[piece], codes + starts[piece], size)

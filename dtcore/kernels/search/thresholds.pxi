@@ -66,7 +66,8 @@ cdef inline bint may_win_from_end(
 
 
 cdef bint may_win_among_zeros(Search search, const ColumnLevels* levels, int32_t n_negative) noexcept nogil:
-    """Whether a sparse column is worth its exact scan, given its levels other than 0. It needs no level of the zeros."""
-    return (n_negative and may_win_from_end(search, levels, levels.levels, n_negative, 1)) or (
-        n_negative < levels.n and may_win_from_end(search, levels, levels.levels + levels.n - 1, levels.n - n_negative, -1)
-    )
+    """Whether a sparse column is worth its exact scan, given its levels other than 0."""
+    cdef int32_t n_positive = levels.n - n_negative
+    if n_negative and may_win_from_end(search, levels, levels.levels, n_negative, 1):
+        return True
+    return n_positive and may_win_from_end(search, levels, levels.levels + levels.n - 1, n_positive, -1)
