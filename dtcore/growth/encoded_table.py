@@ -210,8 +210,10 @@ def _encode(binner: Binner, codes: NDArray[np.uint8], sampled: NDArray[np.int32]
     again = np.flatnonzero(~np.isnan([part[:, 0] for part in strays]).all(axis=0)).astype(np.int32)
     for k in again:
         # The bins so far stay, since some were made for values that the sample did not have.
-        values = np.unique([binner.lower[k, :256], *(part[k] for part in strays)])
+        values = np.concatenate([binner.lower[k, :256], *(part[k] for part in strays)])
         values = values[~np.isnan(values)]
+        if len(values) > _BYTE_CODES:
+            values = np.unique(values)
         n_sampled = n_rows if len(values) > _BYTE_CODES else 1  # Where each value gets a bin, none need be weighed.
         binner.sample(np.array([k]), n_sampled, np.ascontiguousarray(values[:: max(1, len(values) // 256)]))
     if len(again):

@@ -4,7 +4,7 @@ The gains are only estimates, and their greatest error is added to each bound an
 of the bins that stay open then finds the same cut.
 
 Weights here are shares of the node's. With f(p) = p log2 p, a set of rows of weight P, of which p is below a cut, has
-the term f(p) + f(P - p). A cut gains its classes' terms, less the term of all rows, less the same with nothing below.
+the term f(p) + f(P - p). A cut gains its classes' terms, less the term of all rows, plus the cost of all rows.
 """
 
 from libc.math cimport INFINITY
@@ -42,7 +42,6 @@ cdef bint can_estimate(Search search, const Histogram* histogram, const Column* 
     """Not where the error would hide the gains, or where more than the gain and a side's size decide."""
     return (
         column.n_codes <= MAX_BINS
-        and (histogram.n_statistics > 2 or histogram.form == CLASS_WEIGHTS)  # Else tables and four corners do better.
         and search.node.cost > 200 * greatest_error(search, histogram)
         and not (search.by_gain_ratio or search.is_monotonic)
     )
@@ -162,7 +161,7 @@ cdef inline Py_ssize_t bin_that_fills(
     return code
 
 
-cdef inline void add_up(const count_t* bins, Py_ssize_t width, double scale, Stretch* stretch) noexcept nogil:
+cdef inline void add_up(const count_t* bins, Py_ssize_t width, float scale, Stretch* stretch) noexcept nogil:
     """Fill in `below`. Two classes go side by side, since each sum waits for the last."""
     cdef Py_ssize_t n = stretch.n_bins, c, other, k
     cdef count_t first_sum, second_sum
@@ -175,13 +174,9 @@ cdef inline void add_up(const count_t* bins, Py_ssize_t width, double scale, Str
         for k in range(n):
             first_sum += bins[k * width + c]
             second_sum += bins[k * width + other]
-            first[k + 1], second[k + 1] = <float>first_sum, <float>second_sum
+            first[k + 1], second[k + 1] = <float>first_sum * scale, <float>second_sum * scale
         for k in range(8):
-            first[n + 1 + k], second[n + 1 + k] = <float>first_sum, <float>second_sum
-    for c in range(stretch.n_classes):
-        first = stretch.below + c * ROOM
-        for k in range(((n + 8) & ~7) + 1):
-            first[k] *= <float>scale
+            first[n + 1 + k], second[n + 1 + k] = <float>first_sum * scale, <float>second_sum * scale
 
 
 cdef inline double largest_gain(const Stretch* stretch, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -199,6 +194,14 @@ cdef inline double weight_below(const Stretch* stretch, Py_ssize_t edge) noexcep
     for c in range(stretch.n_classes):
         weight += stretch.below[c * ROOM + edge]
     return weight
+
+
+cdef inline double known_cost(const Stretch* stretch) noexcept nogil:
+    cdef double cost = xlogx(weight_below(stretch, stretch.n_bins))
+    cdef Py_ssize_t c
+    for c in range(stretch.n_classes):
+        cost -= xlogx(stretch.below[c * ROOM + stretch.n_bins])
+    return cost
 
 
 cdef inline void write_bounds(
@@ -237,22 +240,22 @@ cdef inline int estimate_bins(
     if not bounds.may_vary:
         return 0
 
-    cdef double weight = search.node.weight, error = greatest_error(search, histogram), total = 0, cost = 0, share
+    cdef double weight = search.node.weight, error = greatest_error(search, histogram)
     cdef Stretch stretch
     stretch.first_bin, stretch.n_bins, stretch.n_classes = first, last + 1 - first, histogram.n_statistics
     reserve(&search.scratch.edge_shares, stretch.n_classes * (ROOM + 1))
     stretch.below = search.scratch.edge_shares
     stretch.missing = stretch.below + stretch.n_classes * ROOM
-    add_up(bins + first * width, width, 1 / weight, &stretch)
+    add_up(bins + first * width, width, <float>(1 / weight), &stretch)
     for c in range(stretch.n_classes):
         stretch.missing[c] = <float>(bins[n_codes * width + c] / weight) if n_missing else 0
-        share = stretch.below[c * ROOM + stretch.n_bins] + stretch.missing[c]
-        total, cost = total + share, cost - xlogx(share)
-    cost = (cost + xlogx(total)) * weight
+    cdef double cost = search.node.cost
+    if search.options.fractional and rows_in(histogram, bins, n_codes):
+        cost = known_cost(&stretch) * weight
     for k in range(n_codes):
         bounds.by_bin[k] = -INFINITY
 
-    cdef double least_share = (search.leaf_minimum.weight + error) / weight, known = weight_below(&stretch, stretch.n_bins)
+    cdef double least_share = (search.leaf_minimum.weight + error) / weight, known
     cdef Py_ssize_t rows = search.leaf_minimum.rows, start, stop, way
     for way in range(1 + (n_missing > 0)):
         stretch.missing_are_below = way
@@ -261,10 +264,13 @@ cdef inline int estimate_bins(
         else:
             estimate(&stretch)
         # The edges from start + 1 to stop - 1 leave enough rows on both sides, and so may the bins next to them.
-        start = bin_that_fills(histogram, bins, first, 1, last + 1, rows - way * n_missing) - first
-        stop = bin_that_fills(histogram, bins, last, -1, first - 1, rows - (1 - way) * n_missing) + 1 - first
+        start, stop = 0, stretch.n_bins
+        if rows > 1:
+            start = bin_that_fills(histogram, bins, first, 1, last + 1, rows - way * n_missing) - first
+            stop = bin_that_fills(histogram, bins, last, -1, first - 1, rows - (1 - way) * n_missing) + 1 - first
         write_bounds(&stretch, column, start, stop, weight, cost + error, bounds)
         if search.leaf_minimum.weight:  # The floor comes only from edges that surely leave enough weight too.
+            known = weight_below(&stretch, stretch.n_bins)
             while start + 1 < stop and weight_below(&stretch, start + 1) < least_share:
                 start += 1
             while start + 1 < stop and known - weight_below(&stretch, stop - 1) < least_share:

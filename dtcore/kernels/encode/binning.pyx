@@ -107,11 +107,14 @@ cdef inline uint32_t write_distance(floating value, floating shift, uint32_t las
     return wrong | (code | (last - code)) >> 8
 
 
-cdef bint write_distances(
+cdef void write_distances(
     const floating* values, const BinnedColumn* sources, const double* lower, const int32_t* n_codes,
-    Py_ssize_t n_columns, Py_ssize_t n, uint8_t* out, Py_ssize_t width,
+    Py_ssize_t n_columns, Py_ssize_t n, uint8_t* out, Py_ssize_t width, uint32_t* failed,
 ) noexcept nogil:
-    """Encode n rows of adjacent columns whose bins are consecutive integers. False if a value has no bin of its own."""
+    """Encode n rows of adjacent columns whose bins are consecutive integers.
+
+    `failed` is by column, and not 0 where a value has no bin of its own.
+    """
     cdef floating shifts[MAX_ADJACENT]
     cdef uint32_t lasts[MAX_ADJACENT]
     cdef uint32_t wrong[MAX_ADJACENT]
@@ -126,14 +129,13 @@ cdef bint write_distances(
             row = <const floating*>(<const char*>values + i * stride)
             any_wrong |= write_distance(row[0], shifts[0], lasts[0], out)
             out += width
-        return any_wrong == 0
+        failed[0] = any_wrong
+        return
     for i in range(n):
         row = <const floating*>(<const char*>values + i * stride)
         for k in range(n_columns):
             wrong[k] |= write_distance(row[k], shifts[k], lasts[k], out + i * width + k)
-    for k in range(n_columns):
-        any_wrong |= wrong[k]
-    return any_wrong == 0
+    memcpy(failed, wrong, n_columns * sizeof(uint32_t))
 
 
 cdef inline int32_t add_distinct(double* values, int32_t n, double value) noexcept nogil:
@@ -228,16 +230,18 @@ cdef class Binner:
             k += 1
         return k if k >= 8 else 1  # Fewer would not fill a vector.
 
-    cdef bint write_adjacent(
-        self, Py_ssize_t j, Py_ssize_t n_columns, Py_ssize_t start, Py_ssize_t n, uint8_t* out, Py_ssize_t width
+    cdef void write_adjacent(
+        self, Py_ssize_t j, Py_ssize_t n_columns, Py_ssize_t start, Py_ssize_t n, uint8_t* out, Py_ssize_t width,
+        uint32_t* failed,
     ) noexcept nogil:
         cdef const BinnedColumn* first = &self.sources[j]
         cdef const char* values = first.values + start * first.stride
         cdef const double* lower = &self.lower_view[j, 0]
         cdef const int32_t* n_codes = &self.n_codes_view[j]
         if first.is_float32:
-            return write_distances(<const float*>values, first, lower, n_codes, n_columns, n, out, width)
-        return write_distances(<const double*>values, first, lower, n_codes, n_columns, n, out, width)
+            write_distances(<const float*>values, first, lower, n_codes, n_columns, n, out, width, failed)
+        else:
+            write_distances(<const double*>values, first, lower, n_codes, n_columns, n, out, width, failed)
 
     def encode(self, const int32_t[::1] columns, uint8_t[:, ::1] codes, Py_ssize_t start, Py_ssize_t stop):
         """Write the bytes of rows start:stop, and return the strays: values that are no bin's least.
@@ -253,21 +257,22 @@ cdef class Binner:
         cdef const double* lower
         cdef uint8_t* out
         cdef uint8_t missing
-        cdef Py_ssize_t width = codes.shape[1], i, j, k, n, n_tried, n_done
+        cdef Py_ssize_t width = codes.shape[1], i, j, k, n, first_tried, n_tried
+        cdef uint32_t failed[MAX_ADJACENT]
         # Few enough rows that all columns find them in the first-level cache.
         cdef Py_ssize_t block = max(64, min(<Py_ssize_t>BLOCK_ROWS, 4096 // width))
         with nogil:
             while start < stop:
                 n = min(block, stop - start)
-                n_tried = n_done = 0  # How many of the columns were tried, and written, without a search.
+                first_tried = n_tried = 0  # The columns from the one to the other were last tried without a search.
                 for k in range(columns.shape[0]):
                     j = columns[k]
                     lower, missing = &self.lower_view[j, 0], <uint8_t>self.n_codes_view[j]
                     out = &codes[start, self.sources[j].byte]
                     if k >= n_tried and self.sources[j].grid.consecutive:
-                        n_tried = k + self.n_adjacent(&columns[k], columns.shape[0] - k)
-                        n_done = n_tried if self.write_adjacent(j, n_tried - k, start, n, out, width) else 0
-                    if k < n_done:
+                        first_tried, n_tried = k, k + self.n_adjacent(&columns[k], columns.shape[0] - k)
+                        self.write_adjacent(j, n_tried - k, start, n, out, width, failed)
+                    if k < n_tried and not failed[k - first_tried]:
                         continue
                     load(&self.sources[j], start, n, values)
                     exact = self.exact_view[j]

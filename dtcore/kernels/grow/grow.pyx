@@ -157,6 +157,8 @@ cdef class Worker:
         cdef OpenNodes opened = OpenNodes(self.tree)
         cdef Node root = bare_root(self.tree.rows)
         root.seed = seed
+        if not self.tree.criterion.counts_classes:  # Such a tree has a leaf for nearly every row, unless it is limited.
+            self.tree.journal.expect(min(root.rows.n, 1 << min(self.tree.options.max_depth, 18)))
         reserve(&opened.stack.nodes, 1)
         push(&opened.stack, self.new_node(root))
         if not may_split(&self.tree.options, opened.top()):

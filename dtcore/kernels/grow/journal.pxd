@@ -39,6 +39,7 @@ cdef class Journal:
     cdef int64_t n_splits, n_classes, n_levels
     cdef int64_t n_linked   # the splits that their nodes know of
 
+    cdef int expect(self, int64_t n_splits) except -1 nogil
     cdef int add_node(self, Node* node) except -1 nogil
     cdef int add_split(self, const Node* node, const Split* split, const Branch* listed) except -1 nogil
     cdef void clear(self) noexcept nogil

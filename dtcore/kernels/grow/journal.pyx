@@ -33,6 +33,11 @@ cdef class Journal:
     def __dealloc__(self):
         release(&self.nodes, &self.splits, &self.classes, &self.levels)
 
+    cdef int expect(self, int64_t n_splits) except -1 nogil:
+        """Make room for so many yes-or-no splits at once. Pages cost nothing until they are written, but moving does."""
+        reserve(&self.nodes, 2 * n_splits + 1)
+        return reserve(&self.splits, n_splits)
+
     cdef int add_node(self, Node* node) except -1 nogil:
         """Record a node as a leaf, and give it its id in this journal."""
         cdef int32_t k, n_kept = node.n_statistics if self.keeps_classes else 0
@@ -105,7 +110,7 @@ cdef class Journal:
             prefetch(self.classes + nodes[ids[i + 16]].class_start)
 
     cdef void order_nodes(self, int32_t[::1] ids, int64_t* class_start, int64_t* level_start) noexcept:
-        """Write the ids breadth first and, unless NULL, where each node's classes and levels start.
+        """Write the ids breadth first and, unless NULL, where each node's classes and levels start, over zeros.
 
         Several trees, each recorded whole before the next, follow one another.
         """
@@ -126,8 +131,10 @@ cdef class Journal:
                     ids[n + b] = <int32_t>(split.first_child + b)
                 n += split.n_children
                 n_levels += split.n_levels
-            if class_start != NULL:
-                class_start[i + 1], level_start[i + 1] = n_classes, n_levels
+            if class_start != NULL and n_classes:  # Zeros that are never written take no memory.
+                class_start[i + 1] = n_classes
+            if level_start != NULL and n_levels:
+                level_start[i + 1] = n_levels
 
     def outline(self):
         """The nodes' ids, numbers of children and gains, in breadth-first order. O(nodes)."""
