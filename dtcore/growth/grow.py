@@ -61,7 +61,8 @@ def grow(
         frontier.grow_fully(growth.seed, progress)
     else:
         frontier.grow_best_first(growth.seed, growth.max_leaf_nodes, progress)
-    records = growing.journal.arrays(units.rounding if n_classes else 0, n_threads)
+    was_rounded = n_classes and not settings.options["whole_weights"]
+    records = growing.journal.arrays(units.rounding if was_rounded else 0, n_threads)
     del rows, growing, frontier
     return finish(records, training, growth, units, n_classes, stand_ins)
 
@@ -122,14 +123,23 @@ def start(
         weights, row_ids = weights[kept], kept.astype(np.int32)
     check_targets(growth.criterion, y)
     largest_target = 0 if n_classes else max(y.max(), -y.min())
-    units = Units.choose(WeightRange.of(weights, len(y)), largest_target, as_rows=growth.c45 is not None)
-    weights = units.exact_weights(weights)
+    extent = WeightRange.of(weights, len(y))
+    units = Units.choose(extent, largest_target, as_rows=growth.c45 is not None)
+    are_whole = units.weighted and units.quantum <= 1 and units.weight == 0 and _are_whole(weights)
+    if are_whole:  # As a forest's are. They are exact already.
+        weights = np.array(weights)
+    else:
+        weights = units.exact_weights(weights)
+        extent = WeightRange.of(weights, len(y))
     y = scaled(y, -units.target)
     stand_ins = training.write_stand_ins(codes, kept, y, weights, n_classes)
-    are_whole = n_classes > 0 and weights is not None and bool((np.rint(weights) == weights).all())
-    settings = Settings.of(training, growth, units, WeightRange.of(weights, len(y)), n_classes, stand_ins, are_whole)
+    settings = Settings.of(training, growth, units, extent, n_classes, stand_ins, are_whole)
     labels, targets = (y, None) if n_classes else (None, y)
     return Start((codes, row_ids, labels, targets, weights), settings, units, stand_ins)
+
+
+def _are_whole(weights: NDArray[np.float64] | None) -> bool:
+    return weights is not None and bool((np.rint(weights) == weights).all())
 
 
 def _assemble(arrays: dict[str, NDArray[Any]], training: EncodedTable, growth: Growth, units: Units) -> TreeArrays:

@@ -14,6 +14,7 @@
 #endif
 
 #ifdef _MSC_VER
+#define DTCORE_INLINE_NEVER __declspec(noinline)
 #include <intrin.h>
 static __inline int dtcore_lowest_bit(unsigned __int64 word) {
     unsigned long place;
@@ -21,6 +22,7 @@ static __inline int dtcore_lowest_bit(unsigned __int64 word) {
     return (int)place;
 }
 #else
+#define DTCORE_INLINE_NEVER __attribute__((noinline))
 #define dtcore_lowest_bit __builtin_ctzll
 #endif
 

@@ -4,10 +4,14 @@ Unweighted rows are counted in integers, since an addition to a double in memory
 """
 
 from libc.stdint cimport uint32_t
+from libc.string cimport memset
 
 from dtcore.kernels.common.memory cimport reserve
 from dtcore.kernels.common.rows cimport weight_of
 from dtcore.kernels.common.sorting cimport sort_pairs
+
+cdef enum:
+    FEW_CLASSES = 16
 
 
 cdef inline void collect_class(Node* node, int32_t label, CountScratch* scratch) noexcept nogil:
@@ -28,12 +32,25 @@ cdef inline void weigh_two_classes(const Rows* rows, int32_t first, int32_t seco
     sums[first], sums[second] = total - of_second, of_second
 
 
+cdef inline void weigh_few_classes(const Rows* rows, Py_ssize_t n_classes, double* sums) noexcept nogil:
+    """Rows take turns among four sets of sums, so that few wait for the last of their class."""
+    cdef double turns[FEW_CLASSES][4]
+    cdef Py_ssize_t i
+    memset(turns, 0, n_classes * 4 * sizeof(double))
+    for i in range(rows.n):
+        turns[rows.labels[i]][i & 3] += rows.weights[i]
+    for i in range(n_classes):
+        sums[i] = turns[i][0] + turns[i][1] + turns[i][2] + turns[i][3]
+
+
 cdef int count_node_classes(Node* node, const Node* parent, CountScratch* scratch) except -1 nogil:
     """Write the node's class weights, and maybe one statistic past them. `parent` is NULL at the root. O(rows)."""
     cdef const int32_t* labels = node.rows.labels
     cdef int32_t i, n = node.rows.n, n_second = 0
     if node.rows.weights != NULL and parent != NULL and parent.n_statistics == 2:
         weigh_two_classes(&node.rows, parent.statistics[0].index, parent.statistics[1].index, scratch.sums)
+    elif node.rows.weights != NULL and scratch.width <= FEW_CLASSES <= n // 4:
+        weigh_few_classes(&node.rows, scratch.width, scratch.sums)
     elif node.rows.weights != NULL:
         for i in range(n):
             scratch.sums[labels[i]] += node.rows.weights[i]

@@ -122,5 +122,7 @@ def midpoints(const double[:] low, const double[:] high):
         middle = (low[i] + high[i]) / 2
         if not fabs(middle) < INFINITY:
             middle = low[i] / 2 + high[i] / 2
-        out[i] = (middle if middle < high[i] else low[i]) + 0.0  # -0 becomes +0.
+        if (not middle < high[i]) & (middle != low[i]):  # Leaves have two zeros, which cost no jump.
+            middle = low[i]
+        out[i] = middle + 0.0  # -0 becomes +0.
     return result

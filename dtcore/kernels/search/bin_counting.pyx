@@ -9,13 +9,14 @@ from libc.string cimport memcpy, memset
 
 from dtcore.kernels.common.parallel cimport part_start
 from dtcore.kernels.common.rows cimport slice_rows
-from dtcore.kernels.common.vectors cimport USES_AVX2, avx2_void, inlined_void
+from dtcore.kernels.common.vectors cimport USES_AVX2, apart_void, avx2_void, inlined_void
 from dtcore.kernels.criteria.statistics cimport (
     CLASS_COUNTS, CLASS_WEIGHTS, TARGET_SUMS, WHOLE_WEIGHTS, bin_size, count_t,
 )
 
 cdef enum:
-    BLOCK = 512  # rows whose codes stay in the first-level cache while all columns are counted
+    BLOCK = 512  # rows at most
+    BLOCK_BYTES = 12288  # of codes, which stay in the first-level cache while all columns are counted
     WORDS = 4
     FLAGS = 8 * WORDS  # bytes of a row that are summed at once
     LEAST_FLAGS = 4
@@ -68,12 +69,16 @@ cdef inline void add_class_weights(
     cdef Py_ssize_t n = rows.n, stride = rows.width, i, j, place
     cdef const double* weights = rows.weights
     cdef count_t weight
+    cdef count_t* column_bins[4]
+    cdef const uint8_t* column_codes[4]
     cdef count_t* bin
+    for j in range(4):
+        column_bins[j], column_codes[j] = <count_t*>bins[j], codes[j]
     for i in range(n):
         place, weight = places[i], <count_t>weights[i] * sign
         for j in range(4):
             if j < n_columns:
-                bin = <count_t*>bins[j] + codes[j][i * stride] * width
+                bin = column_bins[j] + column_codes[j][i * stride] * width
                 bin[place] += weight
                 bin[width - 1] += sign
 
@@ -108,7 +113,7 @@ cdef avx2_void add_four_sums_in_avx2(
     add_target_sums(bins, codes, n_columns, row_bins, rows, 4)
 
 
-cdef inline void count_four(
+cdef apart_void count_four(
     const Histogram* histogram, const Block* block, void** bins, const uint8_t** codes, int n_columns
 ) noexcept nogil:
     """Count up to four columns. A constant width folds into the address, or unrolls the loop."""
@@ -126,6 +131,8 @@ cdef inline void count_four(
         add_class_weights(bins, codes, 4, block.places, &block.rows, 3, <double>block.sign)
     elif histogram.form == CLASS_WEIGHTS:
         add_class_weights(bins, codes, n_columns, block.places, &block.rows, width, <double>block.sign)
+    elif histogram.form == WHOLE_WEIGHTS and width == 3 and n_columns == 4:
+        add_class_weights(bins, codes, 4, block.places, &block.rows, 3, block.sign)
     elif histogram.form == WHOLE_WEIGHTS:
         add_class_weights(bins, codes, n_columns, block.places, &block.rows, width, block.sign)
     elif width == 2:
@@ -214,12 +221,13 @@ cdef void count_part(void* context, int32_t part, int32_t n_parts) noexcept nogi
     cdef char* all_bins = job.spare_bins + (part - 1) * job.histogram_size if part else <char*>histogram.bins
     cdef int32_t start = part_start(job.rows.n, part, n_parts), stop = part_start(job.rows.n, part + 1, n_parts)
     cdef Py_ssize_t size = bin_size(histogram), i, j
+    cdef int32_t block_rows = max(min(BLOCK_BYTES // job.rows.width, <int32_t>BLOCK), BLOCK // 4)
     cdef Block block
     block.sign = -job.sign if part else job.sign
     for j in range(job.n_columns if part or job.sign > 0 else 0):
         memset(all_bins + job.columns[j].first_bin * size, 0, (job.columns[j].n_codes + 1) * size)
     while start < stop:
-        block.rows = slice_rows(job.rows, start, start + min(<int32_t>BLOCK, stop - start))
+        block.rows = slice_rows(job.rows, start, start + min(block_rows, stop - start))
         start += block.rows.n
         if histogram.form == TARGET_SUMS:
             job.rows_as_bins(&block.rows, histogram.center, block.sign, block.row_bins)

@@ -66,6 +66,15 @@ cdef inline void compare_rows(const Rows* rows, Py_ssize_t first_byte, int size,
         memcpy(differs + starts[piece], bits[piece], size)
 
 
+cdef inline void bring_least_first(Pair* pairs, Py_ssize_t n) noexcept nogil:
+    cdef double least = pairs[0].value
+    cdef Py_ssize_t i, place = 0
+    for i in range(1, n):
+        place += (i - place) * (pairs[i].value < least)
+        least = min(pairs[i].value, least)
+    pairs[0], pairs[place] = pairs[place], pairs[0]
+
+
 cdef inline bint is_sparse(const Layout* layout, int32_t column) noexcept nogil:
     return layout.columns[column].byte < 0 and layout.columns[column].group == layout.sparse_group
 
@@ -219,8 +228,11 @@ cdef class SampledSearch(NodeSearch):
         if not self.has_compared_rows:
             self.mark_constant_bytes()
         cdef int32_t i, column, n = self.list_others(sparse)
-        sort_pairs(self.waiting, n)
         for i in range(n):
+            if i == 0:  # The first nearly always can, and then the others need no order.
+                bring_least_first(self.waiting, n)
+            elif i == 1:
+                sort_pairs(self.waiting + 1, n - 1)
             column = self.waiting[i].index
             if is_sparse(self.layout, column):
                 self.search_sparse_column(sparse, self.first_levels[column])
