@@ -1,4 +1,4 @@
-"""Thresholds: the midpoint of two values, and the fixed edges that `max_bins` allows."""
+"""Quantiles, and the fixed edges that `max_bins` allows."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.frame import Floats
+from dtcore.data.frame import Floats, starts
 from dtcore.kernels.encode.quantiles import N_BUCKETS, count_buckets, find_in_buckets, merge_buckets, midpoints
+from dtcore.kernels.encode.selection import N_CELLS, CellCounter
 from dtcore.threads import row_chunks
 
 Weights: TypeAlias = NDArray[np.float64] | None
@@ -17,6 +18,8 @@ Weights: TypeAlias = NDArray[np.float64] | None
 _CHUNK = 1 << 15
 _MAX_SORTED = 1 << 18
 """Rows up to which sorting a column is quicker than counting it."""
+_LEAST_ROWS_A_BIN, _MAX_IN_CELLS = 128, 1 << 21
+"""The rows for which cells of equal width are tried first."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,11 +41,6 @@ class Ranked:
             kept = np.flatnonzero(weights)
             order = kept[np.argsort(values[kept])]
             ordered, running = values[order], np.cumsum(weights[order])
-        return cls.of_sorted(ordered, running)
-
-    @classmethod
-    def of_sorted(cls, ordered: Floats, running: NDArray[np.float64]) -> "Ranked":
-        """Given the missing values last."""
         n_known = int(np.searchsorted(ordered, ordered.dtype.type(np.nan)))
         return cls(ordered[:n_known].astype(np.float64, copy=False), running[:n_known], n_known < len(ordered))
 
@@ -75,7 +73,7 @@ class Ranked:
 def _quantile_places(running: NDArray[np.float64], n_bins: int) -> NDArray[np.intp]:
     if abs(power := math.frexp(running[-1])[1]) > 500:
         running = np.ldexp(running, -power)  # A power of two changes no comparison, and keeps the products in range.
-    return np.searchsorted(running * n_bins, np.arange(1, n_bins) * float(running[-1]))
+    return np.asarray(np.searchsorted(running * n_bins, np.arange(1, n_bins) * float(running[-1])))
 
 
 @dataclass(frozen=True)
@@ -182,29 +180,50 @@ def select_columns(
         yield np.concatenate(pieces), None if weights is None else np.concatenate(parts)
 
 
-def _sorted_copies(columns: Sequence[Floats]) -> Iterator[Floats]:
-    """They are copied in chunks of rows, so that a matrix is read from memory once."""
-    copies = [np.empty(len(values), values.dtype) for values in columns]
-    for rows in row_chunks(len(columns[0]), _CHUNK // 8):
-        for copy, values in zip(copies, columns, strict=True):
-            copy[rows] = values[rows]
-    for copy in copies:
-        copy.sort()
-        yield copy
-
-
 def quantile_edges(columns: Sequence[Floats], weights: Weights, max_bins: int) -> list[NDArray[np.float64] | None]:
-    """Each column's `Ranked.edges`. A long table is read twice, and no column is copied."""
+    """Each column's `Ranked.edges`. A long table is read a few times, and no column is copied."""
     n_rows = len(columns[0])
-    if n_rows <= _MAX_SORTED and weights is None:
-        running = np.arange(1.0, n_rows + 1)
-        return [Ranked.of_sorted(values, running).edges(max_bins) for values in _sorted_copies(columns)]
-    if n_rows <= _MAX_SORTED:
-        return [Ranked.of(values, weights).edges(max_bins) for values in columns]
+    is_quick = weights is None and _LEAST_ROWS_A_BIN * max_bins <= n_rows <= _MAX_IN_CELLS
+    edges = _edges_by_cells(columns, max_bins) if is_quick else [None] * len(columns)
+    others = [j for j, found in enumerate(edges) if found is None]
+    for j, ranked in zip(others, _rank([columns[j] for j in others], weights, max_bins), strict=True):
+        edges[j] = ranked.edges(max_bins)
+    return edges
+
+
+def _rank(columns: Sequence[Floats], weights: Weights, max_bins: int) -> Iterator[Ranked]:
+    if not columns or (n_rows := len(columns[0])) <= _MAX_SORTED:
+        yield from (Ranked.of(values, weights) for values in columns)
+        return
     rulers = [Ruler.of(values[:: n_rows // 1024]) for values in columns]
     censuses = count_columns(columns, weights, rulers)
     wanted = [each.wanted(max_bins) for each in censuses]
-    return [
-        each.ranked(chosen, *found).edges(max_bins)
-        for each, chosen, found in zip(censuses, wanted, select_columns(columns, weights, rulers, wanted), strict=True)
-    ]
+    for each, chosen, found in zip(censuses, wanted, select_columns(columns, weights, rulers, wanted), strict=True):
+        yield each.ranked(chosen, *found)
+
+
+def _edges_by_cells(columns: Sequence[Floats], max_bins: int) -> list[NDArray[np.float64] | None]:
+    """None for a column that has missing values or few others, or whose values crowd into few cells."""
+    counter, n_rows = CellCounter(len(columns)), len(columns[0])
+    for values in columns:
+        sample = np.sort(values[:: max(1, n_rows // 512)])
+        low, high = float(sample[1]), float(sample[-2])
+        counter.add(values, *((low, N_CELLS / (high - low)) if 1e-300 < high - low < 1e300 else (0, 0)))
+    counts = counter.count()
+    running = np.cumsum(counts, axis=1)
+    wanted, ranks = np.zeros(counts.shape, bool), -(-np.arange(1, max_bins) * n_rows // max_bins)
+    for chosen, below in zip(wanted, running, strict=True):
+        # The cells of the values on either side of each edge, the first with any missing ones, and the last two.
+        cells, last = np.searchsorted(below, ranks), np.searchsorted(below, n_rows)
+        chosen[cells] = chosen[np.searchsorted(below, np.minimum(below[cells] + 1, n_rows))] = True
+        chosen[[0, last, np.searchsorted(below, below[max(last - 1, 0)])]] = True
+    wanted[(counts * wanted).sum(axis=1) > n_rows // 4] = False
+    start = starts((counts * wanted).sum(axis=1) + 1)
+    selected, edges = counter.select(wanted, start), []
+    for j, chosen in enumerate(wanted):
+        values, sizes = np.sort(selected[start[j] : start[j + 1] - 1]), counts[j, chosen]
+        places = np.repeat(running[j, chosen] - np.cumsum(sizes), sizes) + np.arange(1.0, len(values) + 1)
+        edges.append(
+            Ranked(values, places, False).edges(max_bins) if len(values) and not np.isnan(values[-1]) else None
+        )
+    return edges

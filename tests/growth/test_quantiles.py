@@ -3,6 +3,7 @@ from functools import reduce
 import numpy as np
 import pytest
 
+from dtcore.growth import quantiles
 from dtcore.growth.quantiles import Census, Ranked, Ruler, count_columns, quantile_edges, select
 from dtcore.kernels.encode.quantiles import midpoints
 
@@ -60,3 +61,18 @@ def test_a_midpoint_separates_any_two_values():
     middle = midpoints(low, high)
     assert ((low <= middle) & (middle < high)).all()
     assert middle[[0, 3, 4]].tolist() == [1.5, 1.35e308, 0]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("max_bins", [2, 7, 256])
+def test_cells_of_equal_width_give_the_edges_of_a_sort(max_bins, dtype):
+    rng, n_rows = np.random.default_rng(max_bins), 40_001
+    z = rng.normal(size=n_rows)
+    with_gaps = [
+        np.where(rng.random(n_rows) < share, gap, z) for share in (1e-4, 0.1) for gap in (np.nan, np.inf, -np.inf)
+    ]
+    columns = [z, z.round(2), z.round(), np.sort(z), np.minimum(z, 1.5), np.exp(3 * z), np.ones(n_rows), *with_gaps]
+    columns = list(np.column_stack(columns).astype(dtype).T)
+    for values, found in zip(columns, quantile_edges(columns, None, max_bins), strict=True):
+        np.testing.assert_array_equal(found, Ranked.of(values, None).edges(max_bins))
+    assert quantiles._edges_by_cells(columns, max_bins)[0] is not None

@@ -14,7 +14,9 @@ from libc.string cimport memcpy
 from dtcore.kernels.common.memory cimport allocate, allocate_zeros
 from dtcore.kernels.common.random cimport scramble
 from dtcore.kernels.common.sorting cimport Pair
-from dtcore.kernels.encode.edges cimport BinGrid, GridScale, cell_of, fit_grid, make_grid, place_edges
+from dtcore.kernels.encode.edges cimport (
+    BinGrid, GridScale, StridedValues, cell_of, fit_grid, load, make_grid, place_edges,
+)
 from dtcore.kernels.encode.layout cimport MAX_BINS
 
 import numpy as np
@@ -27,26 +29,13 @@ cdef enum:
 
 
 cdef struct BinnedColumn:
-    const char* values
-    Py_ssize_t stride  # In bytes.
-    bint is_float32
+    StridedValues cells
     int32_t byte  # Its position in a row of codes.
     BinGrid grid
 
 
 cdef uint8_t IDENTITY[MAX_BINS]
 IDENTITY[:] = list(range(MAX_BINS))
-
-
-cdef inline void load(const BinnedColumn* source, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil:
-    cdef const char* values = source.values + start * source.stride
-    cdef Py_ssize_t i, stride = source.stride
-    if source.is_float32:
-        for i in range(n):
-            out[i] = (<const float*>(values + i * stride))[0]
-    else:
-        for i in range(n):
-            out[i] = (<const double*>(values + i * stride))[0]
 
 
 cdef inline bint write_by_search(
@@ -120,7 +109,7 @@ cdef void write_distances(
     cdef uint32_t wrong[MAX_ADJACENT]
     cdef uint32_t any_wrong = 0
     cdef const floating* row
-    cdef Py_ssize_t i, k, stride = sources.stride
+    cdef Py_ssize_t i, k, stride = sources.cells.stride
     for k in range(n_columns):
         shifts[k] = <floating>(1.5 * (2.0 ** 23 if floating is float else 2.0 ** 52) - lower[k * LOWER_WIDTH])
         lasts[k], wrong[k] = n_codes[k] - 1, 0
@@ -181,8 +170,7 @@ cdef class Binner:
         """Say where column j is read and written. Edges that are not to be sampled must be fixed before."""
         self.bound.append(values)
         cdef BinnedColumn* source = &self.sources[j]
-        source.values, source.stride = <const char*>&values[0], values.strides[0]
-        source.is_float32, source.byte = floating is float, byte
+        source.cells, source.byte = StridedValues(<const char*>&values[0], values.strides[0], floating is float), byte
         if self.n_codes_view[j]:
             make_grid(&source.grid, &self.lower_view[j, 0], self.n_codes_view[j])
 
@@ -202,7 +190,7 @@ cdef class Binner:
                 for i in range(n_extra):
                     pairs[i].value = extra[i]
                 for i in range(size):
-                    load(&self.sources[j], rows[i], 1, &pairs[n].value)
+                    load(&self.sources[j].cells, rows[i], 1, &pairs[n].value)
                     n += pairs[n].value == pairs[n].value  # NaN is left out.
                 if n == 0:
                     pairs[0].value, n = 0, 1
@@ -217,15 +205,15 @@ cdef class Binner:
     cdef Py_ssize_t n_adjacent(self, const int32_t* columns, Py_ssize_t n) noexcept nogil:
         """How many of the columns, from the first on, have consecutive bins and adjoin in the table and the codes."""
         cdef const BinnedColumn* first = &self.sources[columns[0]]
-        cdef Py_ssize_t k = 1, size = sizeof(float) if first.is_float32 else sizeof(double)
+        cdef Py_ssize_t k = 1, size = sizeof(float) if first.cells.is_float32 else sizeof(double)
         while (
             k < min(n, <Py_ssize_t>MAX_ADJACENT)
             and columns[k] == columns[0] + k
             and first[k].grid.consecutive
-            and first[k].is_float32 == first.is_float32
-            and first[k].stride == first.stride
+            and first[k].cells.is_float32 == first.cells.is_float32
+            and first[k].cells.stride == first.cells.stride
             and first[k].byte == first.byte + k
-            and first[k].values == first.values + k * size
+            and first[k].cells.values == first.cells.values + k * size
         ):
             k += 1
         return k if k >= 8 else 1  # Fewer would not fill a vector.
@@ -235,10 +223,10 @@ cdef class Binner:
         uint32_t* failed,
     ) noexcept nogil:
         cdef const BinnedColumn* first = &self.sources[j]
-        cdef const char* values = first.values + start * first.stride
+        cdef const char* values = first.cells.values + start * first.cells.stride
         cdef const double* lower = &self.lower_view[j, 0]
         cdef const int32_t* n_codes = &self.n_codes_view[j]
-        if first.is_float32:
+        if first.cells.is_float32:
             write_distances(<const float*>values, first, lower, n_codes, n_columns, n, out, width, failed)
         else:
             write_distances(<const double*>values, first, lower, n_codes, n_columns, n, out, width, failed)
@@ -274,7 +262,7 @@ cdef class Binner:
                         self.write_adjacent(j, n_tried - k, start, n, out, width, failed)
                     if k < n_tried and not failed[k - first_tried]:
                         continue
-                    load(&self.sources[j], start, n, values)
+                    load(&self.sources[j].cells, start, n, values)
                     exact = self.exact_view[j]
                     if exact:  # Two calls, so that each is compiled for its constant.
                         suspect = write_by_search(&self.sources[j], lower, True, values, n, out, width)

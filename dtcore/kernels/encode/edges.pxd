@@ -21,6 +21,12 @@ cdef enum:
     MAX_CODES = MAX_BINS - 1  # One code is left for missing.
 
 
+cdef struct StridedValues:
+    const char* values
+    Py_ssize_t stride  # In bytes.
+    bint is_float32
+
+
 cdef struct GridScale:
     double origin
     double cells_per_unit
@@ -33,6 +39,17 @@ cdef struct BinGrid:
     int32_t first_step  # Of the binary search within a cell: a power of two that suits the most crowded one.
     bint consecutive  # The bins are consecutive integers, so a value's bin is its distance from the first.
     uint8_t first_bin[N_CELLS]
+
+
+cdef inline void load(const StridedValues* source, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil:
+    cdef const char* values = source.values + start * source.stride
+    cdef Py_ssize_t i, stride = source.stride
+    if source.is_float32:
+        for i in range(n):
+            out[i] = (<const float*>(values + i * stride))[0]
+    else:
+        for i in range(n):
+            out[i] = (<const double*>(values + i * stride))[0]
 
 
 cdef inline int32_t cell_of(double value, GridScale scale) noexcept nogil:
