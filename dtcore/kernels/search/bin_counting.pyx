@@ -11,7 +11,7 @@ from dtcore.kernels.common.parallel cimport part_start
 from dtcore.kernels.common.rows cimport slice_rows
 from dtcore.kernels.common.vectors cimport USES_AVX2, apart_void, avx2_void, inlined_void
 from dtcore.kernels.criteria.statistics cimport (
-    CLASS_COUNTS, CLASS_WEIGHTS, TARGET_SUMS, WHOLE_WEIGHTS, bin_size, count_t,
+    CLASS_COUNTS, CLASS_WEIGHTS, TARGET_SUMS, bin_size, count_t,
 )
 
 cdef enum:
@@ -60,6 +60,16 @@ cdef inline void add_class_counts(
         for k in range(n_columns):
             for i in range(n):
                 (<int32_t*>bins[k])[codes[k][i * stride] * width + places[i]] += sign
+
+
+cdef apart_void count_two_classes(void** bins, const uint8_t** codes, int n_columns, const Block* block) noexcept nogil:
+    add_class_counts(bins, codes, n_columns, block.places, &block.rows, 2, block.sign)
+
+
+cdef apart_void count_many_classes(
+    void** bins, const uint8_t** codes, int n_columns, const Block* block, Py_ssize_t width
+) noexcept nogil:
+    add_class_counts(bins, codes, n_columns, block.places, &block.rows, width, block.sign)
 
 
 cdef inline void add_class_weights(
@@ -113,7 +123,21 @@ cdef avx2_void add_four_sums_in_avx2(
     add_target_sums(bins, codes, n_columns, row_bins, rows, 4)
 
 
-cdef apart_void count_four(
+cdef apart_void weigh_classes(
+    const Histogram* histogram, const Block* block, void** bins, const uint8_t** codes, int n_columns
+) noexcept nogil:
+    cdef Py_ssize_t width = histogram.width
+    if histogram.form == CLASS_WEIGHTS and width == 3 and n_columns == 4:
+        add_class_weights(bins, codes, 4, block.places, &block.rows, 3, <double>block.sign)
+    elif histogram.form == CLASS_WEIGHTS:
+        add_class_weights(bins, codes, n_columns, block.places, &block.rows, width, <double>block.sign)
+    elif width == 3 and n_columns == 4:
+        add_class_weights(bins, codes, 4, block.places, &block.rows, 3, block.sign)
+    else:
+        add_class_weights(bins, codes, n_columns, block.places, &block.rows, width, block.sign)
+
+
+cdef inline void count_four(
     const Histogram* histogram, const Block* block, void** bins, const uint8_t** codes, int n_columns
 ) noexcept nogil:
     """Count up to four columns. A constant width folds into the address, or unrolls the loop."""
@@ -127,18 +151,12 @@ cdef apart_void count_four(
             add_target_sums(bins, codes, n_columns, block.row_bins, &block.rows, MAX_TARGET_WIDTH)
         else:
             add_target_sums(bins, codes, n_columns, block.row_bins, &block.rows, width)
-    elif histogram.form == CLASS_WEIGHTS and width == 3 and n_columns == 4:
-        add_class_weights(bins, codes, 4, block.places, &block.rows, 3, <double>block.sign)
-    elif histogram.form == CLASS_WEIGHTS:
-        add_class_weights(bins, codes, n_columns, block.places, &block.rows, width, <double>block.sign)
-    elif histogram.form == WHOLE_WEIGHTS and width == 3 and n_columns == 4:
-        add_class_weights(bins, codes, 4, block.places, &block.rows, 3, block.sign)
-    elif histogram.form == WHOLE_WEIGHTS:
-        add_class_weights(bins, codes, n_columns, block.places, &block.rows, width, block.sign)
+    elif histogram.form != CLASS_COUNTS:
+        weigh_classes(histogram, block, bins, codes, n_columns)
     elif width == 2:
-        add_class_counts(bins, codes, n_columns, block.places, &block.rows, 2, block.sign)
+        count_two_classes(bins, codes, n_columns, block)
     else:
-        add_class_counts(bins, codes, n_columns, block.places, &block.rows, width, block.sign)
+        count_many_classes(bins, codes, n_columns, block, width)
 
 
 cdef void sum_flags(const Block* block, Py_ssize_t first_byte, Py_ssize_t n_classes, FlagSums* sums) noexcept nogil:
