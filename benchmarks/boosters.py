@@ -112,3 +112,7 @@ BOOSTERS: dict[str, Callable[[Data], Contender]] = {
     LIGHTGBM: _LightGBM,
     "XGBoost": _XGBoost,
 }
+
+
+def booster(side: str, data: Data) -> Contender:
+    return BOOSTERS[side](data)

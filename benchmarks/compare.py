@@ -10,9 +10,9 @@ from . import results
 from .peers import OURS, SIDES, TWO_FITS, TWO_THREADS
 from .turns import CLOCKS, Rules, measure
 from .verdicts import details, verdicts
-from .work import all_work
+from .work import SECOND_CORE, all_work
 
-_LINE = "  {:<19}{:>12}{:>9}{:>10}{:>8}  {}"
+_LINE = "  {:<22}{:>12}{:>9}{:>10}{:>8}  {}"
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -68,7 +68,10 @@ def main(arguments: list[str] | None = None) -> None:
         floors = {} if data.stand_in or options.fraction != 1 else work.floors
         row = {"title": title, "shape": data.X.shape, "clock": rules.clock, "floors": floors, "sides": sides}
         print(*(_LINE.format(*cells).rstrip() for cells in details(row)), sep="\n", flush=True)
-        bad += [f"{work.name}, {side}: {each}" for side, each in verdicts(row).items() if each.bad and side in sides]
+        found = {verdict.side: verdict for verdict in verdicts(row).values()}
+        if SECOND_CORE in found:
+            print(f"  {SECOND_CORE}: {found[SECOND_CORE]}")
+        bad += [f"{work.name}, {side}: {verdict}" for side, verdict in found.items() if verdict.bad]
         if options.json:
             results.store(options.json, "compare", work.name, row)
     print("\nLost or below the floor:" if bad else "\nNo row was lost or below its floor.", *bad, sep="\n  ")

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.datasets import load_iris, make_classification, make_friedman1
 from sklearn.feature_extraction import DictVectorizer
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from dtcore.nlp import read_tagged
 
@@ -34,7 +36,7 @@ def shared_file(*parts: str) -> Path | None:
     return Path(shared, "data", *parts) if (shared := os.environ.get("DTCORE_SHARED")) else None
 
 
-def _split(X: np.ndarray, y: np.ndarray, **facts: bool) -> Data:
+def _split(X: Any, y: np.ndarray, **facts: bool) -> Data:
     """Every fifth row is a test row."""
     test = np.arange(len(y)) % 5 == 4
     X = X.astype(np.float32)
@@ -50,6 +52,26 @@ def continuous(n_rows: int, n_classes: int) -> Data:
 
 def friedman(n_rows: int) -> Data:
     return _split(*make_friedman1(min(n_rows, MOST_ROWS) * 5 // 4, 20, noise=1, random_state=0), regression=True)
+
+
+def scattered(n_rows: int) -> Data:
+    """20,000 sparse columns with 1% of their cells filled. The class is the sign of a weighted sum of them all."""
+    rng = np.random.default_rng(0)
+    X = sparse.random(min(n_rows, MOST_ROWS) * 5 // 4, 20_000, 0.01, "csr", np.float32, rng)
+    signal = X @ rng.normal(size=X.shape[1])
+    return _split(X, (signal > np.median(signal)).astype(int))
+
+
+def movie_reviews() -> Data:
+    """Is a review positive? The tf-idf of its words, as a sparse matrix."""
+    import pandas as pd
+
+    paths = [shared_file("text", f"movie_reviews.{part}.csv.gz") for part in ("train", "test")]
+    if paths[0] is None:
+        return replace(scattered(1600), stand_in=True)
+    (train, test), words = map(pd.read_csv, paths), TfidfVectorizer(dtype=np.float32)
+    y, y_test = ((part.label == "pos").to_numpy(int) for part in (train, test))
+    return Data(words.fit_transform(train.text), y, words.transform(test.text), y_test)
 
 
 def iris() -> Data:

@@ -43,6 +43,18 @@ class _TwoFits:
             list(pool.map(lambda model: model.fit(X, y), self.models))
 
 
+class _Weighted(dtcore.TreeClassifier):
+    """With a fractional weight for each row. Drawing them takes a hundredth of the fit."""
+
+    def fit(self, X: Any, y: Any) -> Any:
+        return super().fit(X, y, sample_weight=np.random.default_rng(0).uniform(0.5, 2, len(y)))
+
+
+def _with_option(learner: Callable[..., Contender], **options: Any) -> "Side":
+    """At full depth."""
+    return Side(lambda data, max_depth: learner(n_jobs=1, **options), "dtcore", "dtcore")
+
+
 def _scikit_learn(data: Data, max_depth: int | None) -> Contender:
     if data.regression:
         return DecisionTreeRegressor(max_depth=max_depth, random_state=0)
@@ -137,8 +149,12 @@ def count_xgboost_leaves(booster: Any) -> int:
     return sum((int(tree["tree_param"]["num_nodes"]) + 1) // 2 for tree in trees)
 
 
-class _OneDAL(_Adapter):
-    """A forest of one tree on all rows and columns, by its histogram method."""
+class OneDAL(_Adapter):
+    """Its forest, by the histogram method. Unless `forest_options` say otherwise, one tree on all rows and columns."""
+
+    def __init__(self, data: Data, max_depth: int | None, **forest_options: Any) -> None:
+        super().__init__(data, max_depth)
+        self.forest_options = {"nTrees": 1, "featuresPerNode": data.X.shape[1], "bootstrap": False} | forest_options
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> None:
         import daal4py
@@ -147,9 +163,7 @@ class _OneDAL(_Adapter):
         options = {
             "fptype": "float",
             "method": "hist",
-            "nTrees": 1,
-            "featuresPerNode": X.shape[1],
-            "bootstrap": False,
+            **self.forest_options,
             "maxTreeDepth": self.max_depth or 0,
             "minObservationsInLeafNode": 1,
             "maxBins": BINS,
@@ -173,7 +187,9 @@ class _OneDAL(_Adapter):
     def get_n_leaves(self) -> int:
         import daal4py
 
-        return daal4py.getTreeState(self.model, 0, *[self.n_classes] * bool(self.n_classes)).leaf_count
+        classes = [self.n_classes] * bool(self.n_classes)
+        trees = range(self.forest_options["nTrees"])
+        return sum(daal4py.getTreeState(self.model, tree, *classes).leaf_count for tree in trees)
 
 
 class _YDF(_Adapter):
@@ -213,15 +229,28 @@ class Side(NamedTuple):
 
 
 OURS, TWO_THREADS, SCIKIT_LEARN, LIGHTGBM = "dtcore", "dtcore, 2 threads", "scikit-learn", "LightGBM"
-TWO_FITS = "dtcore, 2 fits"
-OTHERS = ("oneDAL", LIGHTGBM, "XGBoost", "YDF")
+TWO_FITS, ONEDAL = "dtcore, 2 fits", "oneDAL"
+OTHERS = (ONEDAL, LIGHTGBM, "XGBoost", "YDF")
+OPTIONS = {
+    "dtcore, weights": _with_option(_Weighted),
+    "dtcore, class_weight": _with_option(dtcore.TreeClassifier, class_weight={1: 2.7}),
+    "dtcore, error": _with_option(dtcore.TreeClassifier, criterion="error"),
+    "dtcore, C4.5": _with_option(dtcore.C45Classifier),
+    "dtcore, 256 bins": _with_option(dtcore.TreeClassifier, max_bins=BINS),
+}
+"""Sides that do other work than the plain tree, and show what an option costs."""
 SIDES = {
     OURS: Side(_dtcore, "dtcore", "dtcore"),
     TWO_THREADS: Side(lambda data, max_depth: _dtcore(data, max_depth, 2), "dtcore", "dtcore"),
     TWO_FITS: Side(_TwoFits, "dtcore", "dtcore"),
     SCIKIT_LEARN: Side(_scikit_learn, "sklearn", "scikit-learn"),
-    "oneDAL": Side(_OneDAL, "daal4py", "scikit-learn-intelex"),
+    **OPTIONS,
+    ONEDAL: Side(OneDAL, "daal4py", "scikit-learn-intelex"),
     LIGHTGBM: Side(_LightGBM, "lightgbm", "lightgbm"),
     "XGBoost": Side(_XGBoost, "xgboost", "xgboost-cpu"),
     "YDF": Side(_YDF, "ydf", "ydf"),
 }
+
+
+def tree(side: str, data: Data, max_depth: int | None = None) -> Contender:
+    return SIDES[side].make(data, max_depth)

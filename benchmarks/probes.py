@@ -6,8 +6,11 @@ import shlex
 import statistics
 import subprocess
 import time
+import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +19,7 @@ import dtcore.nlp
 from dtcore.data.encode import learn_schema
 from dtcore.growth.encoded_table import prepare
 
+from . import datasets, generated
 from .results import Row
 
 
@@ -30,6 +34,7 @@ def cost(call: Callable[[], object]) -> Row:
 
     The kernel keeps a peak only of all resident pages. Those of files are taken off, so map and read them beforehand.
     """
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
     before, wall, cpu = _status("RssAnon"), time.perf_counter(), time.process_time()
     call()
     times = {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}
@@ -47,6 +52,41 @@ def fit_table(folder: Path, max_bins: int | None) -> Row:
     model = dtcore.TreeClassifier(max_depth=10, max_bins=max_bins, n_jobs=1)
     row = cost(lambda: model.fit(X, y))
     return {**row, "input_bytes": X.nbytes, "leaves": model.get_n_leaves()}
+
+
+LEARNERS: dict[str, Callable[[], Any]] = {
+    "rule set": partial(dtcore.RuleSetClassifier, n_jobs=1),
+    "decision list": dtcore.DecisionListClassifier,
+    "fractional": partial(dtcore.TreeClassifier, missing="fractional", n_jobs=1),
+    "gain ratio": partial(dtcore.TreeClassifier, criterion="gain_ratio", n_jobs=1),
+}
+
+
+def use_learner(folder: Path, learner: str, step: str) -> Row:
+    """The cost of one of the LEARNERS' steps, "fit" or "predict", on the table in the folder."""
+    (X, y), model = mapped_table(folder), LEARNERS[learner]()
+    warnings.simplefilter("ignore")  # The gain ratio warns of the very chains that are measured here.
+    if step == "predict":
+        model.fit(X, y).predict(X[:9])
+    row = cost(lambda: model.fit(X, y) if step == "fit" else model.predict(X))
+    is_tree = isinstance(model, dtcore.TreeClassifier)
+    return {**row, "quality": f"{model.get_n_leaves():,} leaves, depth {model.get_depth():,}" if is_tree else ""}
+
+
+def fit_one_line(n_words: int) -> Row:
+    """A tagger that asks about the whole sentence, on a corpus of one."""
+    line = [token for sentence in generated.tagged_sentences(n_words, seed=0) for token in sentence]
+    warnings.simplefilter("ignore")  # It warns that it reads the line in parts.
+    model = dtcore.nlp.Tagger(templates=[dtcore.nlp.Word(0), dtcore.nlp.Sentence()], n_jobs=1)
+    return {**cost(lambda: model.fit([line])), "quality": ""}
+
+
+def fit_and_save_forest(folder: Path) -> list[Row]:
+    """The default forest on flights with categories."""
+    data, model = datasets.flights(categories=True), dtcore.ForestClassifier(n_jobs=1, random_state=0)
+    fit, save = cost(lambda: model.fit(data.X, data.y)), cost(lambda: model.save(folder / "forest"))
+    size = f"a file of {(folder / 'forest').stat().st_size / 1e6:,.0f} MB"
+    return [{**fit, "size": "fit", "quality": "100 trees"}, {**save, "size": "save", "quality": size}]
 
 
 def fit_corpus(folder: Path, tagged: bool) -> Row:

@@ -3,11 +3,12 @@
 import argparse
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from . import chart, results, scale
-from .peers import LIGHTGBM, OURS, SCIKIT_LEARN, TWO_FITS, TWO_THREADS
+from .peers import LIGHTGBM, ONEDAL, OPTIONS, OURS, SCIKIT_LEARN, TWO_FITS, TWO_THREADS
 from .results import Row, duration
 from .verdicts import Verdict, details, verdicts
 from .work import FASTEST_OTHER, all_work
@@ -36,28 +37,55 @@ def _summary(row: Row) -> list[str]:
     return [title, ours, _cell(found.get(SCIKIT_LEARN)), others, *second_core]
 
 
+def _options(row: Row) -> list[str]:
+    found = verdicts(row)
+    return [row["title"], duration(row["sides"][OURS]["seconds"]), *(_cell(found.get(side)) for side in OPTIONS)]
+
+
+def _scores(row: Row, sides: Iterable[str]) -> str:
+    scores = (row["sides"].get(side, {}).get("score") for side in sides)
+    return " / ".join("-" if score is None else f"{score:.4f}" for score in scores)
+
+
+def _forests(row: Row) -> list[str]:
+    found, ours = verdicts(row), duration(row["sides"][OURS]["seconds"])
+    return [
+        row["title"],
+        ours,
+        *(_cell(found.get(side)) for side in (SCIKIT_LEARN, ONEDAL)),
+        _scores(row, row["sides"]),
+    ]
+
+
 def _boosting(row: Row) -> list[str]:
     found, sides, peers = verdicts(row), row["sides"], (LIGHTGBM, "XGBoost")
-    scores = [sides.get(side, {}).get("score") for side in (OURS, *peers)]
-    losses = " / ".join("-" if score is None else f"{score:.4f}" for score in scores)
     ratios = [_cell(found.get(side)) for side in (*peers, TWO_THREADS)]
-    return [row["title"], duration(sides[OURS]["seconds"]), *ratios, losses]
+    return [row["title"], duration(sides[OURS]["seconds"]), *ratios, _scores(row, (OURS, *peers))]
 
 
-def blocks(compared: list[Row], boosted: list[Row], scaled: list[Row]) -> dict[str, str]:
-    machines = sorted({row["machine"] for row in compared + boosted + scaled})
-    outcomes = [each for row in compared + boosted for each in row["sides"].items() if not each[0].startswith(OURS)]
+def blocks(tables: dict[str, list[Row]], scaled: list[Row]) -> dict[str, str]:
+    """`tables` has the rows of the comparison, by their `Work.table`."""
+    compared = [row for rows in tables.values() for row in rows]
+    machines = sorted({row["machine"] for row in compared + scaled})
+    outcomes = [each for row in compared for each in row["sides"].items() if not each[0].startswith(OURS)]
     peers = sorted({f"{side} {outcome['version']}" for side, outcome in outcomes}, key=str.lower)
-    sides = [(row["title"] * (cells[0] == OURS), *cells[:-1]) for row in compared for cells in details(row)]
+    sides = [(row["title"] * (cells[0] == OURS), *cells[:-1]) for row in tables["summary"] for cells in details(row)]
     return {
         "machine": _table(("hardware", "peers"), [("; ".join(machines), ", ".join(peers))] if machines else []),
         "summary": _table(
             ("work", "dtcore", "against scikit-learn", "against the fastest other peer", "two threads", "two fits"),
-            map(_summary, compared),
+            map(_summary, tables["summary"]),
+        ),
+        "options": _table(
+            ("work", "plain tree", *(side.partition(", ")[2] for side in OPTIONS)), map(_options, tables["options"])
+        ),
+        "forests": _table(
+            ("work", "dtcore", "against scikit-learn", "against oneDAL", "test scores"),
+            map(_forests, tables["forests"]),
         ),
         "boosting": _table(
             ("work", "dtcore", "against LightGBM", "against XGBoost", "two threads", "test loss of the three"),
-            map(_boosting, boosted),
+            map(_boosting, tables["boosting"]),
         ),
         "details": _table(("work", "learner", "time", "turns", "leaves", "test score"), sides),
         "scale": _table(scale.HEADINGS, (line for row in scaled if "steps" in row for line in scale.step_lines(row))),
@@ -75,18 +103,20 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     if not (saved := results.load(options.json)):
         parser.error(f"{options.json} holds no results; benchmarks.compare and benchmarks.scale write them with --json")
-    measured = [(work, row) for work in all_work() if (row := saved.get("compare", {}).get(work.name))]
-    compared, boosted = ([row for work, row in measured if work.boosts == boosts] for boosts in (False, True))
+    tables: dict[str, list[Row]] = defaultdict(list)
+    for work in all_work():
+        if row := saved.get("compare", {}).get(work.name):
+            tables[work.table].append(row)
     scaled = [row for name in scale.ROWS if (row := saved.get("scale", {}).get(name))]
-    filled, page = blocks(compared, boosted, scaled), options.into / "performance.md"
+    filled, page = blocks(tables, scaled), options.into / "performance.md"
     options.into.mkdir(parents=True, exist_ok=True)
     if not page.exists():
         shutil.copy(DOCS / page.name, page)
     text = _BLOCK.sub(lambda block: f"{block[1]}{filled[block[2]]}\n\n{block[3]}", page.read_text("utf-8"))
     page.write_text(text, "utf-8")
     print(f"Wrote {page}")
-    if compared:
-        chart.draw(compared, options.into / "speed.svg")
+    if tables["summary"]:
+        chart.draw(tables["summary"], options.into / "speed.svg")
         print(f"Wrote {options.into / 'speed.svg'}")
 
 

@@ -2,14 +2,17 @@
 
 import csv
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.preprocessing import TargetEncoder
 
-from .datasets import Data, shared_file
+from .datasets import Data, continuous, shared_file
 
+NUMERIC = "concrete", "cpu-act", "electricity", "magic", "phoneme", "pol", "satimage", "shuttle"
+"""The tables that have no categories."""
 _LEFT_OUT = {"shuttle"}
 """Its loss is so near 0 that a ratio of losses means nothing."""
 _LEAST_PROBABILITY = 1e-6
@@ -29,6 +32,15 @@ def tables(only: Iterable[str] = ()) -> Iterator[tuple[str, Data]]:
         X = X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
         test = np.arange(len(y)) % 5 == 4
         yield name, Data(X[~test], y[~test], X[test], y[test], regression)
+
+
+def numeric_table(name: str) -> Data:
+    """One of NUMERIC as float32 arrays, or a generated table in its place."""
+    if shared_file() is None:
+        return replace(continuous(10_000, 2), stand_in=True)
+    [(_, data)] = tables([name])
+    X, X_test = (np.ascontiguousarray(frame, np.float32) for frame in (data.X, data.X_test))
+    return replace(data, X=X, X_test=X_test)
 
 
 def columns_with_levels(data: Data, more_than: int) -> list[str]:

@@ -10,12 +10,11 @@ from multiprocessing.connection import Connection
 
 from sklearn.metrics import accuracy_score, r2_score
 
-from .boosters import BOOSTERS
 from .datasets import Data
-from .peers import OTHERS, SIDES
+from .peers import OTHERS, SIDES, Contender
 from .results import Row, version
 from .suite import loss_on_test
-from .work import Work
+from .work import Step, Work
 
 CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
 _SHORTEST_TURN = 0.1
@@ -44,13 +43,16 @@ def sample(call: Callable[[], object], clock: Callable[[], float]) -> float:
             return elapsed / n_calls
 
 
-def _serve(pipe: Connection, side: str, data: Data, max_depth: int | None, step: str, boosts: bool, clock: str) -> None:
+def _serve(
+    pipe: Connection, make: Callable[[Data], Contender], data: Data, step: Step, boosts: bool, clock: str
+) -> None:
     """Answer each True with a time, and False with the leaves and the test score, which for a booster is its loss."""
-    model = BOOSTERS[side](data) if boosts else SIDES[side].make(data, max_depth)
+    model = make(data)
     call = partial(model.fit, data.X, data.y)
     if step != "fit":
         call()
-        call = partial(model.predict, data.X_test if step == "predict" else data.X_test[:1])
+        predict = model.predict_proba if step == "predict-proba" else model.predict
+        call = partial(predict, data.X_test[:1] if step == "predict-one" else data.X_test)
     while pipe.recv():
         pipe.send(sample(call, CLOCKS[clock]))
     if boosts:
@@ -65,7 +67,7 @@ class _Runner:
         self.times: list[float] = []
         self.outcome: Row = {}
         self.pipe, far_end = _CONTEXT.Pipe()
-        arguments = far_end, side, data, work.max_depth, work.step, work.boosts, rules.clock
+        arguments = far_end, partial(work.make, side), data, work.step, work.table == "boosting", rules.clock
         self.process = _CONTEXT.Process(target=_serve, args=arguments, daemon=True)
         self.process.start()
         far_end.close()
@@ -101,7 +103,7 @@ def measure(work: Work, data: Data, sides: list[str], rules: Rules) -> dict[str,
                 if runner.outcome or (runner.times and sum(runner.times) + runner.times[-1] > rules.budget):
                     continue
                 rivals = [each.times[0] for name, each in runners.items() if name in OTHERS and each.times]
-                may_stop = side in work.also and rivals and not runner.times
+                may_stop = side in work.also and side in OTHERS and rivals and not runner.times
                 runner.ask(True, max(rules.patience, min(rivals)) if may_stop else None)
         for runner in runners.values():
             if not runner.outcome:

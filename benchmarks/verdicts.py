@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .peers import OTHERS, OURS, TWO_FITS, TWO_THREADS
+from .peers import OPTIONS, OTHERS, OURS, TWO_FITS, TWO_THREADS
 from .results import Row, duration, figure
-from .work import FASTEST_OTHER
+from .work import FASTEST_OTHER, SECOND_CORE
 
 
 class Verdict(NamedTuple):
@@ -13,16 +13,19 @@ class Verdict(NamedTuple):
     ratio: float
     """How many times faster dtcore is. For two threads or two fits, how many times the work of one thread they do."""
     floor: float | None
+    """For one of the OPTIONS, a ceiling."""
     at_least: bool
     """The side was stopped, so the true ratio is higher."""
 
     @property
     def lost(self) -> bool:
-        return self.ratio < 1
+        return self.ratio < 1 and self.side not in (*OPTIONS, SECOND_CORE)
 
     @property
     def missed(self) -> bool:
-        return self.floor is not None and self.ratio < self.floor
+        if self.floor is None:
+            return False
+        return self.ratio > self.floor if self.side in OPTIONS else self.ratio < self.floor
 
     @property
     def bad(self) -> bool:
@@ -46,6 +49,9 @@ def verdicts(row: Row) -> dict[str, Verdict]:
         if side != OURS and (seconds := outcome.get("seconds") or outcome.get("stopped_after")):
             ratio = {TWO_THREADS: ours / seconds, TWO_FITS: 2 * ours / seconds}.get(side, seconds / ours)
             found[side] = Verdict(side, ratio, floors.get(side), "stopped_after" in outcome)
+    if TWO_THREADS in found and TWO_FITS in found:
+        share = found[TWO_THREADS].ratio / found[TWO_FITS].ratio
+        found[SECOND_CORE] = Verdict(SECOND_CORE, share, floors.get(SECOND_CORE), False)
     if others := [found[side] for side in OTHERS if side in found]:
         best = min(others, key=lambda verdict: verdict.ratio)
         # A floor against all of them says nothing while one is absent.
