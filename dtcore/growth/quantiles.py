@@ -184,7 +184,9 @@ def quantile_edges(columns: Sequence[Floats], weights: Weights, max_bins: int) -
     """Each column's `Ranked.edges`. A long table is read a few times, and no column is copied."""
     n_rows = len(columns[0])
     is_quick = weights is None and _LEAST_ROWS_A_BIN * max_bins <= n_rows <= _MAX_IN_CELLS
-    edges = _edges_by_cells(columns, max_bins) if is_quick else [None] * len(columns)
+    edges: list[NDArray[np.float64] | None] = [None] * len(columns)
+    if is_quick:
+        edges = _edges_by_cells(columns, max_bins)
     others = [j for j, found in enumerate(edges) if found is None]
     for j, ranked in zip(others, _rank([columns[j] for j in others], weights, max_bins), strict=True):
         edges[j] = ranked.edges(max_bins)

@@ -10,7 +10,7 @@ from dtcore.threads import run_all
 _MISSING_RANK = 65535
 
 
-def rank_columns(training: EncodedTable, n_threads: int) -> None:
+def presort_columns(training: EncodedTable, n_threads: int) -> None:
     """Rank the columns that have mixed bins, but for those with too many values. It changes no tree."""
     columns = [j for j, values in training.mixed.items() if _may_have_few_values(values)]
     ranks = np.empty((len(training.codes), len(columns)), np.uint16)

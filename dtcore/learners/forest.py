@@ -12,7 +12,7 @@ from dtcore.data.warn import warn
 from dtcore.growth.encoded_table import EncodedTable
 from dtcore.growth.grow import grow
 from dtcore.growth.options import Growth
-from dtcore.growth.ranks import rank_columns
+from dtcore.growth.ranks import presort_columns
 from dtcore.progress import Progress
 from dtcore.threads import Team
 from dtcore.tree.costs import Costs
@@ -105,7 +105,7 @@ def grow_forest(
     if 0 in numbers:  # Once for a forest, though it be grown in parts.
         bagging.warn_if_narrow(weights)
     if len(numbers) >= _TREES_WORTH_RANKS:
-        rank_columns(training, n_threads)
+        presort_columns(training, n_threads)
     threads_a_tree = max(1, n_threads // max(1, len(numbers)))
     done = np.zeros(len(numbers))
     team = Team(n_threads, None if progress is None else lambda: progress(float(done.mean())))

@@ -152,3 +152,12 @@ def test_names_lead_back_to_templates():
 def test_mistakes_are_refused(make):
     with pytest.raises((TypeError, ValueError)):
         make()
+
+
+def test_a_very_long_sentence_is_read_in_parts_with_a_warning(monkeypatch):
+    monkeypatch.setattr("dtcore.nlp.templates.MAX_SENTENCE", 3)
+    corpus = [[(word, "x") for word in words] for words in ("ab", "cdefghi", "jkl")]
+    with pytest.warns(UserWarning, match="sentence of 7 words, and reads it in parts of 3"):
+        X = Expander([Sentence()]).fit(corpus).transform(corpus)
+    found = ["".join(sorted(cell)) for cell in X[X.columns[0]].tolist()]
+    assert found == ["ab"] * 2 + ["cde"] * 3 + ["fgh"] * 3 + ["i"] + ["jkl"] * 3

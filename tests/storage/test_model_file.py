@@ -51,6 +51,44 @@ def test_values_come_back(path):
     assert [array.dtype for array in loaded["arrays"]] == [array.dtype for array in state["arrays"]]
 
 
+def long_arrays():
+    rng = np.random.default_rng(0)
+    for dtype in (np.int32, np.int64, np.float64):
+        for top in (1, 256, 257, 2**16 + 1, 2**24 + 1, 2**30, 2**31):
+            numbers = rng.integers(-top, top, 5000)
+            numbers[:2] = -top + 1, top - 1
+            yield from (each.astype(dtype) for each in (numbers, np.sort(numbers), abs(numbers), numbers[::-3]))
+    yield np.full(300, 2**62)
+    for odd in (-0.0, 0.5, np.nan, np.inf, 1e300, 5e-324):
+        yield from (np.append(plain, odd) for plain in (np.zeros(300), np.arange(300), rng.random(5000)))
+
+
+def test_long_arrays_come_back_bit_for_bit(path):
+    write_model(path, "any", {"arrays": list(long_arrays())})
+    for loaded, array in zip(read_model(path)[1]["arrays"], long_arrays(), strict=True):
+        assert (loaded.dtype, loaded.tobytes()) == (array.dtype, array.tobytes())
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("model.json", lambda data: data.replace(b'"least":0', b'"least":1e30')),
+        ("model.json", lambda data: data.replace(b'"int64"', b'"object"')),
+        ("model.json", lambda data: data.replace(b'"length":301', b'"length":1000000000000')),
+        ("model.json", lambda data: data.replace(b'"length":301', b'"length":297')),
+        ("arrays/0.npy", lambda data: npy(np.zeros((5, 300), np.uint8))),
+        ("arrays/0.npy", lambda data: npy(np.zeros(300))),
+        ("arrays/1.npy", lambda data: npy(np.zeros(38))),
+        ("arrays/2.npy", lambda data: npy(np.zeros(2))),
+    ],
+)
+def test_altered_compact_arrays_are_refused(path, name, change):
+    write_model(path, "any", {"packed": np.arange(300, dtype=np.int64), "sparse": np.append(np.zeros(300), 0.5)})
+    rewrite(path, name, change)
+    with pytest.raises(ValueError, match=r"some\.model"):
+        read_model(path)
+
+
 def test_trees_come_back_and_share_their_schema(path):
     rng = np.random.default_rng(0)
     trees = [random_tree(rng), random_tree(rng, replace(MIXED), 0), chain(2999)]

@@ -34,7 +34,7 @@ cdef class Journal:
         release(&self.nodes, &self.splits, &self.classes, &self.levels)
 
     cdef int expect(self, int64_t n_splits) except -1 nogil:
-        """Make room for so many yes-or-no splits at once. Pages cost nothing until they are written, but moving does."""
+        """Make room for so many yes-or-no splits at once. Unwritten pages cost nothing, but moving them does."""
         reserve(&self.nodes, 2 * n_splits + 1)
         return reserve(&self.splits, n_splits)
 
