@@ -18,7 +18,7 @@ Weights: TypeAlias = NDArray[np.float64] | None
 _CHUNK = 1 << 15
 _MAX_SORTED = 1 << 18
 """Rows up to which sorting a column is quicker than counting it."""
-_LEAST_ROWS_A_BIN, _MAX_IN_CELLS = 128, 1 << 21
+_LEAST_ROWS_A_BIN, _LEAST_IN_CELLS, _MAX_IN_CELLS = 128, 1 << 14, 1 << 21
 """The rows for which cells of equal width are tried first."""
 
 
@@ -183,10 +183,11 @@ def select_columns(
 def quantile_edges(columns: Sequence[Floats], weights: Weights, max_bins: int) -> list[NDArray[np.float64] | None]:
     """Each column's `Ranked.edges`. A long table is read a few times, and no column is copied."""
     n_rows = len(columns[0])
-    is_quick = weights is None and _LEAST_ROWS_A_BIN * max_bins <= n_rows <= _MAX_IN_CELLS
     edges: list[NDArray[np.float64] | None] = [None] * len(columns)
-    if is_quick:
-        edges = _edges_by_cells(columns, max_bins)
+    if weights is None and max(_LEAST_ROWS_A_BIN * max_bins, _LEAST_IN_CELLS) <= n_rows <= _MAX_IN_CELLS:
+        varied = [j for j, values in enumerate(columns) if len(np.unique(values[:: n_rows // 128])) > 64]
+        for j, found in zip(varied, _edges_by_cells([columns[j] for j in varied], max_bins), strict=True):
+            edges[j] = found
     others = [j for j, found in enumerate(edges) if found is None]
     for j, ranked in zip(others, _rank([columns[j] for j in others], weights, max_bins), strict=True):
         edges[j] = ranked.edges(max_bins)
@@ -206,6 +207,8 @@ def _rank(columns: Sequence[Floats], weights: Weights, max_bins: int) -> Iterato
 
 def _edges_by_cells(columns: Sequence[Floats], max_bins: int) -> list[NDArray[np.float64] | None]:
     """None for a column that has missing values or few others, or whose values crowd into few cells."""
+    if not columns:
+        return []
     counter, n_rows = CellCounter(len(columns)), len(columns[0])
     for values in columns:
         sample = np.sort(values[:: max(1, n_rows // 512)])

@@ -15,8 +15,9 @@ from dtcore.tree.tree import Tree
 J48_GAP = 1e-5
 """J48 makes no cut between values this close."""
 _SAMPLE_ROWS = 2048
+_MAX_KEPT_CELLS = 1 << 22
 SortedColumns: TypeAlias = dict[int, NDArray[Any]]
-"""The dense columns of one frame that have been sorted so far, so that none is sorted twice."""
+"""The first dense columns of one frame that were sorted, which need not be sorted again."""
 
 
 def least_gap(frame: Frame, schema: Schema, known: SortedColumns) -> float:
@@ -67,9 +68,9 @@ def _sorted_columns(
         start = starts(np.bincount(sparse.columns, minlength=len(schema.columns)))
     for j in columns:
         if sparse is None or j in frame.columns:
-            if j not in known:
-                known[j] = np.sort(np.asarray(dense_column(frame, schema, j)))
-            cells = known[j]
+            cells = known[j] if j in known else np.sort(np.asarray(dense_column(frame, schema, j)))
+            if len(known) * frame.n_rows < _MAX_KEPT_CELLS:
+                known[j] = cells
         else:
             cells = np.full(frame.n_rows, sparse.absent, np.float64)
             cells[: start[j + 1] - start[j]] = by_column[start[j] : start[j + 1]]

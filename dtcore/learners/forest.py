@@ -24,6 +24,7 @@ from dtcore.tree.tree import Tree
 MAX_PROBABILITIES = 1 << 26
 """Rows x classes is kept only up to this size, half a gigabyte."""
 _TREES_WORTH_RANKS = 8
+_SMALL_NODE = 64
 _FEW_ROWS = 0.02
 """The share of an even sample's rows below which weights have left a tree too little to learn from."""
 
@@ -85,6 +86,17 @@ def reseeded(growth: Growth, number: int) -> Growth:
     return replace(growth, seed=int(np.random.SeedSequence([growth.seed, number, 1]).generate_state(1, np.uint64)[0]))
 
 
+def _is_worth_presorting(training: EncodedTable, growth: Growth, n_trees: int) -> bool:
+    """Only small nodes gain by it, and only in the columns that they draw."""
+    n_rows, n_columns = len(training.codes), training.n_columns
+    most_leaves = min(
+        2 ** min(growth.max_depth or 64, 64), growth.max_leaf_nodes or n_rows, n_rows / growth.min_samples_leaf
+    )
+    has_small_nodes = n_rows <= _SMALL_NODE * most_leaves
+    is_each_column_drawn = n_trees * (growth.max_features or n_columns) >= 2 * n_columns
+    return n_trees >= _TREES_WORTH_RANKS and has_small_nodes and is_each_column_drawn
+
+
 def grow_forest(
     training: EncodedTable,
     y: NDArray[Any],
@@ -104,7 +116,7 @@ def grow_forest(
     """
     if 0 in numbers:  # Once for a forest, though it be grown in parts.
         bagging.warn_if_narrow(weights)
-    if len(numbers) >= _TREES_WORTH_RANKS:
+    if _is_worth_presorting(training, growth, len(numbers)):
         presort_columns(training, n_threads)
     threads_a_tree = max(1, n_threads // max(1, len(numbers)))
     done = np.zeros(len(numbers))

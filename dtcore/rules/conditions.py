@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.frame import MISSING, Frame, Sets, dense_column
+from dtcore.data.frame import MISSING, Sets, dense_column
 from dtcore.data.schema import Schema
+from dtcore.learners.c45 import Examples
 from dtcore.tree.arrays import Asks
 from dtcore.tree.tree import Tree
 
@@ -49,43 +50,58 @@ def list_conditions(tree: Tree) -> tuple[Conditions, dict[int, int]]:
     return conditions, dict(zip(nodes[order].tolist(), (np.cumsum(is_first) - 1).tolist(), strict=True))
 
 
-def list_rows(conditions: Conditions, frame: Frame, schema: Schema, y: NDArray[np.int32], n_classes: int) -> Meeting:
-    """Sort the rows by each column that is asked about. One more condition follows for each class: to be of it."""
+def list_rows(
+    conditions: Conditions, examples: Examples, schema: Schema, n_classes: int, position: NDArray[np.int32]
+) -> Meeting:
+    """Sort the rows by each column that is asked about. One more condition follows for each class: to be of it.
+
+    Row i is listed as `position[i]`.
+    """
+    frame, y, _ = examples
     ranges, bits = np.zeros((len(conditions.asks) + n_classes, 4), np.int64), np.empty(len(conditions.asks))
-    parts = [np.argsort(y, kind="stable").astype(np.int32)]
-    ranges[len(bits) :, :2] = _equal_ranges(y[parts[0]], np.arange(n_classes))
-    n_listed = len(y)
+    by_class = np.argsort(y, kind="stable")
+    ranges[len(bits) :, :2] = _equal_ranges(y[by_class], np.arange(n_classes))
+    parts, n_listed = [position[by_class]], len(y)
     for column in np.unique(conditions.column).tolist():
         own = np.flatnonzero(conditions.column == column)
         cells: Any = dense_column(frame, schema, column)
         if schema.columns[column].kind == "numeric":
-            rows, found, choices = _by_number(cells, conditions.value[own], conditions.answer[own])
+            rows, found, are_inverted, choices = _by_number(cells, conditions.value[own], conditions.answer[own])
+            ranges[own, :2], ranges[own[are_inverted], 3] = found + n_listed, len(y)  # The list begins with all rows.
         else:
             rows, found = _by_level(cells, conditions.value[own], conditions.answer[own])
-            choices = schema.columns[column].n_codes
-        ranges[own], bits[own] = found + n_listed, math.log2(len(schema.columns) * choices)
-        parts.append(rows.astype(np.int32))
+            ranges[own], choices = found + n_listed, schema.columns[column].n_codes
+        bits[own] = math.log2(len(schema.columns) * choices)
+        parts.append(position[rows])
         n_listed += len(rows)
     return Meeting(np.concatenate(parts), ranges, bits.tolist())
 
 
 def _by_number(
     cells: NDArray[Any], thresholds: NDArray[np.float64], answers: NDArray[np.bool_]
-) -> tuple[NDArray[np.intp], NDArray[np.int64], float]:
-    """The known rows in order, each condition's ranges, and how many conditions the column counts as offering."""
-    order = np.argsort(cells)[: len(cells) - np.count_nonzero(np.isnan(cells))]
-    values = cells[order].astype(np.float64)
+) -> tuple[NDArray[np.intp], NDArray[np.int64], NDArray[np.bool_], float]:
+    """The rows, each condition's range, whether the rows outside it meet the condition, and how many are on offer.
+
+    The rows above the median come first, in order, then the missing ones, then those below. Those at the median are
+    left out, which in a flag or a sparse column is most.
+    """
+    order, n_known = np.argsort(cells), len(cells) - np.count_nonzero(np.isnan(cells))
+    values = cells[order[:n_known]].astype(np.float64)
+    low, high = _equal_ranges(values, values[[n_known // 2]])[0]
+    first_missing, first_below = n_known - high, len(cells) - high
     cuts = np.searchsorted(values, thresholds, "right")
-    ranges = np.zeros((len(cuts), 4), np.int64)
-    ranges[:, 0], ranges[:, 1] = np.where(answers, cuts, 0), np.where(answers, len(order), cuts)
-    n_distinct = 1 + np.count_nonzero(values[1:] != values[:-1]) + (len(order) < len(cells))
-    return order, ranges, 2 * math.sqrt(n_distinct)
+    is_above = cuts >= high
+    are_inverted = answers != is_above  # The median meets the condition. Its range then has the missing rows too.
+    start = np.where(is_above, cuts - high, np.where(are_inverted, first_missing, first_below))
+    stop = np.where(is_above, np.where(are_inverted, first_below, first_missing), first_below + cuts)
+    n_distinct = 1 + np.count_nonzero(values[1:] != values[:-1]) + (n_known < len(cells))
+    return np.append(order[high:], order[:low]), np.column_stack([start, stop]), are_inverted, 2 * math.sqrt(n_distinct)
 
 
 def _by_level(
     cells: NDArray[np.int32] | Sets, levels: NDArray[np.float64], answers: NDArray[np.bool_]
 ) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
-    """The rows of each level asked about and then the known rows, and each condition's ranges."""
+    """The rows of each level asked about and then, for any "no", the known rows; and each condition's ranges."""
     if isinstance(cells, Sets):
         codes, known = cells.items[: cells.start[-1]], ~cells.missing
         owners = np.repeat(np.arange(len(known)), np.diff(cells.start))
@@ -93,7 +109,7 @@ def _by_level(
         codes, known, owners = cells, cells != MISSING, np.arange(len(cells))
     asked = np.flatnonzero(np.isin(codes, levels.astype(np.int32)))
     asked = asked[np.argsort(codes[asked], kind="stable")]
-    rows = np.append(owners[asked], np.flatnonzero(known))
+    rows = np.append(owners[asked], np.flatnonzero(known & ~answers.all()))
     ranges = np.zeros((len(levels), 4), np.int64)
     ranges[:, :2], ranges[~answers, 2:] = _equal_ranges(codes[asked], levels), (len(asked), len(rows))
     return rows, ranges

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.frame import starts, take
+from dtcore.data.frame import starts
 from dtcore.kernels.predict.cells import BoundFrame
 from dtcore.kernels.rules.coverage import Cover, Coverage
 from dtcore.learners.c45 import Examples
@@ -38,9 +38,13 @@ class Chosen(NamedTuple):
 def rules_from_tree(tree: Tree, examples: Examples, confidence: float) -> RuleList:
     """The rule set of the unpruned tree that `grow_c45` grew on these examples. No row may have weight 0."""
     places = preorder(tree)
-    frame, y, weights = _by_leaf(tree, places, examples)
+    order = _by_leaf(tree, places, examples)
     conditions, of_node = list_conditions(tree)
-    listed, ranges, bits = list_rows(conditions, frame, tree.schema, y, tree.n_classes)
+    listed, ranges, bits = list_rows(
+        conditions, examples, tree.schema, tree.n_classes, order.argsort().astype(np.int32)
+    )
+    _, y, weights = examples
+    y, weights = y[order], None if weights is None else weights[order]
     coverage = Coverage(listed, ranges, len(y), weights, confidence_terms(confidence))
     leaves = tree.leaves[(tree.arrays.weight[tree.leaves] > 0) & (tree.leaves > 0)]
     leaves = leaves[np.argsort(places[leaves])]  # Each rule then begins much as the last did.
@@ -62,13 +66,17 @@ def rules_from_tree(tree: Tree, examples: Examples, confidence: float) -> RuleLi
     return _assemble(search.choose(), conditions, tree, y, search.weight)
 
 
-def _by_leaf(tree: Tree, places: NDArray[np.float64], examples: Examples) -> Examples:
-    """The examples in the order of the nodes where they end, so that those that meet a rule lie close together."""
-    frame, y, weights = examples
+def _by_leaf(tree: Tree, places: NDArray[np.float64], examples: Examples) -> NDArray[np.intp]:
+    """The rows in the order of the nodes where they end, so that those that meet a rule lie close together.
+
+    Rows with fractional weights stay in place: the rounding of their sums settles ties.
+    """
+    frame, _, weights = examples
+    if weights is not None and (weights != np.rint(weights)).any():
+        return np.arange(frame.n_rows)
     ends = np.empty(frame.n_rows, np.int32)
     tree.router.route(BoundFrame(frame), 0, ends)
-    order = np.argsort(places[ends], kind="stable")
-    return take(frame, order), y[order], None if weights is None else weights[order]
+    return np.argsort(places[ends], kind="stable")
 
 
 def _assemble(

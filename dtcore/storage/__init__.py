@@ -21,8 +21,9 @@ def write_model(path: str | os.PathLike[str], kind: str, state: dict[str, Any]) 
     The state is made of None, booleans, numbers, strings, lists, tuples, sets, dicts, NumPy arrays, and Schema, Query
     and Tree objects. NumPy scalars are read back as Python's. Anything else is a TypeError.
     """
+    data = _to_bytes(kind, state, in_memory=False)
     with replacing(path) as file:
-        _write(file, kind, state, in_memory=False)
+        file.write(data)
 
 
 def read_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
@@ -33,19 +34,17 @@ def read_model(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
 
 def model_to_bytes(kind: str, state: dict[str, Any]) -> bytes:
     """A model file in memory. It is not deflated, which would take most of the time."""
-    file = io.BytesIO()
-    _write(file, kind, state, in_memory=True)
-    return file.getvalue()
+    return _to_bytes(kind, state, in_memory=True)
 
 
 def model_from_bytes(data: bytes, name: str) -> tuple[str, dict[str, Any]]:
     return _read(io.BytesIO(data), name)
 
 
-def _write(file: BinaryIO, kind: str, state: dict[str, Any], in_memory: bool) -> None:
-    from dtcore.storage.archive import write_archive  # zipfile is slow to import.
+def _to_bytes(kind: str, state: dict[str, Any], in_memory: bool, compact: bool = True) -> bytes:
+    from dtcore.storage.archive import Archive, write_archive  # zipfile is slow to import.
 
-    encoder = StateEncoder()
+    file, encoder = io.BytesIO(), StateEncoder(compact)
     encoded = encoder.encode(state)
     document = {
         "format": _FORMAT,
@@ -57,6 +56,10 @@ def _write(file: BinaryIO, kind: str, state: dict[str, Any], in_memory: bool) ->
     # UTF-8 keeps any str as it is, while JSON's escapes read a pair of surrogates back as one character.
     text = json.dumps(document, allow_nan=False, separators=(",", ":"), ensure_ascii=not in_memory)
     write_archive(file, {_DOCUMENT: text.encode("utf-8", "surrogatepass")}, encoder.arrays, deflate=not in_memory)
+    file.seek(0)
+    if encoder.unpacked_bytes > Archive(file).room:  # Arrays so even that loading would refuse their compact forms.
+        return _to_bytes(kind, state, in_memory, compact=False)
+    return file.getvalue()
 
 
 def _read(file: BinaryIO, name: str) -> tuple[str, dict[str, Any]]:
@@ -66,7 +69,7 @@ def _read(file: BinaryIO, name: str) -> tuple[str, dict[str, Any]]:
         archive = Archive(file)
         document = json.loads(archive.read(_DOCUMENT))
         _check_format(document)
-        kind, state = document["kind"], StateDecoder(document["schemas"], archive.read_array).decode(document["state"])
+        kind, state = document["kind"], StateDecoder(document["schemas"], archive).decode(document["state"])
         if not isinstance(kind, str) or not isinstance(state, dict):
             raise ValueError("it holds no model")
         return kind, state

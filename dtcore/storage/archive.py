@@ -90,8 +90,14 @@ class Archive:
         self._unread = {member.filename: member for member in self._zip.infolist()}
         if sum(member.compress_size for member in self._unread.values()) > size:
             raise ValueError("the file is damaged: its parts claim more bytes than it has")
+        self.room = FREE_BYTES + MAX_RATIO * size
+        """The bytes to which the file may still expand."""
         # zipfile never unpacks more than a member claims. At the level we write, deflate stops at about 230 times.
-        if sum(member.file_size for member in self._unread.values()) > FREE_BYTES + MAX_RATIO * size:
+        self.expand(sum(member.file_size for member in self._unread.values()))
+
+    def expand(self, n_bytes: int) -> None:
+        self.room -= n_bytes
+        if self.room < 0:
             raise ValueError(f"it unpacks to over {MAX_RATIO} times its size, which no saved model does")
 
     def read(self, name: str) -> bytearray:

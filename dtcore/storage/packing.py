@@ -60,6 +60,11 @@ class PackedArray(NamedTuple):
         rises = bool(steps.min() >= 0)
         return cls(pack(steps if rises else numbers - np.int32(least)), int(least), rises, array.dtype.name)
 
+    @property
+    def unpacked_bytes(self) -> int:
+        """At most."""
+        return 8 * int(np.shape(self.numbers)[-1])
+
     def unpack(self) -> NDArray[Any]:
         """Its fields may be untrusted."""
         if not (is_packed(self.numbers) and type(self.least) is int and abs(self.least) < _LIMIT):
@@ -84,6 +89,11 @@ class SparseArray(NamedTuple):
             return None
         present = np.flatnonzero(is_present := array.view(np.int64) != 0)  # -0 is kept.
         return cls(len(array), np.packbits(is_present), array[present]) if 4 * len(present) < 3 * len(array) else None
+
+    @property
+    def unpacked_bytes(self) -> int:
+        """At most."""
+        return 64 * int(np.size(self.present))
 
     def unpack(self) -> NDArray[np.float64]:
         """Its fields may be untrusted."""

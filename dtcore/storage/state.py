@@ -1,8 +1,7 @@
 """A model's state as JSON values and named arrays. What JSON lacks is an object whose "$" key names its type."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,9 @@ from dtcore.tree.arrays import TreeArrays
 from dtcore.tree.query import Query
 from dtcore.tree.tree import Tree
 from dtcore.tree.validate import validate
+
+if TYPE_CHECKING:
+    from dtcore.storage.archive import Archive
 
 ARRAY_KINDS = "biufmM"
 """The dtype kinds stored as .npy."""
@@ -26,7 +28,10 @@ _MAX_PADDING = 1 << 27
 class StateEncoder:
     """Collects the `schemas` and `arrays` that encoded values refer to."""
 
-    def __init__(self) -> None:
+    def __init__(self, compact: bool) -> None:
+        self._forms = _COMPACT_FORMS if compact else {}
+        self.unpacked_bytes = 0
+        """Of the arrays that were given a compact form."""
         self.schemas: list[Any] = []
         self.arrays: dict[str, NDArray[Any]] = {}
         self._schema_numbers: dict[int, int] = {}
@@ -60,8 +65,9 @@ class StateEncoder:
         raise TypeError(f"a model file cannot hold a {type(value).__name__}")
 
     def _array(self, array: NDArray[Any]) -> Any:
-        for name, form in _COMPACT_FORMS.items():
+        for name, form in self._forms.items():
             if (compact := form.of(array)) is not None:
+                self.unpacked_bytes += compact.unpacked_bytes
                 fields = compact._asdict().items()
                 return {"$": name, **{key: self._member(v) if isinstance(v, np.ndarray) else v for key, v in fields}}
         if array.dtype.kind in ARRAY_KINDS:
@@ -98,9 +104,9 @@ class StateEncoder:
 class StateDecoder:
     """Reads untrusted values. A malformed one raises ValueError, TypeError or LookupError."""
 
-    def __init__(self, schemas: list[Any], read_array: Callable[[str], NDArray[Any]]) -> None:
+    def __init__(self, schemas: list[Any], archive: "Archive") -> None:
         self._schemas = dict(enumerate(map(Schema.from_json, schemas)))
-        self._read_array = read_array
+        self._archive = archive
         self._padding = 0
 
     def decode(self, value: Any) -> Any:
@@ -118,10 +124,12 @@ class StateDecoder:
             case "dict":
                 return dict(zip(self.decode(value["keys"]), self.decode(value["values"]), strict=True))
             case "array":
-                return self._read_array(value["name"])
+                return self._archive.read_array(value["name"])
             case "packed" | "sparse" as name:
                 form = _COMPACT_FORMS[name]
-                return form(*(self._member_or_plain(value[key]) for key in form._fields)).unpack()
+                compact = form(*(self._member_or_plain(value[key]) for key in form._fields))
+                self._archive.expand(compact.unpacked_bytes)
+                return compact.unpack()
             case "strings":
                 return self._strings(value["items"]).reshape(value["shape"])
             case "objects":
@@ -139,7 +147,7 @@ class StateDecoder:
 
     def _member_or_plain(self, value: Any) -> Any:
         """Compact forms do not nest, so each widens the file's bytes only once."""
-        return self._read_array(value["name"]) if isinstance(value, dict) else value
+        return self._archive.read_array(value["name"]) if isinstance(value, dict) else value
 
     def _strings(self, items: list[str]) -> NDArray[Any]:
         if not isinstance(items, list) or not set(map(type, items)) <= {str}:

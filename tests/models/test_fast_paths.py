@@ -137,3 +137,13 @@ def test_the_gain_ratio_warns_of_a_long_chain_unless_its_depth_is_limited():
         warnings.simplefilter("error")
         dtcore.TreeClassifier(criterion="gain_ratio", max_depth=1000).fit(X, y)
         dtcore.TreeClassifier(criterion="gain_ratio").fit(X[:2000], y[:2000])
+
+
+def test_c45_cuts_25_rows_off_a_large_node_whatever_the_least_weight_of_a_leaf():
+    """So does J48."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(100_000, 2)), np.zeros(100_000, int)
+    y[np.argsort(X[:, 0])[-26:]] = 1
+    y[np.argsort(X[:, 1])[:3]] = 1
+    model = dtcore.C45Classifier(min_weight_leaf=3000).fit(X, y)
+    assert trees_of(model)[0].arrays.rows.tolist() == [100_000, 99_974, 26]

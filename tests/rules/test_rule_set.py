@@ -40,15 +40,16 @@ def test_coverage_is_the_known_rows_that_give_the_answer():
     sets = Sets(np.append(0, np.cumsum(holds.sum(axis=1))), np.nonzero(holds)[1].astype(np.int32), missing)
     frame, y = Frame(N_ROWS, columns={0: numbers, 1: codes, 2: sets}), rng.integers(2, size=N_ROWS, dtype=np.int32)
     schema = Schema((ColumnSchema("numeric"), *(ColumnSchema(kind, tuple("abcde")) for kind in ("categorical", "set"))))
-    cases = [(0, Asks.GREATER, value, numbers > value, ~np.isnan(numbers)) for value in (-np.inf, 0, 1)]
+    cases = [(0, Asks.GREATER, value, numbers > value, ~np.isnan(numbers)) for value in (-np.inf, -1, 0, 0.5, 1, 2)]
     cases += [(1, Asks.SUBSET, level, codes == level, codes >= 0) for level in (0, 3)]
     cases += [(2, Asks.CONTAINS, level, holds[:, level], ~missing) for level in (0, 3)]
     column, asks, value, yes, known = (np.array(each * 2) for each in zip(*cases, strict=True))
     answer = np.arange(len(column)) < len(cases)
-    listed, ranges, _ = list_rows(Conditions(column, asks, value, answer), frame, schema, y, 2)
+    position = rng.permutation(N_ROWS).astype(np.int32)
+    listed, ranges, _ = list_rows(Conditions(column, asks, value, answer), (frame, y, None), schema, 2, position)
     coverage = Coverage(listed, ranges, N_ROWS, None, TERMS)
     for k, mask in enumerate([*np.where(answer[:, None], yes, known & ~yes), y == 0, y == 1]):
-        assert_array_equal(coverage.cover(np.array([k], np.int32)).rows(), np.flatnonzero(mask))
+        assert_array_equal(coverage.cover(np.array([k], np.int32)).rows(), np.sort(position[mask]))
 
 
 @pytest.mark.parametrize("weighted", [False, True])

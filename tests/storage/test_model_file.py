@@ -89,6 +89,17 @@ def test_altered_compact_arrays_are_refused(path, name, change):
         read_model(path)
 
 
+@pytest.mark.parametrize("last", [0, 0.5], ids=["packed", "sparse"])
+def test_compact_forms_count_toward_the_limit_on_unpacking(path, last, monkeypatch):
+    even = np.append(np.zeros(1 << 20), last)
+    write_model(path, "any", {"even": even})
+    monkeypatch.setattr("dtcore.storage.archive.FREE_BYTES", 0)
+    with pytest.raises(ValueError, match="unpacks to over 500 times its size"):
+        read_model(path)
+    write_model(path, "any", {"even": even})
+    assert_equal(read_model(path)[1]["even"], even)
+
+
 def test_trees_come_back_and_share_their_schema(path):
     rng = np.random.default_rng(0)
     trees = [random_tree(rng), random_tree(rng, replace(MIXED), 0), chain(2999)]

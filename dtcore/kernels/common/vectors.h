@@ -18,7 +18,13 @@
 #include <intrin.h>
 static __inline int dtcore_lowest_bit(unsigned __int64 word) {
     unsigned long place;
+#ifdef _WIN64
     _BitScanForward64(&place, word);
+#else
+    if (!_BitScanForward(&place, (unsigned long)word) && _BitScanForward(&place, (unsigned long)(word >> 32))) {
+        place += 32;
+    }
+#endif
     return (int)place;
 }
 #else

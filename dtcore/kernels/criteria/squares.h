@@ -21,6 +21,11 @@ typedef struct {
 #else
 #include <immintrin.h>
 
+/* Not _mm256_loadu2_m128d, which GCC lacks before version 10. */
+static inline DTCORE_AVX2 DTCORE_INLINE_ALWAYS __m256d dtcore_two_rows(const double* rows, uint16_t low, uint16_t high) {
+    return _mm256_insertf128_pd(_mm256_castpd128_pd256(_mm_loadu_pd(rows + 2 * low)), _mm_loadu_pd(rows + 2 * high), 1);
+}
+
 static inline DTCORE_AVX2 DTCORE_INLINE_ALWAYS void dtcore_scan_deviations_as(
     dtcore_deviations node, const uint32_t* const* lists, int is_weighted, int has_ties, double* gains, double* largest
 ) {
@@ -29,8 +34,8 @@ static inline DTCORE_AVX2 DTCORE_INLINE_ALWAYS void dtcore_scan_deviations_as(
     __m256d most = barred, deviation = _mm256_setzero_pd(), below = deviation, gain;
     __m128i entries = _mm_setr_epi32(a[0], b[0], c[0], d[0]);
     for (ptrdiff_t i = 0; i < node.n_rows - 1; i++) {
-        __m256d first = _mm256_loadu2_m128d(node.rows + 2 * (uint16_t)c[i], node.rows + 2 * (uint16_t)a[i]);
-        __m256d second = _mm256_loadu2_m128d(node.rows + 2 * (uint16_t)d[i], node.rows + 2 * (uint16_t)b[i]);
+        __m256d first = dtcore_two_rows(node.rows, a[i], c[i]);
+        __m256d second = dtcore_two_rows(node.rows, b[i], d[i]);
         deviation += _mm256_unpacklo_pd(first, second);
         if (is_weighted) {
             below += _mm256_unpackhi_pd(first, second);

@@ -54,7 +54,7 @@ cdef struct Layout:
     int32_t sparse_group    # -1 if no column is sparse
     int32_t n_bins
     int32_t most_items      # of any group
-    int32_t most_levels     # of a column of items that is not numeric
+    int32_t most_levels     # of a column of items that holds sets or categories
     bint has_only_numbers   # among the columns that are not sparse
 
 

@@ -95,7 +95,7 @@ cdef class C45Search(NodeSearch):
         cdef ColumnLevels levels, known
         cdef Side total = self.total
         self.column, self.by_gain_ratio = estimate.column, False
-        require_weight_above(self, self.options.c45_min_weight - FUZZ)
+        require_weight_above(self, min(self.options.c45_min_weight, MOST_CUT_WEIGHT) - FUZZ)
         self.criterion.bound_column(self, self.node.histogram, column, &floor, &bounds)
         estimate.most_gain = max(bounds.most, 0.0) / self.node.weight
         if floor > 4 * logarithm(self.node.rows.n):  # Else little would stay closed, and the column hardly matters.

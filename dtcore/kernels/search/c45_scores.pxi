@@ -35,6 +35,9 @@ cdef struct Estimate:
     double most_ratio
 
 
+cdef double MOST_CUT_WEIGHT = 25  # all that a large node asks of a cut's sides, even if c45_min_weight is more
+
+
 cdef inline void require_weight_above(Search search, double weight) noexcept nogil:
     search.leaf_minimum.weight = nextafter(weight, INFINITY)
 
@@ -42,7 +45,8 @@ cdef inline void require_weight_above(Search search, double weight) noexcept nog
 cdef bint require_cut_weight(Search search) noexcept nogil:
     """Set the weight that both sides of a cut must exceed. False if there are too few rows for any cut."""
     cdef double least = 0.1 * search.total.weight / search.options.c45_n_classes
-    least = search.options.c45_min_weight if least < search.options.c45_min_weight + FUZZ else min(least, 25.0)
+    cdef double min_weight = search.options.c45_min_weight
+    least = min_weight if least < min_weight + FUZZ else min(least, MOST_CUT_WEIGHT)
     require_weight_above(search, least - FUZZ)
     return search.total.rows >= 2 * least - FUZZ
 

@@ -58,7 +58,7 @@ cdef inline bint may_win_from_end(
         add_sums(search.total_sums, levels, end + i * step, -1)
         join(search, &side, search.left_sums, levels, end + i * step)
         if rest.rows:
-            most = max(gain_of(search, side, rest), most)
+            most = max(most, gain_of(search, side, rest))
     for i in range(n if COUNTS_CLASSES else 0):
         add_sums(search.total_sums, levels, end + i * step, 1)
         add_sums(search.left_sums, levels, end + i * step, -1)
