@@ -68,7 +68,7 @@ def movie_reviews() -> Data:
 
     paths = [shared_file("text", f"movie_reviews.{part}.csv.gz") for part in ("train", "test")]
     if paths[0] is None:
-        return replace(scattered(1600), stand_in=True)
+        return replace(scattered(1500), stand_in=True)
     (train, test), words = map(pd.read_csv, paths), TfidfVectorizer(dtype=np.float32)
     y, y_test = ((part.label == "pos").to_numpy(int) for part in (train, test))
     return Data(words.fit_transform(train.text), y, words.transform(test.text), y_test)

@@ -18,7 +18,7 @@ Weights: TypeAlias = NDArray[np.float64] | None
 _CHUNK = 1 << 15
 _MAX_SORTED = 1 << 18
 """Rows up to which sorting a column is quicker than counting it."""
-_LEAST_ROWS_A_BIN, _LEAST_IN_CELLS, _MAX_IN_CELLS = 128, 1 << 14, 1 << 21
+_LEAST_ROWS_A_BIN, _LEAST_IN_CELLS, _MAX_IN_CELLS = 128, 1 << 14, 1 << 24
 """The rows for which cells of equal width are tried first."""
 
 
