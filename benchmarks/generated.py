@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from dtcore.nlp.statistics import scatter
+
 _CHUNK = 1 << 18
 _N_TAGS = 17
 _N_WORDS = 50_000
@@ -54,3 +56,43 @@ def write_corpus(path: Path, n_tokens: int, *, tagged: bool, seed: int = 0) -> N
     with path.open("w", encoding="utf-8") as file:
         for sentence in tagged_sentences(n_tokens, seed):
             print(" ".join(map("/".join, sentence) if tagged else (word for word, _ in sentence)), file=file)
+
+
+def _word_of_rank(ranks: np.ndarray) -> np.ndarray:
+    """Rows of 13 bytes: a syllable for each digit of the rank in base 64, a space, and NULs for padding."""
+    consonants, vowels = np.frombuffer(b"tnsrdlmkpbgvfhzw", np.uint8), np.frombuffer(b"aeio", np.uint8)
+    letters = np.zeros((len(ranks), 13), np.uint8)
+    for place in range(6):
+        digit, is_used = ranks >> 6 * place & 63, (ranks >> 6 * place > 0) | (place == 0)
+        letters[:, 2 * place], letters[:, 2 * place + 1] = consonants[digit >> 2] * is_used, vowels[digit & 3] * is_used
+    letters[:, 12] = ord(" ")
+    return letters
+
+
+def write_open_text(path: Path, n_tokens: int, seed: int = 0) -> None:
+    """Sentences whose vocabulary keeps growing, about as the tokens to the power 2/3, as that of real text does.
+
+    Ranks follow Zipf's law, more steeply beyond 3,000 and without end. Six words in ten are instead drawn from a short
+    list that the word before them has, or the two before.
+    """
+    rng, n_sentences, longest = np.random.default_rng([2, seed]), 50_000, 36
+
+    def ranks_at(shares: np.ndarray) -> np.ndarray:
+        tail = 3000 * (0.16 / np.maximum(1 - shares, 1e-9)) ** 2
+        return np.where(shares < 0.84, 3001 ** (shares / 0.84) - 1, np.minimum(tail, 2**36 - 1)).astype(np.int64)
+
+    with path.open("wb") as file:
+        while n_tokens > 0:
+            ranks = np.zeros((longest + 2, n_sentences), np.int64)
+            for i in range(2, longest + 2):
+                how, place = rng.random(n_sentences), (200 ** rng.random(n_sentences) ** 2).astype(np.int64)
+                listed = scatter(
+                    scatter(ranks[i - 1] + (how < 0.15) * (ranks[i - 2] + 1 << 26)) + place.astype(np.uint64)
+                )
+                ranks[i] = ranks_at(np.where(how < 0.6, listed / 2.0**64, rng.random(n_sentences)))
+            lengths = rng.integers(5, longest, n_sentences)
+            lengths = lengths[: np.searchsorted(lengths.cumsum(), n_tokens) + 1]
+            letters = _word_of_rank(ranks[2:].T[: len(lengths)][np.arange(longest) < lengths[:, None]])
+            letters[lengths.cumsum() - 1, 12] = ord("\n")
+            file.write(letters[letters > 0].tobytes())
+            n_tokens -= len(letters)

@@ -37,9 +37,9 @@ def load(name: str) -> list[Text]:
     return [words[:20_000], words[20_000:22_000], words[22_000:]]
 
 
-def file_size(model: LanguageModel) -> int:
+def file_size(model: LanguageModel, compress: bool = True) -> int:
     with tempfile.TemporaryDirectory() as folder:
-        model.save(path := Path(folder, "model"))
+        model.save(path := Path(folder, "model"), compress=compress)
         return path.stat().st_size
 
 
@@ -74,6 +74,11 @@ class Score:
 
     def time_prob(self) -> None:
         self.model.prob(self.test[1][2], self.test[1][:2])
+
+    def time_advance(self) -> None:
+        state = self.model.start()
+        for word in self.test[1]:
+            _, state = self.model.advance(state, word)
 
     def time_top_k(self) -> None:
         self.model.top_k(self.test[1][:2], 10)
@@ -114,8 +119,9 @@ def main() -> None:
         speed = report.n_events / (time.process_time() - fitted)
         ratio = f" (NLTK {peer:.1f} s, {peer / (fitted - start):.1f}x)" if peer else ""
         print(f"{name}: {report}")
-        print(f"    fit {fitted - start:.1f} s{ratio}; {speed:,.0f} events/s; file {file_size(model) / 1e6:.1f} MB")
-        print(f"    one prob {prob_seconds(model, test) * 1e3:.2f} ms")
+        print(f"    fit {fitted - start:.1f} s{ratio}; {speed:,.0f} events/s")
+        print(f"    file {file_size(model, False) / 1e6:.0f} MB, compressed {file_size(model) / 1e6:.1f} MB")
+        print(f"    one prob {prob_seconds(model, test) * 1e6:.0f} µs")
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB, with the text as lists")
 
 

@@ -69,7 +69,7 @@ def library():
     fitted = [model.fit(np.eye(4), [0, 1, 0, 1]) for model in judged]
     for model in (*fitted, *(specimen.fit(80) for specimen in SPECIMENS.values())):
         learned.setdefault(type(model), set()).update(vars(model).keys() - model.get_params().keys())
-    for module in map(import_module, ["dtcore", "dtcore.nlp", "dtcore.dask"]):
+    for module in map(import_module, ["dtcore", "dtcore.nlp", "dtcore.dask", "dtcore.nlp.kenlm"]):
         for name in module.__all__:
             value = getattr(module, name)
             called = callable(value) and value not in NOT_BUILT_BY_USERS
@@ -100,7 +100,7 @@ def test_the_interface_is_the_pinned_one():
 
 
 def test_the_reference_names_every_public_name():
-    names = re.findall(r"^(?:dtcore(?:\.nlp|\.dask)?|    )\.(\w+)", PINNED.read_text("utf-8"), re.MULTILINE)
+    names = re.findall(r"^(?:dtcore(?:\.nlp(?:\.kenlm)?|\.dask)?|    )\.(\w+)", PINNED.read_text("utf-8"), re.MULTILINE)
     assert names and set(names) - set(re.findall(r"\w+", REFERENCE.read_text("utf-8"))) == set()
 
 

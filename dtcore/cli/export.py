@@ -3,21 +3,20 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
-import dtcore
 from dtcore.cli.output import check_destination
+from dtcore.cli.saved import open_model
 from dtcore.export.formats import FORMATS
 from dtcore.storage.atomic import replacing
 
 _OPTIONS = ("max_depth", "max_leaves", "max_rules", "tree", "name", "package", "dialect", "spread", "missing_text")
-_SUFFIXES = {"py": "python", "js": "javascript", "cjs": "javascript", "gv": "dot", "htm": "html"}
+_SUFFIXES = {"py": "python", "js": "javascript", "cjs": "javascript", "gv": "dot", "htm": "html", "arpa": "arpa"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a saved model")
-    add("--format", choices=FORMATS, help="default: by the suffix of FILE, or else text")
+    add("--format", choices=(*FORMATS, "arpa"), help="default: by the suffix of FILE, or else text")
     add("--max-depth", metavar="N", type=int, help="show only the top levels")
     add("--max-leaves", metavar="N", type=int, help="pictures: cut the tree down to this size")
     add("--max-rules", metavar="N", type=int, help="rules: show only this many")
@@ -35,11 +34,12 @@ def export(args: Namespace) -> None:
     to_file = args.output not in (None, "-")
     if to_file:
         check_destination(args.output, [args.model])
-    model: Any = dtcore.load(args.model)
+    model = open_model(args.model)
     if not hasattr(model, "export"):
         raise ValueError(f"{args.model} holds a {type(model).__name__}, which cannot be exported")
     path = Path(args.output or "")
     suffix = path.suffix[1:].lower()
+    suffix = "arpa" if path.name.lower().endswith(".arpa.gz") else suffix
     format = args.format or (suffix if suffix in FORMATS else _SUFFIXES.get(suffix, "text"))
     options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
     if format == "java" and suffix == "java":
@@ -47,6 +47,9 @@ def export(args: Namespace) -> None:
     if args.probability is not None:
         labels = {str(label): label for label in getattr(model, "classes_", ())}
         options["probability"] = labels.get(args.probability, args.probability)
+    if format == "arpa" and to_file and hasattr(model, "save_arpa"):
+        model.save_arpa(args.output)
+        return
     exported = model.export(format, **options)
     if isinstance(exported, str):
         exported = (exported.removesuffix("\n") + "\n").encode(errors="backslashreplace")

@@ -1,7 +1,7 @@
 """`dtcore train-lm`, and `predict` and `evaluate` for a language model."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from array import array
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -22,10 +22,27 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--cache", metavar="N", type=int, default=0, help="favour what the last N words of the document said")
     add("--pruning", choices=("heldout",), help="cut the trees back, for a smaller model")
     add("--min-count", metavar="N", type=int, default=1, help="rarer words become <unk>; default: 1")
+    add(
+        "--min-ngram-count",
+        metavar="N[,N...]",
+        type=_counts,
+        default=1,
+        help="drop rarer n-grams; or one for each order",
+    )
+    add("--unknown", choices=("spelling", "class"), default="spelling", help="class: a new word has all of <unk>")
+    add("--memory", metavar="SIZE", help="such as 4G: stay within it, and keep the rest in temporary files")
+    add("--compress", action="store_true", help="a far smaller file, which cannot be mapped")
     add("--encoding", metavar="NAME")
     add("--n-jobs", metavar="N", type=int, default=-1, help="threads; default: every usable core")
     add("--random-state", metavar="N", type=int, default=0, help="the seed; default: 0")
     add("-v", "--verbose", action="store_true", help="show progress")
+
+
+def _counts(text: str) -> int | list[int]:
+    try:
+        return list(map(int, text.split(","))) if "," in text else int(text)
+    except ValueError:
+        raise ArgumentTypeError(f"expected whole numbers with commas between, not {text!r}") from None
 
 
 def train(args: Namespace) -> None:
@@ -39,11 +56,11 @@ def train(args: Namespace) -> None:
     options = {name: value for name, value in vars(args).items() if name in LanguageModel().get_params()}
     options["backoff"] = None if args.backoff == "none" else args.backoff
     model = LanguageModel(**options)
-    model.fit(text or (), heldout).set_params(verbose=False).save(args.output)
+    model.fit(text or (), heldout).set_params(verbose=False).save(args.output, compress=args.compress)
 
     leaves = sum(tree.n_leaves for tree in model.trees_)
     trees = f"{counted(len(model.trees_), 'tree')}, {counted(leaves, 'leaf', 'leaves')}"
-    print(f"Language model of order {model.order}: {counted(len(model.vocabulary), 'word')}, {trees}")
+    print(f"Language model of order {model.order}: {counted(len(model._learned.vocabulary), 'word')}, {trees}")
     if heldout is not None:
         print(f"Held-out text, which set the weights: {model.evaluate(heldout)}")
     if test is not None:
@@ -68,7 +85,7 @@ def predict(model: Any, args: Namespace) -> None:
                 blanks.append(0)
                 yield passage.tokens
 
-    scores = model.log10_probs(sentences()).tolist()
+    scores = model.log10_probs(sentences(), independent=args.independent).tolist()
     sys.stdout.writelines("\n" * before + f"{score:.6f}\n" for before, score in zip(blanks, scores, strict=False))
     sys.stdout.write("\n" * blanks[-1])
 

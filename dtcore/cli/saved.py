@@ -2,6 +2,7 @@
 
 import json
 import math
+import warnings
 from argparse import ArgumentParser, Namespace
 from types import ModuleType
 from typing import Any
@@ -9,11 +10,24 @@ from typing import Any
 import dtcore
 from dtcore.cli import language_models, reading, tables, tagging
 from dtcore.cli.output import figure
+from dtcore.data.files.text import suffix
+from dtcore.models.saved import NotMapped
+
+
+def open_model(path: str) -> Any:
+    """A language model is mapped if it can be, and may be an ARPA file."""
+    if suffix(path) == ".arpa":
+        from dtcore.nlp import read_arpa
+
+        return read_arpa(path)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotMapped)
+        return dtcore.load(path, mmap=True)
 
 
 def _load(args: Namespace) -> tuple[Any, ModuleType]:
     """The model, and the module whose `predict` and `evaluate` read the kind of file that it takes."""
-    model = dtcore.load(args.model)
+    model = open_model(args.model)
     if hasattr(model, "_schema_"):
         return model, tables
     if hasattr(model, "tag_sents"):
@@ -34,6 +48,7 @@ def add_predict_arguments(parser: ArgumentParser) -> None:
     add("--proba", action="store_true", help="add each class's probability")
     add("--keep", metavar="COLUMNS", action="append", default=[], help="copy these columns, such as an identifier")
     tagging.add_columns(parser)
+    parser.add_argument("--independent", action="store_true", help="language model: no line sees an earlier one")
     _add_files(parser)
 
 

@@ -9,6 +9,7 @@ from dtcore.dask.forests import grow_forest
 from dtcore.dask.graph import connected
 from dtcore.dask.growth import grow_tree
 from dtcore.dask.heldout import RemoteHeldOut
+from dtcore.dask.language import fit_language_model
 from dtcore.dask.pairing import warn_if_unpaired
 from dtcore.dask.partitions import Partitions, is_lazy, open_table, partition
 from dtcore.dask.survey import Surveyed, survey_table
@@ -20,11 +21,12 @@ from dtcore.models.learner import fit_with
 from dtcore.models.options import check_value, whole
 from dtcore.models.spec import DataOptions, DataSpec
 from dtcore.models.trees import GrownTree, TreeClassifier, TreeRegressor
+from dtcore.nlp.lm.model import LanguageModel
 from dtcore.progress import Progress
 from dtcore.tree.heldout import Judges
 from dtcore.tree.tree import Tree
 
-Fitted = TypeVar("Fitted", bound=GrownTree | Forest)
+Fitted = TypeVar("Fitted", bound=GrownTree | Forest | LanguageModel)
 
 MAX_BINS = 65_536
 _NAMES, _HELDOUT_NAMES = ("y", "sample_weight"), ("y_val", "sample_weight_val")
@@ -33,31 +35,42 @@ _NAMES, _HELDOUT_NAMES = ("y", "sample_weight"), ("y_val", "sample_weight_val")
 def fit(
     model: Fitted,
     X: Any,
-    y: Any,
+    y: Any = None,
     sample_weight: Any = None,
     *,
     X_val: Any = None,
     y_val: Any = None,
     sample_weight_val: Any = None,
+    heldout: Any = None,
     client: Any = None,
     memory_budget: int = 32 << 20,
 ) -> Fitted:
-    """Fit a tree or a forest on a cluster, and return it. If this fails, the model stays as it was.
+    """Fit a tree, a forest or a language model on a cluster, and return it. If this fails, the model stays as it was.
 
     A tree's rows stay on their workers. A forest copies them, encoded, to every worker.
 
     Args:
-        X: A Dask array or data frame, or the path of a folder of Parquet or CSV files.
+        X: A Dask array or data frame, or the path of a folder of Parquet or CSV files. For a language model, a
+            bag of sentences.
         y, sample_weight: A Dask array or series, a sequence, or the name of a column of X.
         X_val, y_val, sample_weight_val: Held-out rows for `pruning="heldout"` and `smoothing`: as above, or in memory.
+        heldout: A language model's held-out sentences, in a bag or not.
         client: A `distributed.Client`. By default the current one, or else a LocalCluster for this call.
         memory_budget: The bytes that the counts of one round may take.
     """
+    if isinstance(model, LanguageModel):
+        if any(each is not None for each in (y, sample_weight, X_val, y_val, sample_weight_val)):
+            raise TypeError("a LanguageModel takes only a bag of sentences, and perhaps heldout=")
+        fit_language_model(model, X, heldout, client)
+        return model
     if not isinstance(model, TreeClassifier | TreeRegressor | Forest):
         name = f"the class {model.__name__}" if isinstance(model, type) else type(model).__name__
         raise TypeError(
-            f"the cluster fits a TreeClassifier, TreeRegressor, ForestClassifier or ForestRegressor, not {name}"
+            "the cluster fits a TreeClassifier, TreeRegressor, ForestClassifier, ForestRegressor or LanguageModel, "
+            f"not {name}"
         )
+    if heldout is not None:
+        raise TypeError(f"a {type(model).__name__} takes held-out rows as X_val and y_val")
     check_value("memory_budget", memory_budget, whole(1))
     with ExitStack() as connection:
 

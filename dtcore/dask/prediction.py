@@ -10,24 +10,28 @@ from dask.delayed import delayed
 from dtcore.dask.alignment import realigned
 from dtcore.dask.blocks import is_array
 from dtcore.dask.graph import Lazy, task
+from dtcore.dask.language import score_sentences
 from dtcore.dask.partitions import FileReading, open_table, read_file
 from dtcore.data.libraries import is_from
 from dtcore.data.warn import warn
 from dtcore.models.learner import Learner, check_columns
 from dtcore.models.model import snapshot
+from dtcore.nlp.lm.model import LanguageModel
 
 
 def predict(model: Any, X: Any) -> Any:
     """What `model.predict` gives, lazily and by partition. Nothing is computed until the result is.
 
     A Dask array gives an array; a data frame or a folder gives a series; a bag of feature dicts or rows gives a bag.
-    A Tagger takes a bag of sentences, and gives a bag of tagged ones.
+    A Tagger takes a bag of sentences, and gives a bag of tagged ones. A LanguageModel gives each one's log10
+    probability, with no sentence seeing another.
     """
-    if not hasattr(model, "tag_sents"):
+    is_language_model = isinstance(model, LanguageModel)
+    if not (is_language_model or hasattr(model, "tag_sents")):
         return _lazily("predict", model, X)
     if not is_from(X, "dask.bag", "Bag"):
-        raise TypeError(f"a Tagger takes a Dask bag of sentences, not {type(X).__name__}")
-    return X.map_partitions(tag_sentences, _shared(model))
+        raise TypeError(f"a {type(model).__name__} takes a Dask bag of sentences, not {type(X).__name__}")
+    return X.map_partitions(score_sentences if is_language_model else tag_sentences, _shared(model))
 
 
 def predict_proba(model: Any, X: Any) -> Any:

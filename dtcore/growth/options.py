@@ -50,3 +50,5 @@ class Growth:
     """Choose queries as C4.5 does. It needs the criterion "gain_ratio" and fractional missing values."""
     level_cost: float = 0.0
     """Taken off a subset query's gain, for each level at the node, when columns are compared. It stops no split."""
+    lists_classes: bool = True
+    """False leaves the nodes without their classes, for a caller that counts them itself."""

@@ -70,6 +70,7 @@ class Settings(NamedTuple):
             "fractional": growth.missing == "fractional",
             "stop_unseen": growth.stop_unseen,
             "random_start": growth.random_start,
+            "lists_classes": growth.lists_classes,
             "ask_missing": training.pool is None,
             "is_monotonic": bool(training.directions),
             "c45_min_weight": c45_weight,

@@ -94,7 +94,7 @@ def _is_worth_presorting(training: EncodedTable, growth: Growth, n_trees: int) -
     )
     has_small_nodes = n_rows <= _SMALL_NODE * most_leaves
     is_each_column_drawn = n_trees * (growth.max_features or n_columns) >= 2 * n_columns
-    return n_trees >= _TREES_WORTH_RANKS and has_small_nodes and is_each_column_drawn
+    return has_small_nodes and is_each_column_drawn
 
 
 def grow_forest(
@@ -116,7 +116,7 @@ def grow_forest(
     """
     if 0 in numbers:  # Once for a forest, though it be grown in parts.
         bagging.warn_if_narrow(weights)
-    if _is_worth_presorting(training, growth, len(numbers)):
+    if len(numbers) >= _TREES_WORTH_RANKS and _is_worth_presorting(training, growth, len(numbers)):
         presort_columns(training, n_threads)
     threads_a_tree = max(1, n_threads // max(1, len(numbers)))
     done = np.zeros(len(numbers))

@@ -68,13 +68,16 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model for `dtcore.load`. The file holds no code, and replaces an earlier one only when whole."""
+        self._require_fitted()
+        self._write(path, self._state())
+
+    def _write(self, path: str | os.PathLike[str], state: dict[str, Any], mappable: bool = False) -> None:
         from dtcore.storage import write_model
 
-        self._require_fitted()
         check_options(self)
         kind, given = kind_of(self), self._stored_options()
         options = {name: _storable(given[name]) for name in kind().get_params()}
-        write_model(path, kind.__name__, {"options": options, **self._state()})
+        write_model(path, kind.__name__, {"options": options, **state}, mappable)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         reduced = super().__reduce_ex__(protocol)

@@ -27,6 +27,10 @@ KINDS = {
 """The module of each class that a model file may name. A file can make `load` import nothing else."""
 
 
+class NotMapped(UserWarning):
+    """A model that was to be mapped had to be read."""
+
+
 def kind_of(model: object) -> Any:
     """The class that the model is saved as: its own, or the one that a user's subclass derives from."""
     return next(cls for cls in type(model).__mro__ if KINDS.get(cls.__name__) == cls.__module__)
@@ -45,11 +49,15 @@ def require(sound: bool, what: str) -> None:
         raise ValueError(f"what it holds for the {what} is damaged")
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read any model that `save` wrote. Nothing in the file is run, and a damaged one gives a ValueError."""
+def load(path: str | os.PathLike[str], *, mmap: bool = False) -> Any:
+    """Read any model that `save` wrote. Nothing in the file is run, and a damaged one gives a ValueError.
+
+    With `mmap`, a language model's tables stay in the file, and processes share them. Other models are read as usual.
+    """
     from dtcore.storage import read_model
 
-    return restore(*read_model(path), str(path))
+    kind, state = read_model(path, bool(mmap))
+    return restore(kind, {**state, "is_mapped": bool(mmap)}, str(path))
 
 
 def restore(kind: str, state: Mapping[str, Any], name: str) -> Any:

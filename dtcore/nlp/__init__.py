@@ -1,10 +1,11 @@
 """Trees for language: corpora, templates and the models built on them."""
 
+from dtcore.nlp import kenlm as kenlm  # Not in __all__, where it would replace KenLM's own module.
 from dtcore.nlp.corpus import NEW_DOCUMENT
 from dtcore.nlp.expander import Expander
 from dtcore.nlp.files.read import read_tagged, read_text
 from dtcore.nlp.files.senseval import read_senses
-from dtcore.nlp.lm.model import LanguageModel
+from dtcore.nlp.lm.model import LanguageModel, read_arpa
 from dtcore.nlp.senses import SenseClassifier
 from dtcore.nlp.tagging.tagger import Tagger
 from dtcore.nlp.templates import (
@@ -44,6 +45,7 @@ __all__ = [
     "Window",
     "Word",
     "WordList",
+    "read_arpa",
     "read_senses",
     "read_tagged",
     "read_text",

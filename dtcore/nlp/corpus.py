@@ -2,7 +2,7 @@
 
 import os
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -108,18 +108,44 @@ class Corpus:
         )
 
     def choose(self, fraction: float, seed: int | None) -> NDArray[np.bool_]:
-        """Mark about `fraction` of the sentences, in runs from all over. Of two or more, never all or none."""
-        n = self.n_sentences
-        # Runs keep neighbours together, so the part split off meets new words as often as new text does.
-        run = np.arange(n) // min(max(1, int(n * fraction / 20)), 100)
-        n_runs = int(run[-1]) + 1 if n else 0
-        wanted = max(0, min(max(1, round(n_runs * fraction)), n_runs - 1))
-        return np.isin(run, np.random.default_rng(seed).permutation(n_runs)[:wanted])
+        """Mark the sentences that `choose_runs` does."""
+        length, chosen = choose_runs(self.n_sentences, fraction, seed)
+        return chosen.repeat(length)[: self.n_sentences]
 
     def split(self, fraction: float, seed: int | None) -> tuple["Corpus", "Corpus"]:
         """The rest, and the sentences that `choose` marks."""
         chosen = self.choose(fraction, seed)
         return self.take(~chosen), self.take(chosen)
+
+
+def choose_runs(n_sentences: int, fraction: float, seed: int | None) -> tuple[int, NDArray[np.bool_]]:
+    """The length of a run of sentences, and which runs make about `fraction`. Of two or more, never all or none."""
+    # Runs keep neighbours together, so the part split off meets new words as often as new text does.
+    length = min(max(1, int(n_sentences * fraction / 20)), 100)
+    chosen = np.zeros(-(-n_sentences // length), bool)
+    wanted = max(0, min(max(1, round(len(chosen) * fraction)), len(chosen) - 1))
+    chosen[np.random.default_rng(seed).permutation(len(chosen))[:wanted]] = True
+    return length, chosen
+
+
+def refuse_string(sentences: Sentences, reader: str) -> None:
+    """The error points to the function `reader` for files."""
+    if isinstance(sentences, str | bytes | os.PathLike):
+        raise TypeError(f"a corpus is an iterable of sentences, not a string or path; for a file use {reader}(path)")
+
+
+def each_sentence(sentences: Sentences, reader: str) -> Iterator[tuple[list[Any], bool]]:
+    """Each as a list, and whether it opens a document."""
+    refuse_string(sentences, reader)
+    number, opens = 0, False
+    for sentence in sentences:
+        if type(sentence) is not list:
+            opens |= sentence is NEW_DOCUMENT or isinstance(sentence, Opening)
+            if sentence is NEW_DOCUMENT:
+                continue
+            sentence = as_list(sentence, number + 1)
+        yield sentence, opens
+        number, opens = number + 1, False
 
 
 def _finish(coder: WordCoder, what: str, start: Offsets) -> TokenColumn:
@@ -140,17 +166,10 @@ def encode_corpus(sentences: Sentences | Corpus, *, tagged: bool = False) -> Cor
     """
     if isinstance(sentences, Corpus):
         return sentences
-    if isinstance(sentences, str | bytes | os.PathLike):
-        reader = "read_tagged" if tagged else "read_text"
-        raise TypeError(f"a corpus is an iterable of sentences, not a string or path; for a file use {reader}(path)")
     coders = [WordCoder()]
     start, document, current, width = array("q", [0]), array("i"), 0, -1
-    for sentence in sentences:
-        if type(sentence) is not list:
-            current += sentence is NEW_DOCUMENT or isinstance(sentence, Opening)
-            if sentence is NEW_DOCUMENT:
-                continue
-            sentence = _as_list(sentence, len(start))
+    for sentence, opens in each_sentence(sentences, "read_tagged" if tagged else "read_text"):
+        current += opens
         if sentence:
             if width < 0:
                 width = _width(sentence[0], tagged, len(start))
@@ -175,7 +194,7 @@ def encode_corpus(sentences: Sentences | Corpus, *, tagged: bool = False) -> Cor
     return Corpus(_finish(coders[0], "a word", offsets), extras, tags, offsets, np.frombuffer(document, np.int32))
 
 
-def _as_list(sentence: Any, number: int) -> list[Any]:
+def as_list(sentence: Any, number: int) -> list[Any]:
     if isinstance(sentence, str | bytes) or not isinstance(sentence, Iterable):
         raise TypeError(f"sentence {number}: a sentence is a list of tokens, not {sentence!r:.60}; split it first")
     return sentence if isinstance(sentence, list) else list(sentence)

@@ -9,13 +9,14 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from dtcore.data.files.text import FREE_BYTES, MAX_RATIO
+from dtcore.storage.mapping import MappedFile, write_mappable
 from dtcore.storage.state import ARRAY_KINDS
 
 DAMAGE = (
@@ -32,17 +33,26 @@ DAMAGE = (
 _SAMPLE = 512
 
 
-def write_archive(file: BinaryIO, texts: dict[str, bytes], arrays: dict[str, NDArray[Any]], deflate: bool) -> None:
+def write_archive(
+    file: BinaryIO,
+    texts: dict[str, bytes],
+    arrays: dict[str, NDArray[Any]],
+    form: Literal["deflated", "stored", "mappable"],
+) -> None:
     """Members get a fixed date, system and byte order, so nothing but their contents shapes the file."""
-    method = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED
+    method = zipfile.ZIP_DEFLATED if form == "deflated" else zipfile.ZIP_STORED
     with _keeping_interrupts(), zipfile.ZipFile(file, "w") as archive:
         for name, text in texts.items():
-            _add(archive, name, text, method)
+            archive.writestr(_member(name), text, method, compresslevel=1)
         for name, array in arrays.items():
-            buffer = io.BytesIO()
-            little = array.astype(array.dtype.newbyteorder("<"), order="C", copy=False)
-            npy.write_array(buffer, little, version=(1, 0), allow_pickle=False)
-            _add(archive, name, buffer.getvalue(), method if _is_worth_deflating(little) else zipfile.ZIP_STORED)
+            little, header = array.astype(array.dtype.newbyteorder("<"), order="C", copy=False), io.BytesIO()
+            npy.write_array_header_1_0(header, npy.header_data_from_array_1_0(little))
+            parts = header.getbuffer(), little.reshape(-1).view(np.uint8).data
+            if form == "mappable":
+                write_mappable(archive, _member(name), parts)
+            else:
+                own_method = method if _is_worth_deflating(little) else zipfile.ZIP_STORED
+                archive.writestr(_member(name), b"".join(parts), own_method, compresslevel=1)
 
 
 def _is_worth_deflating(array: NDArray[Any]) -> bool:
@@ -64,10 +74,10 @@ def _keeping_interrupts() -> Iterator[None]:
         raise
 
 
-def _add(archive: zipfile.ZipFile, name: str, data: bytes, method: int) -> None:
+def _member(name: str) -> zipfile.ZipInfo:
     member = zipfile.ZipInfo(name)
     member.create_system, member.external_attr = 3, 0o644 << 16
-    archive.writestr(member, data, method, compresslevel=1)
+    return member
 
 
 class Archive:
@@ -76,7 +86,8 @@ class Archive:
     Members may not overlap or be read twice, and together they may expand only as far as a gzipped table may.
     """
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, mapped: bool = False) -> None:
+        self._mapped = MappedFile(file) if mapped and file.seekable() else None
         if not file.seekable():
             file = io.BytesIO(file.read())
         is_zip = file.read(2) == b"PK"
@@ -100,12 +111,15 @@ class Archive:
         if self.room < 0:
             raise ValueError(f"it unpacks to over {MAX_RATIO} times its size, which no saved model does")
 
-    def read(self, name: str) -> bytearray:
+    def read(self, name: str, may_map: bool = False) -> Any:
+        """A bytearray, or with `may_map` perhaps a view of the mapped file."""
         member = self._unread.pop(name, None)
         if member is None:
             raise ValueError(f"it is not a whole dtcore model: it lacks {name!r}, or uses it twice")
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError(f"{name!r} is compressed by a method other than deflate")
+        if may_map and self._mapped and member.comment:
+            return self._mapped.view(member)
         data = bytearray()
         with self._zip.open(member) as stream:
             while block := stream.read(1 << 20):
@@ -113,7 +127,7 @@ class Archive:
         return data
 
     def read_array(self, name: str) -> NDArray[Any]:
-        data = self.read(name)
+        data = self.read(name, may_map=True)
         header = io.BytesIO(data[: 1 << 12])
         if npy.read_magic(header) != (1, 0):
             raise ValueError(f"{name!r} is not a version 1.0 .npy array")

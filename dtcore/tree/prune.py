@@ -28,7 +28,11 @@ _STEPS_PER_CALL = 1 << 24  # Keeps Ctrl-C working.
 
 
 def prune_heldout(tree: Tree, heldout: Judges, n_threads: int = 1) -> Tree:
-    """Cut, from the leaves up, each subtree that does not lower the held-out loss. A row that spreads counts in parts.
+    return collapse(tree, heldout_cuts(tree, heldout, n_threads))
+
+
+def heldout_cuts(tree: Tree, heldout: Judges, n_threads: int = 1) -> NDArray[np.bool_]:
+    """Mark, from the leaves up, each subtree that does not lower the held-out loss. A row that spreads counts in parts.
 
     That leaves the smallest subtree with the least loss. Under a likelihood it would also keep every noisy subtree
     that a few held-out rows happen to favour, so it is first cut back to the best of its cost-complexity sequence.
@@ -38,7 +42,7 @@ def prune_heldout(tree: Tree, heldout: Judges, n_threads: int = 1) -> Tree:
         gone = _best_of_sequence(tree, passing, ending)
         kept = surviving(tree, gone)
         passing, ending = passing * kept, np.where(gone, passing, ending) * kept
-    return collapse(tree, cheapest_cuts(tree.parent, passing, ending, 0.0))
+    return cheapest_cuts(tree.parent, passing, ending, 0.0)
 
 
 def _best_of_sequence(tree: Tree, passing: NDArray[np.float64], ending: NDArray[np.float64]) -> NDArray[np.bool_]:

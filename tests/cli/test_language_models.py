@@ -31,6 +31,18 @@ def test_train_predict_evaluate_export(run):
     assert "word[-1]" in run("export lm")[1]
 
 
+def test_independent_lines_do_not_see_each_other(run):
+    run("train-lm train.txt --cache 9 --compress -o lm")
+    together, apart = (run(f"predict lm new.txt {flag}") for flag in ("", "--independent"))
+    assert len(set(together[1].split())) == 3 and len(set(apart[1].split())) == 2 and apart[2] == ""
+
+
+def test_an_arpa_file_is_written_and_used(run):
+    run("train-lm train.txt --n-trees 0 --memory 1M --min-ngram-count 1,1,10 --unknown class -o lm")
+    assert run("export lm -o lm.arpa")[0] == 0 and run("predict lm.arpa new.txt") == run("predict lm new.txt")
+    assert "ngram 2=10\nngram 3=0\n" in run("export lm --format arpa")[1]
+
+
 def test_a_part_that_is_absent_has_no_figure(run):
     run("train-lm train.txt --backoff none -o lm")
     out = run("evaluate lm new.txt")[1]
@@ -43,6 +55,7 @@ def test_a_part_that_is_absent_has_no_figure(run):
         ("empty.txt -o lm", "no words"),
         ("train.txt --test absent.txt -o lm", "absent.txt"),
         ("train.txt --order 0 -o lm", "order"),
+        ("train.txt --memory 4 -o lm", "memory"),
         ("train.txt -o train.txt", "overwritten"),
         ("- --heldout - -o lm", "standard input"),
     ],

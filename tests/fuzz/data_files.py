@@ -10,7 +10,7 @@ from pathlib import Path
 import dtcore
 from dtcore.data.files.delimited import _SAMPLE_LINES
 from dtcore.kernels.encode.delimited import read_numerals
-from dtcore.nlp import read_senses, read_tagged, read_text
+from dtcore.nlp import read_arpa, read_senses, read_tagged, read_text
 
 
 @contextmanager
@@ -90,6 +90,24 @@ def text(data):
         assert all(sentence and all(sentence) for sentence in read_text(path))
 
 
+def arpa(data):
+    with written("arpa", data) as path:
+        lm = read_arpa(path)
+        words = [*lm.vocabulary[2:6], "new"]
+        expected = lm.word_log10_probs(words)
+        state = lm.start()
+        for word, score in zip(words, expected, strict=False):
+            found, state = lm.advance(state, word)
+            assert found == score
+        lm.distribution(words)
+        lm.save_arpa(path)
+        assert len(read_arpa(path).vocabulary) == len(lm.vocabulary)
+
+
+ARPA = (
+    "\\data\\\nngram 1=5\nngram 2=2\nngram 3=1\n\n\\1-grams:\n-99 <s> -.5\n-1 </s>\n-2 <unk>\n-.5 a -1\n-.7 é 0.2\n\n"
+)
+ARPA += "\\2-grams:\n-.2\t<s> a\t-1e-2\n-.3\ta é\n\n\\3-grams:\n-.1\t<s> a é\n\n\\end\\\n"
 CSV = 'size,tree,day,ok\n1.5,oak,2020-01-02,true\n?,"é\nl""m",2021-03-04T05:06:07+01:00,FALSE\n-2e3,007,,\nNA,,,\n'
 LAYOUTS = [b'w\tt\n"\tP\ngo\tV\n"\tP\n', b"# by, me\nx,y\n$1,1:30\n$2,2:30\n", b"tags\na;b\nc;d\n", b"a b\n1 2\n"]
 ARFF = """% Trees
@@ -142,5 +160,6 @@ def seeds():
         parquet: [parquet_file()],
         tagged: [CONLLU.encode(), COLUMNS.encode(), COLUMNS.replace(" ", "\t").encode(), b"1/2/CD //SYM a/DT\n"],
         senses: [SENSEVAL.encode(), SENSEVAL.replace("233", "9" * 5000).encode()],
+        arpa: encodings(ARPA),
         text: encodings("a b\n\né\tc\r\n"),
     }

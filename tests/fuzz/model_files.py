@@ -22,14 +22,14 @@ DTYPES = ["?", "u1", "i2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", ">i4", "M8[
 
 @cache
 def saved(name):
-    SPECIMENS[name].fit(40).save(PATH)
+    SPECIMENS[name].fit(40).save(PATH, **({"compress": True} if name == "compressed language" else {}))
     return PATH.read_bytes()
 
 
-def load_and_use(data, specimen):
+def load_and_use(data, specimen, mapped=False):
     PATH.write_bytes(data)
     try:
-        model = dtcore.load(PATH)
+        model = dtcore.load(PATH, mmap=mapped)
     except ValueError as error:
         assert PATH.name in str(error), error
         return
@@ -38,7 +38,7 @@ def load_and_use(data, specimen):
         with suppress(ValueError, TypeError):  # An altered model may well want other columns than the tour's.
             call()
     model.save(PATH)
-    dtcore.load(PATH)
+    dtcore.load(PATH, mmap=mapped)
 
 
 def model_bytes(data):
@@ -65,7 +65,7 @@ def model_contents(data):
     with zipfile.ZipFile(packed, "w") as archive:
         for member, content in {"model.json": json.dumps(document), **members}.items():
             archive.writestr(member, content)
-    load_and_use(packed.getvalue(), SPECIMENS[name])
+    load_and_use(packed.getvalue(), SPECIMENS[name], mapped=choose.among([False, True]))
 
 
 def alter_array(array, choose):

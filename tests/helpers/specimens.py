@@ -170,5 +170,7 @@ SPECIMENS = {
     "senses": senses(),
     "expander": expander(),
     "language": language_model(),
+    "mapped language": language_model(order=4, min_ngram_count=2),
+    "compressed language": language_model(order=2, min_ngram_count=2),
     "forest language": language_model(n_trees=2, cache=20, backoff=None),
 }

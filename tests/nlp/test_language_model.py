@@ -1,12 +1,13 @@
 import pickle
 import runpy
-from collections import Counter, defaultdict
-from functools import cache
+from collections import Counter
+from copy import deepcopy
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers.language import HELDOUT, HISTORIES, SETTINGS, TEST, TRAIN, fitted
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,7 +16,6 @@ from dtcore import Query
 from dtcore.nlp import (
     NEW_DOCUMENT,
     Entropy,
-    Frequency,
     LanguageModel,
     Lexicon,
     Sentence,
@@ -27,51 +27,18 @@ from dtcore.nlp import (
     read_text,
 )
 from dtcore.nlp.lm import counts as lm_counts
-from dtcore.nlp.lm import mixture
+from dtcore.nlp.lm import mixture, scoring
 from dtcore.nlp.lm.lists import Lists
 from dtcore.storage import read_model, write_model
-
-
-def sentences(n, seed):
-    """Words come in six classes, and a word's class follows from the classes of the two before it."""
-    rng, text = np.random.default_rng(seed), []
-    for _ in range(n):
-        kinds = [0, 0]
-        for _ in range(rng.integers(1, 12)):
-            kinds.append((kinds[-1] + 1 + kinds[-2] % 2) % 6 if rng.random() < 0.9 else rng.integers(6))
-        text.append([f"{min(rng.zipf(1.3), 60 + rng.integers(60))}{'abcdef'[kind]}" for kind in kinds[2:]])
-    return text
-
-
-TRAIN, HELDOUT, TEST = sentences(900, 0), sentences(400, 1), sentences(200, 2)
-SETTINGS = {
-    "default": {},
-    "unigrams": {"order": 1, "n_trees": 0},
-    "ngrams": {"order": 4, "n_trees": 0},
-    "alone": {"backoff": None},
-    "forest": {"order": 5, "n_trees": 3, "min_count": 2},
-    "cache": {"cache": 30},
-    "pruned": {"pruning": "heldout"},
-    "templates": {
-        "templates": [Word(-1), Suffix(1, -1) & Suffix(1, -2), Frequency(-1), Entropy(2), Window(-8, -1)],
-        "cache": 5,
-    },
-    "pool": {
-        "templates": [Suffix(1, -1), Frequency(-2)],
-        "queries": [Query.each("suffix1[-1]"), Query.intervals("frequency[-2]", [0.001, 0.9, 0.95])],
-    },
-}
-HISTORIES = [[], TRAIN[0][:1], TRAIN[3][:3], ["new"], ["1a", "new"], ["new", "1b"], [*TEST[0], "</s>", *TEST[0][:2]]]
-
-
-@cache
-def fitted(name):
-    return LanguageModel(**SETTINGS[name]).fit(TRAIN, HELDOUT)
 
 
 @pytest.fixture(params=SETTINGS)
 def lm(request):
     return fitted(request.param)
+
+
+def share_of_unknown(lm, word):
+    return 1 if word in lm.vocabulary else lm.prob(word) / lm.prob("<unk>")
 
 
 def test_every_way_of_asking_agrees(lm):
@@ -80,7 +47,8 @@ def test_every_way_of_asking_agrees(lm):
         assert found.sum() == pytest.approx(1, abs=1e-12) and found.min() > 0
         for code in (0, 1, 2, 9, found.argmax(), len(found) - 1):
             assert lm.prob(lm.vocabulary[code], history) == pytest.approx(found[code], rel=1e-9)
-        assert lm.prob("never met", history) == pytest.approx(found[1], rel=1e-9)
+        assert lm.prob("never met", history) == pytest.approx(found[1] * share_of_unknown(lm, "never met"), rel=1e-9)
+        assert lm.explain("new", history).probability == pytest.approx(lm.prob("new", history))
         best = np.argsort(-found, kind="stable")[:5]
         assert lm.top_k(history, 5) == [(lm.vocabulary[code], found[code]) for code in best]
         explained = lm.explain(lm.vocabulary[2], history)
@@ -91,10 +59,13 @@ def test_every_way_of_asking_agrees(lm):
 def test_scores_of_a_text_use_only_the_words_before(lm, monkeypatch):
     """Scoring has the whole text at hand, but `distribution` is given nothing after the history."""
     monkeypatch.setattr(mixture, "CHUNK_ROWS", 7)
+    monkeypatch.setattr(scoring, "CHUNK_ROWS", 5)
+    monkeypatch.setattr(scoring, "PASSAGE_SIZE", 9)
     text = [*TEST[:3], TEST[1], ["new", "1a", "new"], []]
     stream = [word for sentence in text for word in (*sentence, "</s>")]
     codes = [lm.vocabulary.index(word) if word in lm.vocabulary else 1 for word in stream]
     logs = np.log10([lm.distribution(stream[:i])[code] for i, code in enumerate(codes)])
+    logs += np.log10([share_of_unknown(lm, word) for word in stream])
     assert lm.perplexity(text) == pytest.approx(10 ** -logs.mean())
     assert lm.perplexity(text, skip_unknown=True) == pytest.approx(10 ** -logs[np.array(codes) != 1].mean())
     assert lm.log10_prob(text[0]) == pytest.approx(logs[: len(text[0]) + 1].sum())
@@ -118,13 +89,15 @@ def test_nothing_predicts_random_words():
     assert lm.perplexity(test) > 19.5
 
 
-def slow_kneser_ney(text, order, n_words):
+def slow_kneser_ney(text, least, n_words):
+    order, occurrences = len(least), Counter()
     counts = [Counter() for _ in range(order + 1)]
     for sentence in text:
         words = ("<s>", *sentence, "</s>")
         for i in range(1, len(words)):
             gram = words[max(0, i + 1 - order) : i + 1]
             counts[len(gram)][gram] += 1
+            occurrences.update(gram[first:] for first in range(len(gram)))
     for n in range(order, 1, -1):
         counts[n - 1].update(gram[1:] for gram in counts[n])
 
@@ -135,21 +108,20 @@ def slow_kneser_ney(text, order, n_words):
             y = having[1] / (having[1] + 2 * having[2])
             discounts = [0, *(k - (k + 1) * y * having[k + 1] / having[k] for k in (1, 2, 3))]
             discounts = discounts if min(discounts[1:]) > 0 else [0, 0.5, 1, 1.5]
-            after = defaultdict(
-                int, {g[-1]: c for g, c in counts[n].items() if g[:-1] == history[len(history) + 1 - n :]}
-            )
+            after = {g: count for g, count in counts[n].items() if g[:-1] == history[len(history) + 1 - n :]}
             if total := sum(after.values()):
-                freed = sum(discounts[min(count, 3)] for count in after.values())
-                p = (after[word] - discounts[min(after[word], 3)] + freed * p) / total
+                kept = {g[-1]: c - discounts[min(c, 3)] for g, c in after.items() if occurrences[g] >= least[n - 1]}
+                p = (kept.get(word, 0) + (total - sum(kept.values())) * p) / total
         return p
 
     return prob
 
 
-@pytest.mark.parametrize("order", [2, 3, 4])
-def test_kneser_ney_is_the_textbook_one(order):
-    lm = LanguageModel(order=order, n_trees=0).fit(TRAIN)
-    expected = slow_kneser_ney(TRAIN, order, len(lm.vocabulary))
+@pytest.mark.parametrize("least", [[1, 1], [1, 1, 1], [1, 1, 1, 1], [1, 2, 2], [1, 1, 2, 4], [3, 3, 10**6]], ids=str)
+def test_kneser_ney_is_the_textbook_one(least):
+    order = len(least)
+    lm = LanguageModel(order=order, n_trees=0, unknown="class", min_ngram_count=least).fit(TRAIN)
+    expected = slow_kneser_ney(TRAIN, least, len(lm.vocabulary))
     for sentence in (*TRAIN[:2], *TEST[:2], ["1b", "new", "1c"]):
         for i, word in enumerate([*sentence, "</s>"]):
             assert lm.prob(word, sentence[:i]) == pytest.approx(expected(word, sentence[:i]))
@@ -252,19 +224,23 @@ def test_threads_change_nothing(name):
 
 def test_save_and_pickle(lm, tmp_path):
     lm.save(tmp_path / "lm")
-    for copy in (dtcore.load(tmp_path / "lm"), pickle.loads(pickle.dumps(lm))):
+    lm.save(tmp_path / "small", compress=True)
+    mapped = dtcore.load(tmp_path / "lm", mmap=True)
+    files = dtcore.load(tmp_path / "lm"), dtcore.load(tmp_path / "small"), mapped
+    for copy in (*files, pickle.loads(pickle.dumps(lm)), pickle.loads(pickle.dumps(mapped)), deepcopy(lm)):
+        assert copy.distribution(["1a"]).tolist() == lm.distribution(["1a"]).tolist()
         assert copy.get_params() == lm.get_params()
         assert copy.log10_probs(TEST).tolist() == lm.log10_probs(TEST).tolist()
 
 
 def test_a_file_holds_the_leaves_counts_unless_the_tree_is_too_deep(monkeypatch, tmp_path):
     lm = fitted("default")
-    lm.save(tmp_path / "leaves")
+    lm.save(tmp_path / "leaves", compress=True)
     monkeypatch.setattr(lm_counts, "MAX_GROWTH", 2)
     with pytest.raises(ValueError, match="far more counts"):
         dtcore.load(tmp_path / "leaves")
-    lm.save(tmp_path / "whole")
-    dtcore.load(tmp_path / "whole").save(tmp_path / "whole")
+    lm.save(tmp_path / "whole", compress=True)
+    dtcore.load(tmp_path / "whole").save(tmp_path / "whole", compress=True)
     assert dtcore.load(tmp_path / "whole").log10_probs(TEST).tolist() == lm.log10_probs(TEST).tolist()
     assert (tmp_path / "leaves").stat().st_size < 0.7 * (tmp_path / "whole").stat().st_size
 
@@ -308,7 +284,7 @@ def test_queries_name_their_own_templates():
     ],
 )
 def test_a_damaged_file_is_refused(damage, tmp_path):
-    fitted("default").save(tmp_path / "lm")
+    fitted("default").save(tmp_path / "lm", compress=True)
     kind, state = read_model(tmp_path / "lm")
     damage(state)
     write_model(tmp_path / "lm", kind, state)
@@ -325,6 +301,15 @@ def test_a_damaged_file_is_refused(damage, tmp_path):
         (lambda: LanguageModel().fit(["a b"]), "split it first"),
         (lambda: LanguageModel(order=0).fit(TRAIN), "order must be"),
         (lambda: LanguageModel(n_trees=10_001).fit(TRAIN), "n_trees must be a whole number from 0 to 10,000"),
+        (lambda: LanguageModel(memory="4").fit(TRAIN), 'memory must be a size such as "500M"'),
+        (lambda: LanguageModel(min_ngram_count=[1, 2]).fit(TRAIN), "must have 3 numbers"),
+        (lambda: LanguageModel(min_ngram_count=[1, 3, 2]).fit(TRAIN), "never fall"),
+        (lambda: LanguageModel().fit([["a"], ["b", 3]]), "sentence 2: a word must be a string"),
+        (lambda: LanguageModel().advance(b"", "a"), "not fitted"),
+        (lambda: fitted("default").advance(["a"], "a"), "a state comes from"),
+        (lambda: fitted("cache").advance(b"", "a"), "a state comes from"),
+        (lambda: fitted("default").advance(b"", "<s>"), "never predicted"),
+        (lambda: fitted("default").word_log10_probs("a b"), "split it first"),
         (lambda: LanguageModel(order=1).fit(TRAIN), "nothing to ask"),
         (lambda: LanguageModel(n_trees=0, backoff=None).fit(TRAIN), "leaves no model"),
         (lambda: fitted("default").prob("a", "b c"), "split it first"),

@@ -44,5 +44,5 @@ if __name__ == "__main__":
     for name, specimen in SPECIMENS.items():
         if not (path := FOLDER / f"{name.replace(' ', '-')}.dtcore").exists():
             model = specimen.fit(200)
-            model.save(path)
+            model.save(path, **({"compress": True} if name == "compressed language" else {}))
             path.with_suffix(".json").write_text(json.dumps(answers(model)) + "\n")

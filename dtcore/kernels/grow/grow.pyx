@@ -42,7 +42,7 @@ cdef class GrowingTree:
         self.columns, self.criterion, self.options = columns, criterion, options
         if limits is not None:
             self.limits = <const ColumnLimits*>&limits[0, 0]
-        self.journal = Journal(criterion.counts_classes)
+        self.journal = Journal(criterion.counts_classes and options.lists_classes)
         self.arrays = limits, codes, ids, labels, targets, weights
         self.rows = rows_of(codes, ids, labels, targets, weights)
 
@@ -130,7 +130,7 @@ cdef class Worker:
     def __cinit__(self, GrowingTree tree not None, bint works_alone=False):
         cdef const Options* options = &tree.options
         kind = C45Search if options.c45_min_weight else SampledSearch if options.max_features else NodeSearch
-        self.tree, self.journal = tree, tree.journal if works_alone else Journal(tree.criterion.counts_classes)
+        self.tree, self.journal = tree, tree.journal if works_alone else Journal(tree.journal.keeps_classes)
         self.search = kind(tree.columns, tree.criterion)
         self.search.bind(&tree.columns.layout, options, tree.limits, tree.criterion.n_statistics)
         self.search.histograms.has_whole_weights = options.whole_weights

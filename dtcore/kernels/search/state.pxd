@@ -40,6 +40,7 @@ cdef struct Options:
     bint fractional             # whether a missing value goes down every branch
     bint stop_unseen
     bint random_start
+    bint lists_classes
     bint ask_missing            # whether "is missing" is a query
     bint is_monotonic           # whether some column has a direction
     double c45_min_weight       # 0 unless queries are chosen as C4.5 does

@@ -25,34 +25,37 @@ class Cache:
         size = self.size
         return [(0, -(-size // 25)), (0, -(-size // 5)), (0, size), (1, -(-size // 5)), (1, size), (2, size)]
 
+    @property
+    def reach(self) -> int:
+        return self.size + 2
+
     def terms(self, events: Events, rows: Offsets) -> Terms:
         seen = np.arange(max(0, rows[0] - self.size), rows[-1] + 1)
         opening = _document_start(events, rows)
         totals, hits = np.zeros((2, len(self.spans), len(rows)))
-        history = np.zeros(len(seen), np.int64)
+        history, windows = np.zeros(len(seen), np.int64), events.windows(seen, 2)
         for back in range(3):
             if back:
-                keys = history * (events.n_words + 1) + events.earlier(seen, back)
+                keys = history * (events.n_words + 2) + windows[back]
                 history = np.unique(keys, return_inverse=True)[1]
             terms = [k for k, (length, _) in enumerate(self.spans) if length == back]
             reach = np.array([np.minimum(self.spans[k][1], rows - opening) for k in terms])
             totals[terms] = _repeats(history, reach)
-            hits[terms] = _repeats(history * events.n_words + events.labels[seen], reach)
+            hits[terms] = _repeats(history * (events.n_words + 2) + windows[0], reach)
         mass = np.where(totals > 0, PRIOR_MASS, 0.0)
         return Terms(mass.T, (mass * hits / np.maximum(totals, 1)).T, np.log1p(totals.T))
 
     def add_distribution(self, events: Events, row: int, factors: Matrix, out: Matrix) -> None:
-        here = np.array([row])
-        opening = int(_document_start(events, here)[0])
+        opening = int(_document_start(events, np.array([row]))[0])
+        windows = events.windows(np.arange(max(opening, row - self.size), row + 1), 2)
         for (length, reach), factor in zip(self.spans, factors, strict=True):
-            alike = np.arange(max(opening, row - reach), row)
-            for back in range(1, length + 1):
-                alike = alike[events.earlier(alike, back) == events.earlier(here, back)]
-            np.add.at(out, events.labels[alike], factor * PRIOR_MASS / max(len(alike), 1))
+            recent = windows[: length + 1, -1 - reach : -1]
+            alike = recent[0, (recent[1:] == windows[1 : length + 1, -1:]).all(axis=0)]
+            np.add.at(out, alike, factor * PRIOR_MASS / max(len(alike), 1))
 
 
 def _document_start(events: Events, rows: Offsets) -> Offsets:
-    starts = events.corpus.document_start
+    starts = events.document_start
     return starts[np.searchsorted(starts, rows, "right") - 1]
 
 

@@ -1,70 +1,64 @@
 """Text as a language model sees it: a row for each word and each sentence end."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dtcore.nlp.corpus import AFTER, BEFORE, Codes, Corpus, Offsets, Sentences, TokenColumn, encode_corpus
-
-UNKNOWN_WORD = "<unk>"
-END, UNKNOWN = 0, 1
-"""The places of "</s>" and "<unk>" in every vocabulary."""
+from dtcore.kernels.lm.vocabulary import Vocabulary, windows_of
+from dtcore.nlp.corpus import AFTER, Codes, Corpus, Offsets, Sentences, TokenColumn
+from dtcore.nlp.lm.passages import UNKNOWN, CodedPassage, read_passages
+from dtcore.nlp.lm.training_text import labels_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Events:
-    """`corpus` has its ends as tokens and keeps every spelling; `labels` are its tokens' places in the vocabulary."""
+    """The passage's codes are places in `known` and then in `new`; `labels` are places in the model's vocabulary."""
 
-    corpus: Corpus
+    passage: CodedPassage
+    known: Vocabulary
+    new: Vocabulary
     labels: Codes
     n_words: int
     """The size of the vocabulary. As a word of a history, this number is the start of the sentence."""
+    n_blank: int = 0
+    """The first rows, which only stand for words that nobody knows. Their label is n_words + 1."""
+
+    @classmethod
+    def of(cls, passage: CodedPassage, known: Vocabulary, new: Vocabulary, n_words: int) -> "Events":
+        return cls(passage, known, new, labels_of(passage.codes, n_words), n_words)
+
+    @classmethod
+    def read(cls, text: Sentences, vocabulary: Vocabulary, n_blank: int = 0) -> "Events":
+        """All of a text, after `n_blank` rows that continue into its first sentence."""
+        new = Vocabulary()
+        passage = CodedPassage.joined(read_passages(text, vocabulary, new, 1 << 20))
+        passage = passage._replace(codes=np.append(np.full(n_blank, UNKNOWN, np.int32), passage.codes))
+        labels = labels_of(passage.codes, len(vocabulary))
+        labels[:n_blank] = len(vocabulary) + 1
+        return cls(passage, vocabulary, new, labels, len(vocabulary), n_blank)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     @cached_property
-    def position(self) -> Codes:
-        """How many words of its sentence come before each row."""
-        return (np.arange(len(self)) - self.corpus.start[self.corpus.sentence]).astype(np.int32)
+    def corpus(self) -> Corpus:
+        """For templates. It has the ends as tokens and keeps every spelling. The two marks are its first values."""
+        used, codes = np.unique(np.append([0, 1], self.passage.codes).astype(np.int64), return_inverse=True)
+        n_known = np.searchsorted(used, len(self.known))
+        values = self.known.words(used[:n_known]) + self.new.words(used[n_known:] - len(self.known))
+        documents = np.cumsum(self.passage.opens, dtype=np.int32)
+        return Corpus(TokenColumn(values, codes[2:].astype(np.int32)), (), None, self.passage.starts(), documents)
 
-    def counts(self) -> Offsets:
-        return np.bincount(self.labels, minlength=self.n_words)
+    @cached_property
+    def document_start(self) -> Offsets:
+        """The first row of each document."""
+        return np.append(self.n_blank, self.passage.starts()[1:-1][self.passage.opens[1:]])
 
-    def earlier(self, rows: Offsets, back: int) -> Codes:
-        """The label `back` places before each row, or `n_words` before the sentence."""
-        return np.where(self.position[rows] < back, np.int32(self.n_words), self.labels.take(rows - back, mode="clip"))
-
-
-def with_ends(sentences: Sentences | Corpus) -> Corpus:
-    """Close each sentence with "</s>". Marks that the text already has are dropped, so padded text reads the same."""
-    corpus = encode_corpus(sentences)
-    index = {AFTER: END, UNKNOWN_WORD: UNKNOWN}
-    places = [END if word == BEFORE else index.setdefault(word, len(index)) for word in corpus.words.values]
-    codes, start = np.array(places, np.int32)[corpus.words.codes], corpus.start
-    if END in places:
-        marks = np.flatnonzero(codes == END)
-        codes, start = np.delete(codes, marks), start - np.searchsorted(marks, start)
-    start = start + np.arange(len(start))
-    closed = np.ones(start[-1], np.int32)
-    closed[start[1:] - 1] = END
-    closed[closed != END] = codes
-    return Corpus(TokenColumn(list(index), closed), (), None, start, corpus.document)
-
-
-def choose_vocabulary(corpus: Corpus, min_count: int) -> list[str]:
-    """The end, the unknown word, and the words of a `with_ends` corpus that are frequent enough, commonest first."""
-    counts = corpus.words.counts()
-    order = 2 + np.argsort(-counts[2:], kind="stable")
-    return [corpus.words.values[code] for code in (END, UNKNOWN, *order[counts[order] >= min_count].tolist())]
-
-
-def label(corpus: Corpus, index: Mapping[str, int]) -> Events:
-    """The events of a `with_ends` corpus."""
-    return Events(corpus, corpus.words.recode(index, UNKNOWN), len(index))
+    def windows(self, rows: Offsets, reach: int) -> Codes:
+        """(1 + reach) x consecutive rows: each one's label, then those before it, or `n_words` before the sentence."""
+        return windows_of(self.labels, rows[0], rows[-1] + 1, reach, self.n_words)
 
 
 def split_history(history: Iterable[str]) -> list[list[str]]:
@@ -82,7 +76,6 @@ def split_history(history: Iterable[str]) -> list[list[str]]:
     return sentences
 
 
-def is_unseen(events: Events, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Which rows are outside the vocabulary. A written "<unk>" is a word like any other if training had it too."""
-    unseen: NDArray[np.bool_] = events.labels == UNKNOWN
-    return unseen & (events.corpus.words.codes != UNKNOWN) if counts[UNKNOWN] else unseen
+def joined_history(sentences: list[list[str]]) -> list[str]:
+    """The inverse of `split_history`."""
+    return [word for sentence in sentences for word in (*sentence, AFTER)][:-1]

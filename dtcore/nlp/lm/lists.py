@@ -1,12 +1,13 @@
 """Rising lists of numbers, and the compact form in which a model file holds them."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.frame import starts
-from dtcore.models.saved import require
+from dtcore.models.saved import require, take
 from dtcore.nlp.corpus import Codes, Offsets
 from dtcore.storage.packing import is_packed, join_bytes, pack
 
@@ -20,7 +21,8 @@ def unpack(packed: Any, what: str) -> Codes:
 class Lists(NamedTuple):
     """List i is items[start[i]:start[i + 1]], which rise."""
 
-    start: Offsets
+    start: NDArray[Any]
+    """int64, or in a table of n-grams uint32."""
     items: Codes
 
     @classmethod
@@ -29,9 +31,29 @@ class Lists(NamedTuple):
         owners, items = np.divmod(keys, n_items)
         return cls(starts(np.bincount(owners, minlength=n_lists)), items.astype(np.int32))
 
-    def owners(self) -> NDArray[np.intp]:
-        """Each item's list."""
-        return np.repeat(np.arange(len(self.start) - 1), np.diff(self.start))
+    @classmethod
+    def of_arrays(cls, state: Mapping[str, Any], what: str) -> "Lists":
+        """The inverse of `_asdict`, for untrusted input. Only `is_sound` reads the entries."""
+        start, items = take(state, "start", np.ndarray), take(state, "items", np.ndarray)
+        require(start.dtype == np.uint32 and items.dtype == np.int32 and start.ndim == items.ndim == 1, what)
+        return cls(start, items)
+
+    def is_sound(self, n_items: int) -> bool:
+        start, items = self
+        if not (len(start) and start[0] == 0 and start[-1] == len(items) and (start[1:] >= start[:-1]).all()):
+            return False
+        may_fall = np.zeros(len(items) + 1, bool)
+        may_fall[start] = True
+        rises = bool((may_fall[1:-1] | (items[1:] > items[:-1])).all())
+        return rises and items.min(initial=0) >= 0 and items.max(initial=-1) < n_items
+
+    def narrowed(self) -> "Lists":
+        return Lists(self.start.astype(np.uint32), self.items)
+
+    def sums(self, values: Codes) -> Offsets:
+        """Of each list, given a value for each item."""
+        sums: Offsets = np.diff(starts(values)[self.start])
+        return sums
 
     def state(self) -> dict[str, Any]:
         """The lists' sizes, and how many numbers each item skips."""

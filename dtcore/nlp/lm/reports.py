@@ -1,12 +1,16 @@
 """What a language model says about a text, and about one prediction."""
 
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from dtcore.nlp.corpus import Offsets
 from dtcore.nlp.lm.events import Events
 from dtcore.nlp.lm.mixture import Mixture
+from dtcore.nlp.lm.passages import UNKNOWN
+from dtcore.nlp.lm.scoring import PARTS, Scored
 from dtcore.nlp.lm.trees import Trees
 from dtcore.tree.describe import branch_labels
 from dtcore.tree.tree import Tree
@@ -33,6 +37,24 @@ class Report:
         alone = ", ".join(f"{name} alone {value:.2f}" for name, value in parts if value is not None)
         counts = f"{self.n_events:,} events, {self.n_unknown:,} unknown words"
         return f"perplexity {self.perplexity:.2f} ({alone}); {counts}"
+
+
+def report_on(text: Iterable[Scored], counts: Offsets, parts: Container[str], skip_unknown: bool) -> Report:
+    """A written "<unk>" is a word like any other if training had it too, as `counts` tells."""
+    sums, n_events, n_unknown = np.zeros(1 + len(PARTS)), 0, 0
+    for codes, log10s, alone in text:
+        is_unknown = (codes >= len(counts)) | ((codes == UNKNOWN) & (counts[UNKNOWN] == 0))
+        scored = ~(is_unknown & bool(skip_unknown))
+        sums[0] += log10s[scored].sum()
+        if parts and alone is not None:
+            sums[1:] += alone[scored].sum(0)
+        n_events, n_unknown = n_events + int(scored.sum()), n_unknown + int(is_unknown.sum())
+    if not n_events:
+        raise ValueError("the text has no sentences")
+    with np.errstate(over="ignore"):
+        mixed, *others = (10 ** (-sums / n_events)).tolist()
+    trees, ngram = (value if name in parts else None for name, value in zip(PARTS, others, strict=True))
+    return Report(mixed, trees, ngram, n_events, n_unknown)
 
 
 class Part(NamedTuple):
@@ -68,20 +90,21 @@ class Explanation:
         return "\n".join(lines)
 
 
-def explain_row(mixture: Mixture, events: Events, row: int, word: str) -> Explanation:
+def explain_row(mixture: Mixture, events: Events, row: int, word: str, spelled: float) -> Explanation:
+    """`spelled` is the word's share of its label."""
     rows = np.array([row])
     terms, parts = mixture.terms(events, rows), {}
     for name, own, factors in zip(mixture.sources, terms, mixture.factors(terms), strict=True):
         weight, share = float((own.mass * factors).sum()), float((own.share * factors).sum())
-        parts[name] = Part(weight, share / weight if weight else 0.0)
+        parts[name] = Part(weight, spelled * share / weight if weight else 0.0)
     trees, paths = mixture.sources.get("trees"), []
     if isinstance(trees, Trees):
         for tree, (end,) in zip(trees.trees, trees.ends(events, rows), strict=True):
-            paths.append(_path(tree, int(end), int(events.labels[row])))
+            paths.append(_path(tree, int(end), int(events.labels[row]), spelled))
     return Explanation(word, sum(part.weight * part.probability for part in parts.values()), parts, paths)
 
 
-def _path(tree: Tree, end: int, label: int) -> list[PathStep]:
+def _path(tree: Tree, end: int, label: int, spelled: float) -> list[PathStep]:
     nodes, conditions = [end], []
     while nodes[-1]:
         parent = int(tree.parent[nodes[-1]])
@@ -89,5 +112,5 @@ def _path(tree: Tree, end: int, label: int) -> list[PathStep]:
         conditions.append(labels[nodes[-1] - tree.first_child[parent]])
         nodes.append(parent)
     found = tree.blend(np.array(nodes, np.int32)).probability_of(np.full(len(nodes), label, np.int32))
-    steps = map(PathStep, [*conditions, "any history"], tree.arrays.rows[nodes].tolist(), found.tolist())
+    steps = map(PathStep, [*conditions, "any history"], tree.arrays.rows[nodes].tolist(), (spelled * found).tolist())
     return list(steps)[::-1]

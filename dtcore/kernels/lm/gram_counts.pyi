@@ -1,0 +1,16 @@
+from collections.abc import Sequence
+from typing import final
+
+import numpy as np
+from numpy.typing import NDArray
+
+@final
+class GramCounter:
+    def __init__(self, least_occurrences: Sequence[int], n_words: int) -> None: ...
+    def add(self, rows: NDArray[np.int32]) -> None: ...
+    def finish(self) -> NDArray[np.int64]: ...
+    def take(self, k: int) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]: ...
+
+def backoff_weights(
+    start: NDArray[np.uint32], counts: NDArray[np.int32], total: NDArray[np.uint32], discounts: NDArray[np.float64]
+) -> NDArray[np.float64]: ...
