@@ -38,7 +38,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("corpus", metavar="CORPUS", help="a CoNLL-U, column, vertical or word/TAG file, or - for standard input")
     add("-o", "--output", metavar="MODEL", required=True, help="save the tagger here")
     add("--heldout", metavar="FILE", help="smooth on this corpus; default: a tenth is split off")
-    add("--n-trees", metavar="N", type=int, default=1, help="above 1, a forest; default: 1")
+    add("--n-trees", metavar="N", type=int, default=1, help="above 1, an ensemble; default: 1, or 200 if boosted")
+    add("--ensemble", choices=("forest", "boosted"), default="forest", help="boosted is the most accurate")
     add("--beam", metavar="N", type=_column, default="auto", help="1 is greedy; default: auto")
     add("--n-jobs", metavar="N", type=int, default=-1, help="threads; default: every core")
     add("--random-state", metavar="N", type=int, default=0, help="the seed; default: 0")
@@ -56,7 +57,7 @@ def train(args: Namespace) -> None:
     corpus = read_tagged(args.corpus, **_reading(args))
     heldout = None if args.heldout is None else read_tagged(args.heldout, **_reading(args))
     verbose = sys.stderr.isatty() if args.verbose is None else args.verbose
-    options = {name: getattr(args, name) for name in ("n_trees", "beam", "n_jobs", "random_state")}
+    options = {name: getattr(args, name) for name in ("n_trees", "ensemble", "beam", "n_jobs", "random_state")}
     tagger = Tagger(verbose=verbose, **options).fit(corpus, heldout)
     tagger.save(args.output)
     trees, leaves = counted(len(tagger.trees_), "tree"), sum(tree.n_leaves for tree in tagger.trees_)

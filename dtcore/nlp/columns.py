@@ -14,6 +14,7 @@ from dtcore.kernels.text.words import window_sets
 from dtcore.nlp import templates as t
 from dtcore.nlp.corpus import AFTER, BEFORE, Codes, Corpus, Offsets, TokenColumn
 from dtcore.nlp.expansion import Expansion, distinct_templates
+from dtcore.nlp.features import FeatureColumn
 from dtcore.nlp.statistics import (
     UNKNOWN,
     Keys,
@@ -79,8 +80,14 @@ class CorpusReading:
             self.spelled[form] = self.expansion.speller([template]).read(self.corpus.words.values)[:, 0]
         return self.spelled[form]
 
-    def source(self, template: t.Tag | t.Field) -> TokenColumn:
+    def feature(self, key: str) -> FeatureColumn:
+        return (self.corpus.features or {}).get(key) or FeatureColumn.absent(key, self.corpus.n_tokens)
+
+    def source(self, template: t.Tag | t.Field | t.Feature) -> TokenColumn:
         corpus = self.corpus
+        if isinstance(template, t.Feature):
+            column = self.feature(template.key)
+            return TokenColumn(column.levels(template.edges), column.codes)
         if isinstance(template, t.Tag):
             if corpus.tags is None:
                 raise ValueError(f"{template!r} needs a tagged corpus")
@@ -100,7 +107,7 @@ class CorpusReading:
             return self._by_key(template, UNSEEN)
         if isinstance(template, t.WordList):
             return self.shifted(self._listed(template), template.offset, 0, 0)
-        if not isinstance(template, t.Tag | t.Field | t.Ambiguity):
+        if not isinstance(template, t.Tag | t.Field | t.Feature | t.Ambiguity):
             raise TypeError(f"{template!r} is not one of dtcore's templates")
         lookup = self.expansion.lookup(template._form)
         if not isinstance(template, t.Ambiguity):
@@ -122,6 +129,9 @@ class CorpusReading:
     def cells(self, template: t.Template) -> Cells:
         if isinstance(template, t.Window | t.Sentence):
             return self._sets(template)
+        if isinstance(template, t.Number):
+            column = self.feature(template.key)
+            return column.numbers()[column.codes[self.rows]]
         if isinstance(template, t.Frequency):
             counts = self._of_types(self.expansion.counts, 0)
             shares: NDArray[np.float64] = np.append(counts / self.expansion.counts.sum(), [0.0, 0.0])
@@ -225,7 +235,7 @@ def _learn_part(template: t.Template, reading: CorpusReading, words_are_labels: 
         expansion.spelled(t.Word())
     elif isinstance(template, t.WordList):
         expansion.levels[template._form] = (False, True)
-    elif isinstance(template, t.Tag | t.Field):
+    elif isinstance(template, t.Tag | t.Field | t.Feature):
         expansion.levels[template._form] = tuple(sorted({*reading.source(template).values, BEFORE, AFTER}))
     elif isinstance(template, t.Ambiguity) and template._form not in expansion.levels:
         if corpus.tags is None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any, Final, TypeAlias
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from dtcore.data.limits import check_limit
 from dtcore.kernels.text.words import WordCoder
+from dtcore.nlp.features import FeatureCoder, FeatureColumn
 
 Codes: TypeAlias = NDArray[np.int32]
 Offsets: TypeAlias = NDArray[np.int64]
@@ -37,6 +38,12 @@ Sentences: TypeAlias = Iterable[Iterable[Any] | Boundary]
 
 class Opening(list[Any]):
     """A sentence that opens a document. Readers yield these, so that all they yield is sentences."""
+
+
+class Unlabelled(str):
+    """CoNLL-U's "_" in place of a part of speech. It is that string to all but a Tagger, which takes it as None."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,10 @@ class Corpus:
     tags: TokenColumn | None
     start: Offsets
     document: Codes
+    features: Mapping[str, FeatureColumn] | None = None
+    """By key; None if the tokens have no dicts. This and `labelled` are for a Tagger alone, and `take` drops them."""
+    labelled: NDArray[np.bool_] | None = None
+    """The tokens whose tags were given, unless all were. The tags of the others only hold their places."""
 
     @property
     def n_tokens(self) -> int:
@@ -148,8 +159,7 @@ def each_sentence(sentences: Sentences, reader: str) -> Iterator[tuple[list[Any]
         number, opens = number + 1, False
 
 
-def _finish(coder: WordCoder, what: str, start: Offsets) -> TokenColumn:
-    codes, values = coder.codes(), list(coder.index)
+def _finish(values: list[Any], codes: Codes, what: str, start: Offsets) -> TokenColumn:
     if set(map(type, values)) - {str}:
         for code, value in enumerate(values):
             if not isinstance(value, str):
@@ -159,39 +169,68 @@ def _finish(coder: WordCoder, what: str, start: Offsets) -> TokenColumn:
     return TokenColumn(values, codes)
 
 
-def encode_corpus(sentences: Sentences | Corpus, *, tagged: bool = False) -> Corpus:
+def _finish_labels(values: list[Any], codes: Codes, start: Offsets) -> tuple[TokenColumn, NDArray[np.bool_] | None]:
+    """The tags, and Corpus.labelled."""
+    is_label = np.array([value is not None and type(value) is not Unlabelled for value in values], bool)
+    if values == [None]:
+        raise ValueError("no token has a tag")
+    if is_label.all() or not is_label.any():  # A column of nothing but "_" gets the warning for a single tag.
+        return _finish(values, codes, "a tag", start), None
+    renumbered = np.where(is_label, is_label.cumsum() - 1, 0).astype(np.int32)
+    return _finish(list(compress(values, is_label)), renumbered[codes], "a tag", start), is_label[codes]
+
+
+def encode_corpus(sentences: Sentences | Corpus, *, tagged: bool = False, for_tagger: bool = False) -> Corpus:
     """Read `sentences` once, in linear time, keeping 4 bytes a token and column. Values are coded in order of arrival.
 
-    A token is a word or (word, extra, ...); if `tagged`, it is (word, extra, ..., tag).
+    A token is a word or (word, extra, ...); if `tagged`, it is (word, extra, ..., tag). With `for_tagger` one extra may
+    be a dict of features, and a tag may be None.
     """
     if isinstance(sentences, Corpus):
         return sentences
-    coders = [WordCoder()]
+    coders, features, dict_place = [WordCoder()], FeatureCoder(), None
     start, document, current, width = array("q", [0]), array("i"), 0, -1
     for sentence, opens in each_sentence(sentences, "read_tagged" if tagged else "read_text"):
         current += opens
         if sentence:
             if width < 0:
                 width = _width(sentence[0], tagged, len(start))
-                coders += [WordCoder() for _ in range(width - 1)]
+                places = range(1, width - tagged if for_tagger else 0)
+                dict_place = next((k for k in places if isinstance(sentence[0][k], Mapping)), None)
+                coders += [WordCoder() for _ in range(width - 1 - (dict_place is not None))]
             try:
-                if not width:
-                    coders[0].add(sentence)
-                elif any(map(isinstance, sentence, repeat(str))):
+                if width and any(map(isinstance, sentence, repeat(str))):
                     raise TypeError
-                else:
-                    for coder, column in zip(coders, zip(*sentence, strict=True), strict=True):
-                        coder.add(column)
-            except (TypeError, ValueError):
+                columns: list[Any] = list(zip(*sentence, strict=True)) if width else [sentence]
+                dicts = () if dict_place is None else columns.pop(dict_place)
+                for coder, column in zip(coders, columns, strict=True):
+                    coder.add(column)
+            except (TypeError, ValueError, IndexError):
                 expected = f"a tuple of {width} strings" if width else "a string"
+                expected = expected if dict_place is None else f"a tuple of {width - 1} strings and a dict"
                 raise TypeError(f"sentence {len(start)}: like the first token, each must be {expected}") from None
+            if dicts:
+                features.add(dicts, len(start))
         start.append(coders[0].size)
         document.append(current)
     check_limit("rows", start[-1], "the corpus")
-    offsets = np.frombuffer(start, np.int64)
-    tags = _finish(coders.pop() if width > 0 else WordCoder(), "a tag", offsets) if tagged else None
-    extras = tuple(_finish(coder, "an extra column", offsets) for coder in coders[1:])
-    return Corpus(_finish(coders[0], "a word", offsets), extras, tags, offsets, np.frombuffer(document, np.int32))
+    offsets, tags, labelled = np.frombuffer(start, np.int64), None, None
+    (words, *others) = ((list(coder.index), coder.codes()) for coder in coders)
+    if tagged:
+        values, codes = others.pop() if others else words  # With no tokens, there is only the one empty column.
+        if for_tagger:
+            tags, labelled = _finish_labels(values, codes, offsets)
+        else:
+            tags = _finish(values, codes, "a tag", offsets)
+    return Corpus(
+        _finish(*words, "a word", offsets),
+        tuple(_finish(*each, "an extra column", offsets) for each in others),
+        tags,
+        offsets,
+        np.frombuffer(document, np.int32),
+        None if dict_place is None else features.columns(),
+        labelled,
+    )
 
 
 def as_list(sentence: Any, number: int) -> list[Any]:
@@ -203,6 +242,8 @@ def as_list(sentence: Any, number: int) -> list[Any]:
 def _width(token: Any, tagged: bool, number: int) -> int:
     """The length of a token that is a tuple; 0 for a bare word."""
     width = len(token) if not isinstance(token, str | bytes) and isinstance(token, Sequence | np.ndarray) else 0
+    if isinstance(token, Mapping):
+        raise TypeError(f"sentence {number}: a token cannot be a dict alone; a Tagger takes (word, features, ...)")
     if tagged and width < 2:
         raise TypeError(f"sentence {number}: a tagged token is (word, tag) or (word, extra, ..., tag), not {token!r}")
     return width

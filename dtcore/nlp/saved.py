@@ -19,7 +19,7 @@ _BY_NAME: dict[str, type[t.Template]] = {
     cls.__name__: cls
     for cls in (
         *(t.Word, t.Lower, t.Prefix, t.Suffix, t.Shape, t.Tag, t.Field, t.Ambiguity, t.Frequency, t.WordList),
-        *(t.Window, t.Sentence, t.Entropy, t.Lexicon),
+        *(t.Window, t.Sentence, t.Entropy, t.Lexicon, t.Feature, t.Number),
     )
 }
 

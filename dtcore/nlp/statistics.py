@@ -56,7 +56,8 @@ def ambiguity_classes(corpus: Corpus) -> tuple[list[str], list[str], Codes]:
     tags = corpus.tags.recode({name: code for code, name in enumerate(names)}, -1)
     pairs, pair_of = np.unique(corpus.words.codes * np.int64(len(names)) + tags, return_inverse=True)
     word, tag = np.divmod(pairs, len(names))
-    totals = np.bincount(pair_of)
+    counted = np.ones(corpus.n_tokens, bool) if corpus.labelled is None else corpus.labelled
+    totals = np.bincount(pair_of[counted], minlength=len(pairs))
 
     def classes(counts: NDArray[Any]) -> tuple[list[str], NDArray[np.intp]]:
         kept = np.flatnonzero(counts > AMBIGUITY_SHARE * np.bincount(word, counts)[word])
@@ -69,7 +70,7 @@ def ambiguity_classes(corpus: Corpus) -> tuple[list[str], list[str], Codes]:
     found: list[str] = []
     codes = np.empty(corpus.n_tokens, np.int32)
     for tokens in fold_tokens(corpus):
-        labels, which = classes(totals - np.bincount(pair_of[tokens], minlength=len(pairs)))
+        labels, which = classes(totals - np.bincount(pair_of[tokens][counted[tokens]], minlength=len(pairs)))
         codes[tokens] = len(found) + which[corpus.words.codes[tokens]]
         found += labels
     labels, which = classes(totals)

@@ -154,6 +154,39 @@ class Field(AtOffset):
 
 
 @dataclass(frozen=True)
+class Feature(AtOffset):
+    """A key of the token's feature dict, as a category: its string, or the interval of its number among `edges`.
+
+    A Tagger makes these and Number for itself.
+    """
+
+    key: str
+    edges: tuple[float, ...] | None = None
+    offset: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.key, str) or not all(type(edge) is float for edge in self.edges or ()):
+            raise TypeError("Feature takes a key and numbers")
+
+    @property
+    def _form(self) -> str:
+        return f"feature:{self.key}"
+
+
+@dataclass(frozen=True)
+class Number(Template):
+    """A key of the token's feature dict, as a number."""
+
+    _kind = "numeric"
+    key: str
+
+    @property
+    def name(self) -> str:
+        return f"number:{self.key}"
+
+
+@dataclass(frozen=True)
 class Ambiguity(AtOffset):
     """The tags that the word had more than 5% of the time in training, as "NOUN|VERB", or "<unknown>"."""
 

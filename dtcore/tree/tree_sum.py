@@ -143,17 +143,17 @@ class TreeSum:
         return np.unique(self.arrays.column[self.arrays.column >= 0])
 
     @cached_property
-    def _router(self) -> Router:
+    def router(self) -> Router:
         return Router(self.arrays, self.wide_schema, self._asked)
 
     @cached_property
     def _walker(self) -> Adder:
-        return Adder(self._router, self.roots, self.baseline, None)
+        return Adder(self.router, self.roots, self.baseline, None)
 
     @cached_property
     def _adder(self) -> Adder:
         lanes = plan_lanes(self.arrays, self.roots, self.wide_schema)
-        return Adder(self._router, self.roots, self.baseline, lanes)
+        return Adder(self.router, self.roots, self.baseline, lanes)
 
 
 def joined(parts: Sequence[TreeArrays]) -> TreeArrays:

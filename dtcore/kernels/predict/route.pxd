@@ -29,7 +29,11 @@ cdef class Router:
 
 # The node where the row ends: a leaf, or a node that stops or spreads it. `tree` is `&router.packed`.
 cdef int32_t route_row(const PackedQueries* tree, const RoutedRow* row) noexcept nogil
-# The same for n rows of a frame from `first`; with `roots`, for that one row from each of n nodes.
+# The sum of steps[node] over the leaves that the row reaches from n roots. No node may stop or spread it.
+cdef double sum_row(
+    const PackedQueries* trees, const RoutedRow* row, Py_ssize_t n, const int32_t* roots, const double* steps
+) noexcept nogil
+# As `route_row`, for n rows of a frame from `first`; with `roots`, for that one row from each of n nodes.
 cdef void route_many(
     const PackedQueries* tree, const FrameCells* cells, const RouteGrid* grid, Py_ssize_t first, Py_ssize_t n,
     const int32_t* roots, int32_t* ends,

@@ -4,7 +4,7 @@ from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY, nextafterf
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memmove
+from libc.string cimport memcpy, memmove
 
 from dtcore.kernels.common.memory cimport allocate, allocate_zeros, prefetch, release, reserve
 from dtcore.kernels.common.query cimport (
@@ -351,6 +351,41 @@ cdef void _route_block(
                 descending[kept] = row
                 kept += 1
         n = kept
+
+
+cdef double sum_row(
+    const PackedQueries* trees, const RoutedRow* row, Py_ssize_t n, const int32_t* roots, const double* steps
+) noexcept nogil:
+    """A block of trees steps together. Nodes wait in a list by their kind, so that no jump is hard to predict."""
+    cdef int32_t[BLOCK + 1] thresholds, others, leaves  # Each is written one past its end.
+    cdef int32_t[BLOCK] reached
+    cdef const PackedNode* node
+    cdef Py_ssize_t i, n_reached, n_thresholds, n_others, n_leaves
+    cdef int32_t test
+    cdef double x, total = 0
+    while n:
+        n_reached, n_leaves = min(n, <Py_ssize_t>BLOCK), 0
+        memcpy(&reached[0], roots, n_reached * sizeof(int32_t))
+        n, roots = n - n_reached, roots + n_reached
+        while n_reached:
+            n_thresholds = n_others = 0
+            for i in range(n_reached):
+                thresholds[n_thresholds] = others[n_others] = leaves[n_leaves] = reached[i]
+                test = trees.nodes[reached[i]].test
+                n_thresholds += test == GREATER
+                n_others += test > GREATER
+                n_leaves += test == LEAF
+            for i in range(n_thresholds):
+                node = &trees.nodes[thresholds[i]]
+                x = row.numbers[node.column]
+                reached[i] = node.child + greater_branch(x, node.operand.threshold, node.missing)
+            for i in range(n_others):
+                node = &trees.nodes[others[i]]
+                reached[n_thresholds + i] = node.child + _branch(trees, node, row, 0)
+            n_reached = n_thresholds + n_others
+        for i in range(n_leaves):
+            total += steps[leaves[i]]
+    return total
 
 
 cdef int _divide_share(Router router, int32_t which, Spreading* work) except -1 nogil:

@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
-from dtcore.kernels.tagging.contexts cimport MAX_CANDIDATES, Context, Lexicon, TokenPosition, Tokens
+from dtcore.kernels.tagging.contexts cimport Context, TokenPosition, Tokens
+from dtcore.kernels.tagging.lexicon cimport MAX_CANDIDATES, Lexicon
 from dtcore.kernels.tagging.transitions cimport SpanRole
 
 # A candidate's row, as `TagEvidence.columns` names it: these codes, these summaries, then its lead by each piece.
@@ -45,6 +46,7 @@ cdef class CandidateScorer:
     cdef float* memory  # Of all `ratios` and `probabilities`.
     cdef Shortlist recent[N_RECENT]
 
+    cdef void forget(self, Py_ssize_t n_types) noexcept nogil
     cdef Shortlist* shortlist(self, int64_t token) noexcept nogil
     cdef void find_ratios(self, Shortlist* candidates, int32_t first, int32_t last, int32_t* nearby) noexcept nogil
     cdef int32_t score(self, Shortlist* candidates, int32_t* nearby) noexcept nogil

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.kernels.tagging.contexts import Lexicon
+from dtcore.kernels.tagging.lexicon import Lexicon
 
 class CandidateScorer:
     def __init__(

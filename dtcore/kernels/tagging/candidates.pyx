@@ -12,9 +12,10 @@ from libc.string cimport memcpy
 
 from dtcore.kernels.common.memory cimport allocate
 from dtcore.kernels.tagging.contexts cimport (
-    AHEAD, BACK, PRIOR, HashedCounts, KeySlot, WordTags, copy_nearby, count_of, find_slot, key_of, position_of,
-    prefetch_list, prefetch_slot, reads_tags,
+    AHEAD, BACK, PRIOR, HashedCounts, KeySlot, copy_nearby, count_of, find_slot, key_of, position_of, prefetch_list,
+    prefetch_slot, reads_tags,
 )
+from dtcore.kernels.tagging.lexicon cimport WordTags
 from dtcore.kernels.tagging.transitions cimport is_legal
 
 import numpy as np
@@ -67,13 +68,20 @@ cdef class CandidateScorer:
     def __dealloc__(self):
         free(self.memory)
 
+    cdef void forget(self, Py_ssize_t n_types) noexcept nogil:
+        """Before other tokens take the places of those met, which had only the first n_types word types."""
+        cdef int32_t i
+        for i in range(N_RECENT):
+            self.recent[i].at.token = -1
+        self.lexicon.forget(n_types)
+
     cdef Shortlist* shortlist(self, int64_t token) noexcept nogil:
         """The token's candidates, best first by words. They last until a token N_RECENT places away is asked for."""
         cdef Shortlist* candidates = &self.recent[token & (N_RECENT - 1)]
         if candidates.at.token == token:
             return candidates
         candidates.at = position_of(self.tokens, token)
-        cdef const WordTags* word = self.lexicon.look_up(&candidates.at)
+        cdef WordTags word = self.lexicon.candidates(&candidates.at)
         cdef const float* weights = &self.weights[<int>BY_WORDS, frequency_class(word.word_count), 0]
         cdef TagCandidate* each = candidates.each
         cdef TagCandidate moved

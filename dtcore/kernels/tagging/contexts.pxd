@@ -74,7 +74,6 @@ cdef inline int32_t count_of(const HashedCounts* counts, const KeySlot* slot, in
 
 cdef enum:
     MAX_ATOMS = 4
-    MAX_CANDIDATES = 32
     BACK = 3  # A context reads tags from this far back
     AHEAD = 2  # to this far ahead.
     PRIOR = -1  # In place of a parent context.
@@ -159,29 +158,3 @@ cdef inline void copy_nearby(const int32_t* tags, const TokenPosition* at, int32
     cdef int64_t offset
     for offset in range(-<int64_t>BACK, AHEAD + 1):
         out[offset] = tags[at.token + offset] if at.first <= at.token + offset < at.end else edge
-
-
-cdef struct LexiconTag:
-    int32_t tag
-    float probability
-    float guess  # The probability from the word's spelling alone.
-
-
-cdef struct WordTags:
-    LexiconTag* tags  # The likeliest first.
-    int32_t n
-    int32_t word_count  # In training.
-
-
-cdef class Lexicon:
-    cdef Tokens tokens
-    cdef int32_t n_guessing, n_levels
-    cdef float floor
-    cdef WordTags* by_type  # `n` is 0 until the word type is met.
-    cdef LexiconTag* pool  # Holds their tags, in its first `n_pooled`.
-    cdef Py_ssize_t n_pooled
-    cdef LexiconTag* by_tag  # Sums for the word at hand; zeros between calls.
-    cdef int32_t* met  # The tags that have a sum.
-
-    cdef const WordTags* look_up(self, const TokenPosition* at) noexcept nogil
-    cdef void rank(self, const TokenPosition* at, float floor, WordTags* out) noexcept nogil

@@ -4,13 +4,14 @@ from dtcore.kernels.predict.distribution cimport Paths
 from dtcore.kernels.predict.pack cimport PackedQueries
 from dtcore.kernels.predict.route cimport RoutedRow
 from dtcore.kernels.tagging.candidates cimport CandidateScorer
+from dtcore.kernels.tagging.lexicon cimport AllowedTags
 from dtcore.kernels.tagging.transitions cimport SpanRole
 
 
 cdef struct TagTree:
     const PackedQueries* queries
     const Paths* paths  # If the classes are tags,
-    const double* is_right  # else each node's probability that a candidate is right.
+    const double* answers  # else each node's probability that a candidate is right, or its step in a boosted score.
 
 
 cdef struct WordColumn:  # Its cells are known before tagging. They are numbers, or codes, or sets.
@@ -38,6 +39,7 @@ cdef class TagModel:
     cdef HistoryColumn* histories
     cdef const SpanRole* roles
     cdef const int32_t[::1] tag_levels
+    cdef const int32_t[::1] roots  # Of boosted trees, which all lie in trees[0]; or none.
     cdef list arrays
     cdef int32_t n_trees, n_histories, n_tags, n_columns, n_templates
     cdef int32_t reach  # How many earlier tags are read.
@@ -47,6 +49,8 @@ cdef class TagModel:
 cdef class TagPredictor:
     cdef TagModel model
     cdef CandidateScorer scorer
+    cdef AllowedTags allowed
+    cdef float judged_floor
     cdef WordColumn* word_columns
     cdef const uint64_t** word_keys
     cdef list arrays
@@ -62,4 +66,6 @@ cdef class TagPredictor:
     cdef void fill_row(self, int64_t token) noexcept nogil
     cdef int32_t among_all(self, int64_t token, int32_t before, bint at_end) noexcept nogil
     cdef int32_t among_candidates(self, int64_t token) noexcept nogil
+    cdef double judge(self, double by_scorer) noexcept nogil
+    cdef int32_t add_allowed(self, int64_t token, int32_t before, bint at_end) noexcept nogil
     cdef int32_t add_unlikely(self, int64_t token, int32_t before, bint at_end, int32_t n) noexcept nogil

@@ -8,6 +8,7 @@ from dtcore.data.frame import Cells
 from dtcore.kernels.predict.distribution import Distributions
 from dtcore.kernels.predict.route import Router
 from dtcore.kernels.tagging.candidates import CandidateScorer
+from dtcore.kernels.tagging.lexicon import AllowedTags
 
 class TagModel:
     def __init__(
@@ -19,6 +20,7 @@ class TagModel:
         tag_levels: NDArray[np.int32],
         histories: list[Any],
         scorer_share: float,
+        roots: NDArray[np.int32],
     ) -> None: ...
 
 class TagPredictor:
@@ -29,5 +31,8 @@ class TagPredictor:
         n_tokens: int,
         cells: dict[int, Cells],
         word_keys: list[Any],
+        judged_floor: float,
+        allowed: AllowedTags | None,
     ) -> None: ...
+    def forget(self, n_types: int) -> None: ...
     def next_tags(self, earlier: NDArray[np.int32], at_end: bool) -> list[tuple[int, float]]: ...

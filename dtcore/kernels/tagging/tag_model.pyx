@@ -1,13 +1,16 @@
 """The probabilities that a tagger's trees give to the tags of one token, after the tags chosen so far."""
 
+from libc.math cimport exp
 from libc.stdlib cimport free
 
+from dtcore.kernels.common.bisect cimport find
 from dtcore.kernels.common.memory cimport allocate_zeros
 from dtcore.kernels.common.query cimport UNSEEN_CODE
 from dtcore.kernels.predict.distribution cimport Distributions, add_distribution
-from dtcore.kernels.predict.route cimport Router, route_row
+from dtcore.kernels.predict.route cimport Router, route_row, sum_row
 from dtcore.kernels.tagging.candidates cimport N_CODES, N_SUMMARIES, Shortlist
-from dtcore.kernels.tagging.contexts cimport AHEAD, BACK, MAX_CANDIDATES, LexiconTag, WordTags
+from dtcore.kernels.tagging.contexts cimport AHEAD, BACK
+from dtcore.kernels.tagging.lexicon cimport MAX_CANDIDATES, LexiconTag, WordTags, n_allowed
 from dtcore.kernels.tagging.transitions cimport is_legal
 
 cdef double UNLIKELY = 1e-6
@@ -17,17 +20,20 @@ cdef class TagModel:
     """A tagger's trees, whose first `n_templates` columns are templates and the rest a CandidateScorer's.
 
     `trees` holds (router, answers): Distributions over tags, or each node's probability that a candidate is right.
-    `scorer_share` of a candidate's probability comes from the scorer, the rest from the trees. `roles` is
-    (tags + 1) x 4, and `tag_levels` has the level of each tag, and of the sentence's start, in a Tag column.
-    `histories` holds (column, back, factors, keys, levels) for each HistoryColumn.
+    `scorer_share` of a candidate's probability comes from the scorer, the rest from the trees. With `roots`, the one
+    router holds boosted trees, whose answers add up to the logarithm of a factor on the scorer's probability.
+
+    `roles` is (tags + 1) x 4, and `tag_levels` has the level of each tag, and of the sentence's start, in a Tag
+    column. `histories` holds (column, back, factors, keys, levels) for each HistoryColumn.
     """
 
     def __cinit__(
         self, trees, int32_t n_templates, int32_t n_columns, const int32_t[:, ::1] roles,
-        const int32_t[::1] tag_levels, list histories not None, double scorer_share
+        const int32_t[::1] tag_levels, list histories not None, double scorer_share,
+        const int32_t[::1] roots not None
     ):
         cdef Router router
-        cdef const double[::1] is_right
+        cdef const double[::1] by_node
         cdef const int32_t[::1] back, levels
         cdef const uint64_t[::1] factors, keys
         cdef int32_t k, column
@@ -36,7 +42,7 @@ cdef class TagModel:
         if roles.shape[1] != 4 or tag_levels.shape[0] != roles.shape[0] or self.n_tags < 1 or not trees:
             raise ValueError("expected trees, and a role and a level for each tag")
         self.roles, self.tag_levels = <const SpanRole*>&roles[0, 0], tag_levels
-        self.arrays = [roles, *trees, *histories]
+        self.roots, self.arrays = roots, [roles, *trees, *histories]
         self.trees = <TagTree*>allocate_zeros(self.n_trees * sizeof(TagTree))
         self.histories = <HistoryColumn*>allocate_zeros(len(histories) * sizeof(HistoryColumn))
         for k in range(self.n_trees):
@@ -46,9 +52,9 @@ cdef class TagModel:
                 self.trees[k].paths = &(<Distributions?>answers).paths
                 fits = self.trees[k].paths.n_classes == self.n_tags
             else:
-                is_right = answers
-                self.trees[k].is_right = &is_right[0]
-                fits = is_right.shape[0] == router.n_children.shape[0]
+                by_node = answers
+                self.trees[k].answers = &by_node[0]
+                fits = by_node.shape[0] == router.n_children.shape[0]
             if not fits or router.last_column >= n_columns:
                 raise ValueError("a tree does not fit the tagger")
         self.reach = 1 if n_columns == n_templates else BACK
@@ -72,10 +78,14 @@ cdef class TagPredictor:
 
     `cells` holds the cells of the columns that read no tags, by column. For each HistoryColumn, `word_keys` holds each
     token's key of the parts that are not tags, or None if it has no such part.
+
+    The trees judge only the candidates that the scorer finds at least `judged_floor` times as likely as the best.
+    `allowed` must be the scorer's too.
     """
 
     def __cinit__(
-        self, TagModel model not None, CandidateScorer scorer, Py_ssize_t n_tokens, dict cells, list word_keys
+        self, TagModel model not None, CandidateScorer scorer, Py_ssize_t n_tokens, dict cells, list word_keys,
+        float judged_floor, AllowedTags allowed
     ):
         cdef const double[::1] numbers
         cdef const int32_t[::1] codes
@@ -85,6 +95,9 @@ cdef class TagPredictor:
         cdef WordColumn* bound
         if n != model.n_templates + (0 if scorer is None else N_CODES + N_SUMMARIES + scorer.n_pieces):
             raise ValueError("the trees do not fit the evidence")
+        if allowed is not None and allowed.start.shape[0] != n_tokens + 1:
+            raise ValueError("expected a run of tags for each token")
+        self.judged_floor, self.allowed = judged_floor, allowed
         self.model, self.scorer, self.n_tokens, self.arrays = model, scorer, n_tokens, [cells, word_keys]
         self.word_columns = <WordColumn*>allocate_zeros(len(cells) * sizeof(WordColumn))
         self.word_keys = <const uint64_t**>allocate_zeros(model.n_histories * sizeof(uint64_t*))
@@ -129,6 +142,11 @@ cdef class TagPredictor:
         free(self.tags)
         free(self.probabilities)
 
+    def forget(self, Py_ssize_t n_types):
+        """Call this when other tokens have been written over those met, which had only the first n_types types."""
+        if self.scorer is not None:
+            self.scorer.forget(min(max(n_types, 0), self.scorer.tokens.n_types))
+
     def next_tags(self, const int32_t[::1] earlier not None, bint at_end):
         """(tag, probability) for the token that follows the tags `earlier` in the corpus's first sentence."""
         cdef Py_ssize_t k, token = earlier.shape[0]
@@ -149,7 +167,9 @@ cdef class TagPredictor:
             n = self.among_all(token, before, at_end)
         else:
             n = self.among_candidates(token)
-            if with_unlikely or n == 0:
+            if n_allowed(self.allowed, token):
+                n = n or self.add_allowed(token, before, at_end)
+            elif with_unlikely or n == 0:
                 n = self.add_unlikely(token, before, at_end, n)
         if n == 0:
             self.tags[0], self.probabilities[0] = self.model.roles[before].way_out, UNLIKELY * UNLIKELY
@@ -182,7 +202,7 @@ cdef class TagPredictor:
         """For trees whose classes are the tags: their mean distribution."""
         cdef const TagTree* tree
         cdef double uniform = UNLIKELY * UNLIKELY, share = 1.0 / self.model.n_trees
-        cdef int32_t k, n = 0
+        cdef int32_t k, n = 0, n_listed = n_allowed(self.allowed, token)
         self.fill_row(token)
         for k in range(self.model.n_tags):
             self.probabilities[k] = 0
@@ -190,35 +210,63 @@ cdef class TagPredictor:
             tree = &self.model.trees[k]
             uniform += add_distribution(tree.paths, route_row(tree.queries, &self.row), share, self.probabilities)
         for k in range(self.model.n_tags):
+            if n_listed and find(&self.allowed.tags[self.allowed.start[token]], n_listed, k) < 0:
+                continue
             self.tags[n], self.probabilities[n] = k, self.probabilities[k] + uniform
             n += is_legal(self.model.roles, before, k, at_end)
         return n
 
     cdef int32_t among_candidates(self, int64_t token) noexcept nogil:
-        """For trees that judge candidates: their mean verdict on each, blended with the scorer's."""
+        """For trees that judge candidates. Those judged share out anew what the scorer gave them in all."""
         cdef Shortlist* candidates = self.scorer.shortlist(token)
-        cdef const TagTree* tree
         cdef int32_t* codes = <int32_t*>self.row.codes + self.model.n_templates
         cdef double* numbers = <double*>self.row.numbers + self.model.n_templates + N_CODES
-        cdef int32_t i, k, n = 0, n_legal = self.scorer.score(candidates, self.nearby)
-        cdef double votes, total = 0, share = self.model.scorer_share
+        cdef int32_t k, n = 0, n_judged, n_legal = self.scorer.score(candidates, self.nearby)
+        cdef double total = 0, not_judged = 0
+        cdef float by_scorer, least = 2
         if n_legal > 1:
-            self.fill_row(token)
+            least = self.judged_floor * candidates.each[candidates.best].by_all
+            if candidates.each[candidates.second].by_all < least:
+                least = 2  # The best has no rival, so none is judged.
+            else:
+                self.fill_row(token)
         for k in range(candidates.n):
-            if candidates.each[k].by_all == 0:
-                continue
-            votes = 0
-            if n_legal > 1:
+            by_scorer = candidates.each[k].by_all
+            if by_scorer > 0 and by_scorer >= least:
                 self.scorer.describe(candidates, k, codes, numbers)
-                for i in range(self.model.n_trees):
-                    tree = &self.model.trees[i]
-                    votes += tree.is_right[route_row(tree.queries, &self.row)]
-            self.tags[n] = candidates.each[k].tag
-            self.probabilities[n] = (1 - share) * votes / self.model.n_trees + share * candidates.each[k].by_all
-            total += self.probabilities[n]
-            n += 1
-        for k in range(n):
-            self.probabilities[k] /= total
+                self.tags[n], self.probabilities[n] = candidates.each[k].tag, self.judge(by_scorer)
+                total += self.probabilities[n]
+                n += 1
+        n_judged = n
+        for k in range(candidates.n):
+            by_scorer = candidates.each[k].by_all
+            if 0 < by_scorer < least:
+                self.tags[n], self.probabilities[n] = candidates.each[k].tag, by_scorer
+                not_judged += by_scorer
+                n += 1
+        for k in range(n_judged):
+            self.probabilities[k] = self.probabilities[k] / total * (1 - not_judged)
+        return n
+
+    cdef double judge(self, double by_scorer) noexcept nogil:
+        """The weight of the candidate in `row`, above 0."""
+        cdef const TagTree* tree = self.model.trees
+        cdef double votes = 0, share = self.model.scorer_share
+        cdef int32_t i
+        if self.model.roots.shape[0]:
+            votes = sum_row(tree.queries, &self.row, self.model.roots.shape[0], &self.model.roots[0], tree.answers)
+            return by_scorer * exp(max(min(votes, 100), -100))
+        for i in range(self.model.n_trees):
+            votes += tree[i].answers[route_row(tree[i].queries, &self.row)]
+        return (1 - share) * votes / self.model.n_trees + share * by_scorer
+
+    cdef int32_t add_allowed(self, int64_t token, int32_t before, bint at_end) noexcept nogil:
+        """Where no candidate may follow the tag before: the allowed tags that may, with next to no probability."""
+        cdef int32_t n = 0
+        cdef int64_t i
+        for i in range(self.allowed.start[token], self.allowed.start[token + 1]):
+            self.tags[n], self.probabilities[n] = self.allowed.tags[i], UNLIKELY
+            n += is_legal(self.model.roles, before, self.tags[n], at_end)
         return n
 
     cdef int32_t add_unlikely(self, int64_t token, int32_t before, bint at_end, int32_t n) noexcept nogil:

@@ -185,14 +185,22 @@ cdef class Speller:
 
     def read(self, list words not None):
         """(words + 2) x spellings, the last two rows as in `table`. Only unknown words are spelled out."""
-        cdef Py_ssize_t i, j, row, n = len(words), width = self.table.shape[1]
-        result = np.empty((n + 2, width), np.int32)
+        result = np.empty((len(words) + 2, self.table.shape[1]), np.int32)
         cdef int32_t[:, ::1] codes = result
+        codes[len(words) :] = self.table[self.table.shape[0] - 2 :]
+        self.write(words, codes)
+        return result
+
+    cpdef write(self, list words, int32_t[:, ::1] codes):
+        """Overwrite the first rows of `codes`, one for each word."""
+        cdef Py_ssize_t i, j, row, n = len(words), width = self.table.shape[1]
+        if codes is None or codes.shape[0] < n or codes.shape[1] != width:
+            raise ValueError("expected a row for each word")
         cdef uint64_t[MAX_SPELLINGS] keys
         cdef const SpellingSlot* slot
         cdef str word, lower
-        for i in range(n + 2):
-            row = self.index.get(words[i], -1) if i < n else self.table.shape[0] - 2 + i - n
+        for i in range(n):
+            row = self.index.get(words[i], -1)
             if row >= 0:
                 for j in range(width):
                     codes[i, j] = self.table[row, j]
@@ -205,7 +213,6 @@ cdef class Speller:
             for j in range(width):
                 slot = self.find(keys[j])
                 codes[i, j] = slot.code if slot.key else UNSEEN_CODE
-        return result
 
 
 cdef struct SlidingSet:

@@ -9,6 +9,7 @@ from typing import Any
 
 from dtcore.data.files.text import FileError, Source, place, shown
 from dtcore.data.warn import warn
+from dtcore.nlp.corpus import Unlabelled
 from dtcore.nlp.files.survey import (
     COMMENT_MARKS,
     DOCSTART,
@@ -26,6 +27,7 @@ from dtcore.nlp.files.survey import (
 )
 
 CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+_UNLABELLED = Unlabelled("_")
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"', "&apos;": "'"}
 _ENTITY = re.compile("|".join(_ENTITIES))
 
@@ -124,6 +126,8 @@ class Columnar(FileLayout):
         self.pick = itemgetter(word, *extras) if isinstance(tag, str) else itemgetter(word, *extras, tag)
         self._id = survey.id_column if survey.id_column != word else None
         self._warned = False
+        names = CONLLU_COLUMNS if self.ALWAYS_TABS else survey.names
+        self._tags_speech = isinstance(tag, int) and bool(names) and names[tag] in ("upos", "xpos")
 
     def token(self, line: str, number: int, passage: Passage) -> Any:
         """The line's token, or else an Ending."""
@@ -147,7 +151,11 @@ class Columnar(FileLayout):
             raise self.error(number, "the tag is empty")
         if survey.vertical and "&" in line:
             cells = [_ENTITY.sub(lambda match: _ENTITIES[match[0]], cell) for cell in cells]
-        return self.pick(cells)
+        return self.marked(self.pick(cells))
+
+    def marked(self, token: Any) -> Any:
+        """In a column of parts of speech "_" means not labelled. In others, such as feats, it is a value."""
+        return (*token[:-1], _UNLABELLED) if self._tags_speech and token[-1] == "_" else token
 
     def _warn_of_hashtag(self, line: str, number: int, passage: Passage) -> None:
         if not self._warned and not self.survey.expects_comment(passage.lines):
@@ -216,7 +224,7 @@ class Conllu(Columnar):
         token = self.pick(cells)
         if "" in token:
             raise self.error(number, "a column is empty; CoNLL-U writes _ for no value")
-        return token
+        return self.marked(token)
 
 
 def _declare(line: str, name: str) -> str:

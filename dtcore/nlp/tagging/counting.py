@@ -1,6 +1,7 @@
 """Count the evidence in a corpus and weigh it. A token's rows come from the counts of the other folds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,8 @@ WEIGHING_TOKENS = {BY_WORDS: 20_000, BY_ALL: 60_000}
 FIRST_WEIGHT = 0.15
 STIFFNESS = 10.0
 """How hard weights are held to their first values, which a small corpus cannot better."""
+RECOVERED_SHARE, MOST_MISSES = 0.25, 1000
+"""A context proposes tags if it would find this share of those that the lexicon misses, in a sample of so many."""
 
 
 @dataclass
@@ -31,25 +34,55 @@ class Jackknife:
     evidence: TagEvidence
     tokens: Tokens
     tags: Codes
+    folds: list[slice]
+    labelled: NDArray[np.bool_] | None
     rare: NDArray[np.bool_]
+    """The labelled tokens of rare words."""
 
     def entries(self, k: int, chosen: slice) -> Keys:
+        """Those that context k counts."""
         entries = self.tokens.entries(k, self.tags, chosen.start, chosen.stop)
-        return entries[self.rare[chosen]] if 0 < k < self.evidence.n_guessing else entries
+        counted = self.rare if 0 < k < self.evidence.n_guessing else self.labelled
+        return entries if counted is None else entries[counted[chosen]]
 
-    def rows(self, folds: Sequence[slice], stage: int, n_tokens: int) -> Iterator[CandidateRows]:
-        """The rows of up to `n_tokens` from each fold, with that fold's counts taken out."""
+    def some_folds(self, n_tokens: int) -> list[slice]:
+        """Evenly spread, with about so many tokens."""
+        folds = self.folds
+        n_folds = min(len(folds), max(2, round(len(folds) * n_tokens / len(self.tags))))
+        return [folds[(2 * k + 1) * len(folds) // (2 * n_folds)] for k in range(n_folds)]
+
+    @contextmanager
+    def without(self, fold: slice, stage: int) -> Iterator[None]:
+        """Take the fold's counts out of the tables that the stage reads."""
         evidence = self.evidence
         tables = evidence.count_tables[: len(evidence.levels) + evidence.n_word_contexts if stage == BY_WORDS else None]
-        for fold in folds:
-            own = [self.entries(k, fold) for k in range(len(tables))]
-            for table, entries in zip(tables, own, strict=True):
-                table.add(entries, -1)
-            yield from evidence.rows(
-                self.tokens, self.tags, slice(fold.start, min(fold.stop, fold.start + n_tokens)), stage
-            )
-            for table, entries in zip(tables, own, strict=True):
-                table.add(entries, 1)
+        for k, table in enumerate(tables):
+            table.add(self.entries(k, fold), -1)
+        yield
+        for k, table in enumerate(tables):
+            table.add(self.entries(k, fold), 1)
+
+    def rows(self, chosen: slice, stage: int, *, shuffled: bool = False) -> Iterator[CandidateRows]:
+        """Those of labelled tokens."""
+        for part in self.evidence.rows(self.tokens, self.tags, chosen, stage, shuffled=shuffled):
+            yield part if self.labelled is None else part.take(self.labelled[part.tokens])
+
+    def tree_rows(
+        self, most_cells: int, select: Callable[[CandidateRows], CandidateRows] | None, progress: Progress
+    ) -> CandidateRows:
+        """What `select` keeps of the rows; or of a sample of each fold, with about `most_cells` numbers in all."""
+        parts: list[CandidateRows] = []
+        for n_done, fold in enumerate(self.folds, 1):
+            n_cells = 0
+            with self.without(fold, FOR_TREE):
+                for part in self.rows(fold, FOR_TREE, shuffled=True):
+                    parts.append(part if select is None else select(part))
+                    n_cells += parts[-1].numbers.size
+                    if n_cells * len(self.folds) >= most_cells:
+                        break
+            progress(n_done / len(self.folds))
+        parts.sort(key=lambda part: part.tokens[:1].tolist())
+        return join_rows(parts)
 
 
 def learn_evidence(
@@ -60,50 +93,105 @@ def learn_evidence(
     roles: NDArray[np.int32],
     effort: recipe.Effort,
     progress: Progress,
-) -> tuple[TagEvidence, CandidateRows]:
-    """The evidence of the whole corpus, and the tree's training rows."""
-    expansion, corpus, tag_counts = reading.expansion, reading.corpus, np.bincount(tags)
-    view_names, views = learn_views(names, tag_counts)
-    n_extras = sum(t.Field(index) in expansion.templates for index in range(1, len(corpus.extras) + 1))
-    entities = marks_spans(names)
-    floors = recipe.choose_floors(entities, effort)
-    pieces = recipe.choose_contexts(view_names, n_extras, entities, effort, others)
-    weights = np.zeros((2, 3, len(LEXICAL) + len(pieces)), np.float32)
-    weights[..., 0], weights[..., len(LEXICAL) :] = 1, FIRST_WEIGHT
-    levels, n_guessing = recipe.choose_levels(entities), len(recipe.GUESSING)
-    evidence = TagEvidence(
-        expansion, roles, tag_counts, view_names, views, levels, n_guessing, pieces, [], weights, floors
-    )
-    rare = (expansion.counts <= RARE)[corpus.words.codes]
-    jackknife = Jackknife(evidence, evidence.tokens(reading), tags, rare)
-    for k in range(len(levels) + len(pieces)):
+) -> Jackknife:
+    """The result holds the evidence of the whole corpus, and gives the trees' training rows."""
+    corpus = reading.corpus
+    labelled = slice(None) if corpus.labelled is None else corpus.labelled
+    evidence = _plan(reading, others, names, tags[labelled], roles, effort)
+    rare = (np.bincount(corpus.words.codes[labelled], minlength=len(corpus.words.values)) <= RARE)[corpus.words.codes]
+    rare &= True if corpus.labelled is None else corpus.labelled
+    jackknife = Jackknife(evidence, evidence.tokens(reading), tags, fold_tokens(corpus), corpus.labelled, rare)
+    for k in range(n_contexts := len(evidence.levels) + len(evidence.pieces)):
         entries, counts = np.unique(jackknife.entries(k, slice(0, len(tags))), return_counts=True)
         evidence.tables.append((entries, counts.astype(np.int32)))
+        progress(0.4 * k / n_contexts)
     for k, table in enumerate(evidence.count_tables):
         evidence.contexts.bind(k, table)
-
-    folds = fold_tokens(corpus)
+    evidence.proposers = _choose_proposers(jackknife)
     for stage, n_tokens in WEIGHING_TOKENS.items():
-        progress(0.2 + 0.15 * stage)
-        n_folds = min(len(folds), max(2, round(len(folds) * n_tokens / len(tags))))
-        some = [folds[(2 * k + 1) * len(folds) // (2 * n_folds)] for k in range(n_folds)]
-        rows = join_rows(jackknife.rows(some, stage, n_tokens // n_folds))
-        for frequency, found in enumerate(_fit_weights(rows, tags, weights[stage, 0, : rows.numbers.shape[1]])):
-            weights[stage, frequency, : len(found)] = found
-    parts = []
-    for part in jackknife.rows(folds, FOR_TREE, len(tags)):
-        parts.append(part)
-        if len(part.tokens):
-            progress(0.5 + 0.5 * int(part.tokens[-1]) / len(tags))
-    return evidence, join_rows(parts)
+        progress(0.5 + 0.2 * stage)
+        _weigh(jackknife, stage, n_tokens)
+    return jackknife
+
+
+def _plan(
+    reading: CorpusReading,
+    others: Sequence[t.Template],
+    names: Sequence[str],
+    labels: Codes,
+    roles: NDArray[np.int32],
+    effort: recipe.Effort,
+) -> TagEvidence:
+    """With nothing counted yet. The user's own columns all propose tags, for one may be rare and yet decisive."""
+    tag_counts, entities, n_extras = np.bincount(labels), marks_spans(names), len(reading.corpus.extras)
+    view_names, views = learn_views(names, tag_counts)
+    pieces = recipe.choose_contexts(view_names, n_extras, _features(reading, labels), entities, effort, others)
+    weights = np.zeros((2, 3, len(LEXICAL) + len(pieces)), np.float32)
+    weights[..., 0], weights[..., len(LEXICAL) :] = 1, FIRST_WEIGHT
+    levels, floors = recipe.choose_levels(entities), recipe.choose_floors(entities, effort)
+    templates = reading.expansion.templates
+    own = {((each._form, 0),) for each in templates if isinstance(each, t.Field | t.Feature | t.WordList)}
+    proposers = np.array([k for k, piece in enumerate(pieces, len(levels)) if piece.atoms in own], np.int32)
+    planned = view_names, views, levels, len(recipe.GUESSING), pieces
+    return TagEvidence(reading.expansion, roles, tag_counts, *planned, [], weights, floors, proposers)
+
+
+def _features(reading: CorpusReading, labels: Codes) -> list[str]:
+    """The forms of the features and later extra columns that vary. First come those that best predict the labels."""
+    labelled, shares = reading.corpus.labelled, np.bincount(labels) / len(labels)
+    scores = {}
+    for each in reading.expansion.templates:
+        if isinstance(each, t.Feature) or (isinstance(each, t.Field) and each.index > recipe.WIDE_FIELDS):
+            codes = reading.codes(each)[slice(None) if labelled is None else labelled]
+            if each.offset == 0 and codes.min() < codes.max():
+                pairs, counts = np.unique(codes * np.int64(len(shares)) + labels, return_counts=True)
+                levels, tags = np.divmod(pairs, len(shares))
+                # Each token is left out of its own counts, or a column of all-different values would come first.
+                scores[each._form] = round(counts @ np.log((counts - 1 + shares[tags]) / np.bincount(codes)[levels]), 3)
+    return sorted(scores, key=lambda form: -scores[form])
+
+
+def _choose_proposers(jackknife: Jackknife) -> Codes:
+    """Add, one by one, the contexts that are sure of the most right tags that are not candidates yet.
+
+    After a full stop any word may open a sentence, though it never did in training.
+    """
+    evidence, tokens, tags = jackknife.evidence, jackknife.tokens, jackknife.tags
+    word_pieces = enumerate(evidence.pieces[: evidence.n_word_contexts], len(evidence.levels))
+    alphas = {k: piece.alpha for k, piece in word_pieces if piece.view == "tag"}
+    parts, folds = [], jackknife.some_folds(WEIGHING_TOKENS[BY_WORDS])
+    for fold in folds:
+        with jackknife.without(fold, BY_WORDS):
+            misses = evidence.lexicon(tokens, evidence.floors[0]).misses(tags, fold.start, fold.stop)
+            missed = np.flatnonzero(misses if jackknife.labelled is None else misses & jackknife.labelled[fold])
+            missed = missed[:: 1 + len(missed) * len(folds) // MOST_MISSES]
+            parts.append(np.zeros((len(alphas), len(missed)), bool))
+            for row, (k, alpha) in zip(parts[-1], alphas.items(), strict=True):
+                entries = tokens.entries(k, tags, fold.start, fold.stop)[missed].tolist()
+                row[:] = [2 * count > total + alpha for count, total in map(evidence.count_tables[k].get, entries)]
+    recovers, chosen = np.hstack(parts), evidence.proposers.tolist()
+    least = max(RECOVERED_SHARE * recovers.shape[1], 2)
+    while (n_recovered := recovers.sum(axis=1)).max() >= least:
+        chosen.append(list(alphas)[n_recovered.argmax()])
+        recovers = recovers[:, ~recovers[n_recovered.argmax()]]
+    return np.array(chosen, np.int32)
+
+
+def _weigh(jackknife: Jackknife, stage: int, n_tokens: int) -> None:
+    parts: list[CandidateRows] = []
+    weights, folds = jackknife.evidence.weights[stage], jackknife.some_folds(n_tokens)
+    for fold in folds:
+        with jackknife.without(fold, stage):
+            parts += jackknife.rows(slice(fold.start, min(fold.stop, fold.start + n_tokens // len(folds))), stage)
+    rows = join_rows(parts)
+    for frequency, found in enumerate(_fit_weights(rows, jackknife.tags, weights[0, : rows.numbers.shape[1]])):
+        weights[frequency, : len(found)] = found
 
 
 def _fit_weights(rows: CandidateRows, tags: Codes, first: NDArray[np.float32]) -> list[NDArray[np.float64]]:
     """For unknown, rare and common words, the weights that make the true tags likeliest, by Newton's method."""
-    right = np.flatnonzero(rows.codes[:, 0] == tags[rows.tokens])
-    tokens = rows.tokens[right]
-    choices = np.stack([np.searchsorted(rows.tokens, tokens), np.searchsorted(rows.tokens, tokens, "right"), right], 1)
-    found = []
+    right = rows.are_right(tags)
+    choices, found = rows.choices(right), []
     for frequency in range(3):
         own = np.ascontiguousarray(choices[rows.codes[right, 1] == frequency], np.int64)
         step: NDArray[Any] = np.zeros(len(first))

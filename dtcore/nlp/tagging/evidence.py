@@ -12,12 +12,13 @@ from dtcore.data.frame import Frame
 from dtcore.data.frame import take as take_rows
 from dtcore.data.schema import NUMERIC, ColumnSchema
 from dtcore.kernels.tagging.candidates import CandidateScorer
-from dtcore.kernels.tagging.contexts import Contexts, CountTable, Lexicon, Tokens, build_tables
+from dtcore.kernels.tagging.contexts import Contexts, CountTable, Tokens, build_tables
+from dtcore.kernels.tagging.lexicon import AllowedTags, Lexicon
 from dtcore.models.saved import take
 from dtcore.nlp.columns import CorpusReading
 from dtcore.nlp.corpus import Codes, Offsets
 from dtcore.nlp.expansion import Expansion
-from dtcore.nlp.statistics import Keys
+from dtcore.nlp.statistics import Keys, scatter
 from dtcore.nlp.tagging.forms import Forms
 from dtcore.nlp.tagging.recipe import LEXICON, PRIOR, Context, is_view
 
@@ -25,7 +26,7 @@ LEXICAL = ("lexicon", "spelling", "prior")
 """The pieces of evidence before those of contexts."""
 BY_WORDS, BY_ALL, FOR_TREE = range(3)
 """The stages of scoring a candidate: by the pieces that read no tags, by all of them, and as a row for the tree."""
-_TOKENS_PER_CALL = 4096
+_TOKENS_PER_CALL = 1024
 
 
 class CandidateRows(NamedTuple):
@@ -35,9 +36,27 @@ class CandidateRows(NamedTuple):
     codes: Codes
     numbers: NDArray[np.float32]
 
+    def take(self, chosen: Any) -> "CandidateRows":
+        return CandidateRows(self.tokens[chosen], self.codes[chosen], self.numbers[chosen])
+
+    def are_right(self, tags: Codes) -> NDArray[np.bool_]:
+        return np.asarray(self.codes[:, 0] == tags[self.tokens])
+
+    def choices(self, right: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """For each of these rows: its token's first row, the end of its token's rows, and itself."""
+        tokens = self.tokens[right]
+        first, end = np.searchsorted(self.tokens, tokens), np.searchsorted(self.tokens, tokens, "right")
+        return np.stack([first, end, np.flatnonzero(right)], 1).astype(np.int64)
+
+    def log_probabilities(self) -> NDArray[np.float64]:
+        """By the evidence, for rows FOR_TREE, whose first number is the log odds."""
+        return np.asarray(-np.logaddexp(0, -self.numbers[:, 0].astype(np.float64)))
+
     def frame(self, reading: CorpusReading) -> Frame:
         """The templates' columns for each row's token, then the rows' own."""
-        asked = take_rows(reading.frame(), self.tokens)
+        asked = Frame(len(self.tokens))
+        for j in range(len(reading.expansion.templates)):  # One at a time, since the rows may be few of the tokens.
+            asked.columns.update(take_rows(reading.frame([j]), self.tokens).columns)
         own = enumerate([*np.ascontiguousarray(self.codes.T), *self.numbers.T], len(asked.columns))
         return Frame(asked.n_rows, asked.columns | dict(own))
 
@@ -62,6 +81,8 @@ class TagEvidence:
     weights: NDArray[np.float32]
     floors: tuple[float, float]
     """Those of the Lexicon and the CandidateScorer."""
+    proposers: Codes
+    """The contexts, numbered from the first level, that add their likely tags to a word's candidates."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TagEvidence.restore, (self.state(), self.expansion, self.roles)
@@ -110,18 +131,27 @@ class TagEvidence:
         forms = self.forms.read(reading)
         return Tokens(self.contexts, forms, words.codes, len(words.values), corpus.sentence, corpus.start)
 
-    def scorer(self, tokens: Tokens, *, keep_all: bool = False) -> CandidateScorer:
-        lexicon = Lexicon(tokens, self.n_guessing, len(self.levels), self.floors[0])
-        floor = 0 if keep_all else self.floors[1]
-        return CandidateScorer(lexicon, self.n_word_contexts, self.weights, self.roles, floor)
+    def lexicon(self, tokens: Tokens, floor: float, allowed: AllowedTags | None = None) -> Lexicon:
+        return Lexicon(tokens, self.n_guessing, len(self.levels), floor, self.proposers, allowed)
 
-    def rows(self, tokens: Tokens, tags: Codes, chosen: slice, stage: int) -> Iterator[CandidateRows]:
-        scorer = self.scorer(tokens, keep_all=stage == BY_WORDS)
-        for first in range(chosen.start, max(chosen.stop, chosen.start + 1), _TOKENS_PER_CALL):
+    def scorer(
+        self, tokens: Tokens, floors: tuple[float, float] | None = None, allowed: AllowedTags | None = None
+    ) -> CandidateScorer:
+        by_lexicon, by_words = floors or self.floors
+        lexicon = self.lexicon(tokens, by_lexicon, allowed)
+        return CandidateScorer(lexicon, self.n_word_contexts, self.weights, self.roles, by_words)
+
+    def rows(
+        self, tokens: Tokens, tags: Codes, chosen: slice, stage: int, *, shuffled: bool = False
+    ) -> Iterator[CandidateRows]:
+        """In one or more parts. If they are `shuffled`, the first few are a fair sample."""
+        scorer = self.scorer(tokens, (self.floors[0], 0) if stage == BY_WORDS else None)
+        firsts = np.arange(chosen.start, max(chosen.stop, chosen.start + 1), _TOKENS_PER_CALL)
+        for first in (firsts[np.argsort(scatter(firsts))] if shuffled else firsts).tolist():
             yield CandidateRows(*scorer.rows(tags, first, min(first + _TOKENS_PER_CALL, chosen.stop), stage))
 
     def state(self) -> dict[str, Any]:
-        plain = ("tag_counts", "view_names", "views", "n_guessing", "tables", "weights", "floors")
+        plain = ("tag_counts", "view_names", "views", "n_guessing", "tables", "weights", "floors", "proposers")
         contexts = {"levels": list(map(tuple, self.levels)), "pieces": list(map(tuple, self.pieces))}
         return {name: getattr(self, name) for name in plain} | contexts
 
@@ -140,6 +170,7 @@ class TagEvidence:
             take(state, "tables", list),
             take(state, "weights", np.ndarray),
             take(state, "floors", tuple),
+            take(state, "proposers", np.ndarray) if "proposers" in state else np.empty(0, np.int32),
         )
         n_tags, contexts = len(roles) - 1, found.levels + found.pieces
         if not (

@@ -8,12 +8,13 @@ import numpy as np
 from dtcore.data.frame import Frame
 from dtcore.nlp.columns import CorpusReading
 from dtcore.nlp.corpus import Codes, TokenColumn
-from dtcore.nlp.tagging.evidence import BY_ALL, FOR_TREE, LEXICAL, CandidateRows, join_rows
+from dtcore.nlp.tagging.evidence import BY_ALL, FOR_TREE, LEXICAL, join_rows
 from dtcore.nlp.tagging.fitted import BoundCorpus
 from dtcore.tree.describe import branch_labels
 from dtcore.tree.predict import decision_path
 from dtcore.tree.query import show_name
 from dtcore.tree.tree import Tree
+from dtcore.tree.tree_sum import TreeSum
 
 N_TAGS, N_PIECES, N_LEVELS, N_STEPS = 5, 6, 6, 40
 
@@ -52,11 +53,31 @@ def explain(bound: BoundCorpus, tags: Codes, position: int) -> str:
     pieces = [*LEXICAL, *(piece.name for piece in model.evidence.pieces)]
     lines.append(f"the weightiest evidence for {names[chosen]} over {names[rival]}, of {leads.sum():+.1f} in log odds:")
     lines += [f"  {leads[k]:+5.1f}  {pieces[k]}" for k in np.argsort(-np.abs(leads), kind="stable")[:N_PIECES]]
-    for tag in (chosen, rival):
-        row = CandidateRows._make(part[[candidates.index(tag)]] for part in rows)
-        frame = row.frame(reading)
+    frames = {tag: rows.take([candidates.index(tag)]).frame(reading) for tag in (chosen, rival)}
+    if isinstance(model.grown, TreeSum):
+        chances = np.exp(ratios.numbers.astype(np.float64) @ weights - (ratios.numbers @ weights).max())
+        if min(chances[own], chances[candidates.index(rival)]) < model.judged_floor:
+            return "\n".join([*lines, "with so large a lead, no tree was asked"])
+        return "\n".join([*lines, *_boosted_lead(model.grown, *frames.values())])
+    for tag, frame in frames.items():
         lines += [f"of the candidate {names[tag]}, {which} asked:", *_path(model.trees[0], frame, 1, "right")]
     return "\n".join(lines)
+
+
+def _boosted_lead(trees: TreeSum, own: Frame, rival: Frame) -> list[str]:
+    """What all the trees add to a candidate's lead, and the path in the one that moves it most."""
+    steps = [trees.arrays.mean[trees.leaves(frame)[0]] for frame in (own, rival)]
+    leads = steps[0] - steps[1]
+    most = int(np.abs(leads).argmax())
+    tree = trees.trees[most]
+    nodes = decision_path(tree, own)[1].tolist()
+    answers = [f"  {_answer(tree, *step)}  ({tree.arrays.rows[step[1]]:,} rows)" for step in pairwise(nodes)]
+    heading = f"{len(leads)} boosted trees add {leads.sum():+.1f}; tree {most + 1} adds most, {leads[most]:+.2f}"
+    return [f"{heading}, and asked:", *answers] if answers else [f"{heading}, and is a single leaf"]
+
+
+def _answer(tree: Tree, node: int, child: int) -> str:
+    return branch_labels(tree.arrays, tree.schema, node, N_LEVELS)[int(child - tree.first_child[node])]
 
 
 def _path(tree: Tree, frame: Frame, label: int, name: str) -> list[str]:
@@ -65,8 +86,7 @@ def _path(tree: Tree, frame: Frame, label: int, name: str) -> list[str]:
     chances = tree.blend(nodes).probability_of(np.full(len(nodes), label, np.int32))
     lines = []
     for (node, child), chance in zip(pairwise(nodes.tolist()), chances[1:].tolist(), strict=True):
-        answer = branch_labels(tree.arrays, tree.schema, node, N_LEVELS)[child - tree.first_child[node]]
-        lines.append(f"  {answer}  ({chance:.1%} {name}, {tree.arrays.rows[child]:,} rows)")
+        lines.append(f"  {_answer(tree, node, child)}  ({chance:.1%} {name}, {tree.arrays.rows[child]:,} rows)")
     if len(lines) > N_STEPS:
         lines[N_STEPS // 2 : -N_STEPS // 2] = [f"  ... {len(lines) - N_STEPS:,} more"]
     return lines or ["  nothing: it is a single leaf"]

@@ -1,6 +1,6 @@
 """All that a tagger has learned, and its decoding of a corpus."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import pairwise
@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.schema import Schema
-from dtcore.kernels.tagging.beam import decode
+from dtcore.data.warn import warn
+from dtcore.kernels.tagging.beam import decode, marginals
 from dtcore.kernels.tagging.contexts import Tokens
+from dtcore.kernels.tagging.lexicon import AllowedTags
 from dtcore.kernels.tagging.tag_model import TagModel, TagPredictor
 from dtcore.models.saved import take
 from dtcore.nlp import templates as t
@@ -19,14 +21,26 @@ from dtcore.nlp.columns import CorpusReading
 from dtcore.nlp.corpus import AFTER, BEFORE, Codes, Corpus, TokenColumn, encode_corpus
 from dtcore.nlp.expansion import Expansion
 from dtcore.nlp.statistics import FACTORS, Keys
+from dtcore.nlp.tagging.boosting import JUDGED_FLOOR
 from dtcore.nlp.tagging.evidence import TagEvidence
 from dtcore.nlp.tagging.recipe import FEW_TAGS, is_for_entities
 from dtcore.threads import run_all
+from dtcore.tree.arrays import TreeArrays
 from dtcore.tree.tree import Tree
+from dtcore.tree.tree_sum import TreeSum
+from dtcore.tree.validate import validate_sum
 
 EVIDENCE_ROWS = 2000
 """Trees grown on this many rows count as much as the evidence that they judge."""
 TOKENS_PER_JOB = 8192
+AUTO_BEAM = 4
+MARGINALS_BEAM = 8
+MARGINALS_FLOORS = 1e-5, 1e-5
+"""In place of the evidence's own, so that the tags which could not win still get their small shares."""
+SOFTENING = 0.85
+"""Marginals are raised to this power. New text is a little less like the corpus than its folds are like each other."""
+UNFORESEEN = 1e-4
+"""The share that marginals spread over all the tags, for what no count foresees, such as a slip in the labels."""
 _EDGES = BEFORE, AFTER
 
 
@@ -48,11 +62,20 @@ class BoundCorpus:
     cells: dict[int, Any]
     word_keys: list[Keys | None]
     """For each of the model's columns that read tags, the key of the parts that are not tags, if it has any."""
+    allowed: AllowedTags | None
 
-    def predictor(self) -> TagPredictor:
-        evidence = self.model.evidence
-        scorer = None if evidence is None or self.tokens is None else evidence.scorer(self.tokens)
-        return TagPredictor(self.model.tag_model, scorer, len(self.reading.rows), self.cells, self.word_keys)
+    def predictor(self, *, for_marginals: bool = False) -> TagPredictor:
+        model, evidence, allowed = self.model, self.model.evidence, self.allowed
+        floors, judged_floor = (MARGINALS_FLOORS, JUDGED_FLOOR) if for_marginals else (None, model.judged_floor)
+        scorer = None if evidence is None or self.tokens is None else evidence.scorer(self.tokens, floors, allowed)
+        n_tokens = len(self.reading.rows)
+        return TagPredictor(model.tag_model, scorer, n_tokens, self.cells, self.word_keys, judged_floor, allowed)
+
+    def marginals(self) -> NDArray[np.float64]:
+        """tokens x tags, for a corpus of one sentence."""
+        found = marginals(self.predictor(for_marginals=True), MARGINALS_BEAM) ** SOFTENING
+        found *= (1 - UNFORESEEN) / found.sum(axis=1, keepdims=True)
+        return found + UNFORESEEN / len(self.model.tags)
 
     def decode(self, width: int, n_best: int = 1, n_threads: int = 1) -> tuple[Codes, NDArray[np.float64]]:
         """The n_best x tokens tags, and their n_best x sentences log probabilities."""
@@ -83,10 +106,28 @@ class Fitted:
     roles: NDArray[np.int32]
     expansion: Expansion
     evidence: TagEvidence | None
-    trees: list[Tree]
+    grown: list[Tree] | TreeSum
+    """One tree or a forest; or boosted trees, which need the evidence."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fitted, tuple(getattr(self, field.name) for field in fields(self))
+
+    @cached_property
+    def caches(self) -> dict[str, Any]:
+        """For callers to keep what they derive from this model. A copy or a pickle starts without."""
+        return {}
+
+    @property
+    def trees(self) -> Sequence[Tree]:
+        return self.grown.trees if isinstance(self.grown, TreeSum) else self.grown
+
+    @property
+    def judged_floor(self) -> float:
+        return JUDGED_FLOOR if isinstance(self.grown, TreeSum) else 0.0
+
+    @cached_property
+    def feature_keys(self) -> frozenset[str]:
+        return frozenset(each.key for each in self.expansion.templates if isinstance(each, t.Feature))
 
     @cached_property
     def n_fields(self) -> int:
@@ -112,50 +153,67 @@ class Fitted:
         levels = np.zeros(len(self.roles), np.int32)
         if "tag" in expansion.levels:
             levels = expansion.codes("tag", [*self.tags, BEFORE])
-        trees = [(tree.router, _is_right(tree) if self.evidence else tree.distributions) for tree in self.trees]
-        scorer_share = EVIDENCE_ROWS / (EVIDENCE_ROWS + int(self.trees[0].arrays.rows[0]))
-        histories = [(j, *_history(template, expansion)) for j, template in self._histories.items()]
-        n_columns = len(self.trees[0].schema.columns)
-        return TagModel(trees, len(expansion.templates), n_columns, self.roles, levels, histories, scorer_share)
+        histories = [(j, *_history(template, expansion)) for j, template in self.histories.items()]
+        trees: list[Any]
+        if isinstance(grown := self.grown, TreeSum):
+            trees, roots, schema, scorer_share = (
+                [(grown.router, grown.arrays.mean)],
+                grown.roots[:-1],
+                grown.schema,
+                0.0,
+            )
+        else:
+            trees = [(tree.router, _is_right(tree) if self.evidence else tree.distributions) for tree in grown]
+            roots, schema = np.empty(0, np.int32), grown[0].schema
+            scorer_share = EVIDENCE_ROWS / (EVIDENCE_ROWS + int(grown[0].arrays.rows[0]))
+        widths = len(expansion.templates), len(schema.columns)
+        return TagModel(trees, *widths, self.roles, levels, histories, scorer_share, roots)
 
     @cached_property
-    def _asked(self) -> dict[int, t.Template]:
+    def asked(self) -> dict[int, t.Template]:
         """By column, the templates that some tree asks about."""
-        used = {j for tree in self.trees for j in tree.used_columns.tolist()}
+        grown: Sequence[Tree | TreeSum] = [self.grown] if isinstance(self.grown, TreeSum) else self.grown
+        used = {j for each in grown for j in each.used_columns.tolist()}
         return {j: template for j, template in enumerate(self.expansion.templates) if j in used}
 
     @cached_property
-    def _histories(self) -> dict[int, t.Template]:
-        """Those of `_asked` that read earlier tags."""
-        return {j: each for j, each in self._asked.items() if any(isinstance(part, t.Tag) for part in each._parts)}
+    def histories(self) -> dict[int, t.Template]:
+        """Those of `asked` that read earlier tags."""
+        return {j: each for j, each in self.asked.items() if any(isinstance(part, t.Tag) for part in each._parts)}
 
-    def bind(self, corpus: Corpus) -> BoundCorpus:
+    def bind(self, corpus: Corpus, allowed: AllowedTags | None = None) -> BoundCorpus:
         if len(corpus.extras) < self.n_extras and corpus.n_tokens:
             raise ValueError(
                 f"this tagger was trained on tokens of {1 + self.n_extras} items, (word, extra, ...), and these have "
                 f"{1 + len(corpus.extras)}; to tag words alone, train on read_tagged(path, extras=())"
             )
+        if corpus.features is None and self.feature_keys and corpus.n_tokens:
+            raise ValueError("this tagger was trained with features, so each token needs its dict: (word, {...})")
+        if unknown := [key for key in corpus.features or () if key not in self.feature_keys]:
+            warn(f"the tagger never met the feature {unknown[0]!r}{', and others' * (len(unknown) > 1)}, so ignores it")
         if absent := range(len(corpus.extras) + 1, self.n_fields + 1):
             codes = np.zeros(corpus.n_tokens, np.int32)
             filled = (TokenColumn(self._field_values(index) or [BEFORE], codes) for index in absent)
             corpus = replace(corpus, extras=(*corpus.extras, *filled))
-        reading, histories = CorpusReading(self.expansion, corpus), self._histories
+        reading, histories = CorpusReading(self.expansion, corpus), self.histories
         return BoundCorpus(
             self,
             reading,
             None if self.evidence is None else self.evidence.tokens(reading),
-            {j: reading.cells(template) for j, template in self._asked.items() if j not in histories},
+            {j: reading.cells(template) for j, template in self.asked.items() if j not in histories},
             [None if isinstance(each, t.Tag) else reading.keys(each, tags=False) for each in histories.values()],
+            allowed,
         )
 
     def state(self) -> dict[str, Any]:
         parts = {"expansion": self.expansion.state(), "evidence": self.evidence and self.evidence.state()}
-        return {"tags": self.tags, "roles": self.roles, "trees": self.trees, **parts}
+        grown = {"nodes": dict(vars(self.grown.arrays))} if isinstance(self.grown, TreeSum) else {"trees": self.grown}
+        return {"tags": self.tags, "roles": self.roles, **grown, **parts}
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> "Fitted":
         """The inverse of `state`, for untrusted input."""
-        tags, roles, trees = take(state, "tags", list), take(state, "roles", np.ndarray), take(state, "trees", list)
+        tags, roles = take(state, "tags", list), take(state, "roles", np.ndarray)
         if set(map(type, tags)) != {str} or roles.shape != (len(tags) + 1, 4):
             raise ValueError("its tags are damaged")
         if not 0 <= roles[:, 3].min() <= roles[:, 3].max() < len(tags):
@@ -164,14 +222,29 @@ class Fitted:
         evidence = (
             None if state["evidence"] is None else TagEvidence.restore(take(state, "evidence", dict), expansion, roles)
         )
-        schema, n_classes = tagger_schema(expansion, evidence, tags), 2 if evidence else len(tags)
-        if not trees or not all(isinstance(tree, Tree) and tree.n_classes == n_classes for tree in trees):
-            raise ValueError("its trees are damaged")
-        if any(each != schema for each in {id(tree.schema): tree.schema for tree in trees}.values()):
-            raise ValueError("its trees do not fit its templates")
-        fitted = cls(tags, roles, expansion, evidence, trees)
+        schema = tagger_schema(expansion, evidence, tags)
+        grown: list[Tree] | TreeSum
+        if evidence and "nodes" in state:
+            grown = _restore_boosted(take(state, "nodes", dict), schema)
+        else:
+            grown = _check_trees(take(state, "trees", list), schema, 2 if evidence else len(tags))
+        fitted = cls(tags, roles, expansion, evidence, grown)
         fitted.bind(encode_corpus([])).predictor()
         return fitted
+
+
+def _check_trees(trees: list[Any], schema: Schema, n_classes: int) -> list[Tree]:
+    if not trees or not all(isinstance(tree, Tree) and tree.n_classes == n_classes for tree in trees):
+        raise ValueError("its trees are damaged")
+    if any(each != schema for each in {id(tree.schema): tree.schema for tree in trees}.values()):
+        raise ValueError("its trees do not fit its templates")
+    return trees
+
+
+def _restore_boosted(nodes: dict[str, Any], schema: Schema) -> TreeSum:
+    arrays = TreeArrays(**nodes)
+    validate_sum(arrays, schema, 1)
+    return TreeSum(arrays, np.zeros(1), "identity", schema)
 
 
 def _is_right(tree: Tree) -> NDArray[np.float64]:

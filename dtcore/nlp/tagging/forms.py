@@ -45,15 +45,16 @@ class Forms:
         self._others = [_at_zero(sources[name]) for name in wanted if name not in (*spelled, *RUN_FORMS)]
         self._runs = any(name in RUN_FORMS for name in wanted)
         self.names = [*spelled, *(template._form for template in self._others), *(RUN_FORMS if self._runs else ())]
-        self._speller = expansion.speller(self._spellings)
+        self.are_spellings = len(self._spellings) == len(self.names)
+        self.speller = expansion.speller(self._spellings)
         self._asked = [(j, form) for j, form in enumerate(spelled) if form in asked]
 
     def read(self, reading: CorpusReading) -> NDArray[np.int32]:
         """tokens x `names`."""
-        by_type, codes = self._speller.read(reading.corpus.words.values), reading.corpus.words.codes
+        by_type, codes = self.speller.read(reading.corpus.words.values), reading.corpus.words.codes
         for j, form in self._asked:  # The trees' own columns need not spell the unknown words again.
             reading.spelled[form] = by_type[:, j]
-        if len(self._spellings) == len(self.names):
+        if self.are_spellings:
             return by_type.take(codes, axis=0)
         forms = np.empty((len(codes), len(self.names)), np.int32)
         forms[:, : len(self._spellings)] = by_type.take(codes, axis=0)

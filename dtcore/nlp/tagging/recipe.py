@@ -11,7 +11,11 @@ Atom: TypeAlias = tuple[str, int]
 PRIOR, LEXICON = "prior", "lexicon"
 MAX_ATOMS, BACK = 4, 3
 """As in kernels/tagging/contexts.pxd."""
-MAX_PIECES = 200
+MAX_PIECES = 250
+WIDE_FIELDS = 4
+"""The first extra columns are counted in many contexts. Later ones are counted as features are."""
+MOST_PAIRED = 30
+"""The most telling features are also counted with the word, and with the tag before."""
 
 
 class Context(NamedTuple):
@@ -168,9 +172,17 @@ _RUNS = [
 
 
 def choose_contexts(
-    views: Sequence[str], n_extras: int, entities: bool, effort: Effort, others: Sequence[t.Template]
+    views: Sequence[str],
+    n_extras: int,
+    features: Sequence[str],
+    entities: bool,
+    effort: Effort,
+    others: Sequence[t.Template],
 ) -> list[Context]:
-    """The pieces of evidence, those that read no tags first. Each of `others` that can be a context adds one."""
+    """The pieces of evidence, those that read no tags first. Each of `others` that can be a context adds one.
+
+    `features` holds forms, the most telling first.
+    """
 
     def build(rows: Sequence[tuple[object, ...]], view: str = "tag", field: str = "") -> list[Context]:
         texts = [[str(part).format(view=view, field=field) for part in (*row, PRIOR)] for row in rows]
@@ -180,12 +192,17 @@ def choose_contexts(
     found += build(_THOROUGH if effort == Effort.THOROUGH else []) + build(_RUNS if entities else [])
     for view in views[1:]:
         found += build(_VIEW, view)
-    for index in range(1, n_extras + 1):
+    for index in range(1, min(n_extras, WIDE_FIELDS) + 1):
         found += build(_FIELD, field=t.Field(index)._form)
     for template in others:
         parts = [part for part in template._parts if isinstance(part, t.AtOffset) and part._kind == "categorical"]
         if 0 < len(parts) <= MAX_ATOMS and all(part.offset >= -BACK for part in parts if isinstance(part, t.Tag)):
             found.append(Context(tuple((part._form, part.offset) for part in parts), 5.0))
+    alone = [Context(((form, 0),), 5.0) for form in features]
+    found += alone
+    for each in alone[:MOST_PAIRED]:
+        found.append(Context((*each.atoms, ("lower", 0)), 2.0, each.name))
+        found.append(Context((("tag", -1), *each.atoms), 5.0, each.name))
     distinct: dict[str, Context] = {}
     for context in found:
         distinct.setdefault(context.name, context)

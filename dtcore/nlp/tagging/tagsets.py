@@ -94,7 +94,9 @@ def neighbours(codes: Codes, start: Offsets, edge: int) -> tuple[Codes, Codes]:
     return before, after
 
 
-def learn_roles(tags: Sequence[str], codes: Codes, start: Offsets) -> NDArray[np.int32]:
+def learn_roles(
+    tags: Sequence[str], codes: Codes, start: Offsets, labelled: NDArray[np.bool_] | None
+) -> NDArray[np.int32]:
     """A SpanRole (transitions.pxd) for each tag and the sentence's edge, in the scheme that the corpus mostly keeps."""
     roles = np.tile(np.array([-1, -1, 0, 0], np.int32), (len(tags) + 1, 1))
     if not marks_spans(tags):
@@ -103,15 +105,17 @@ def learn_roles(tags: Sequence[str], codes: Codes, start: Offsets) -> NDArray[np
     begins, inside, ends = prefix == "B", prefix == "I", prefix == "E"
     if not begins.any():
         return roles
-    before = neighbours(codes, start, len(tags))[0]
-    opening = codes[kind[before] != kind[codes]]
+    known = np.ones(len(codes), np.int32) if labelled is None else labelled.astype(np.int32)
+    opens_known, closes_known = ((known & beside) > 0 for beside in neighbours(known, start, 1))
+    before, last = neighbours(codes, start, len(tags))[0], spans(tags, codes, start)[1]
+    opening = codes[(kind[before] != kind[codes]) & opens_known]
     # In IOB1, I opens a span, and B only parts two of one type.
     continues = begins if inside[opening].sum() > begins[opening].sum() else inside | ends
     roles[:, 0] = np.where(continues, kind, -1)
     roles[:, 1] = np.where(begins | inside, kind, -1)
     closers = {int(kind[tag]): int(tag) for tag in np.flatnonzero(ends)}
     # By how most spans end, so that a stray E or S does not forbid the ending of all the others.
-    endings = Counter(prefix[codes[spans(tags, codes, start)[1]]].tolist())
+    endings = Counter(prefix[codes[last[closes_known[last]]]].tolist())
     unfinished = (inside | (begins & (endings["S"] >= endings["B"]))) & (endings["E"] > endings["I"])
     free = np.flatnonzero(~continues[:-1] & ~unfinished[:-1])
     roles[:, 2], roles[:, 3] = unfinished, tags.index("O") if "O" in tags else free[0] if len(free) else 0

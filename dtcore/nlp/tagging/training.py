@@ -2,36 +2,43 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dtcore.data.frame import take
+from dtcore.data.frame import Frame, take
+from dtcore.data.schema import Schema
 from dtcore.growth.encoded_table import prepare
 from dtcore.growth.grow import grow
 from dtcore.growth.options import Growth
 from dtcore.learners.forest import Bagging, grow_forest
 from dtcore.nlp import templates as t
 from dtcore.nlp.columns import CorpusReading, learn_expansion
-from dtcore.nlp.corpus import Codes, Corpus
+from dtcore.nlp.corpus import Codes, Corpus, TokenColumn
 from dtcore.nlp.expansion import Expansion
+from dtcore.nlp.tagging.allowed import only_labels
+from dtcore.nlp.tagging.asked import lexicon_templates, only_counted
+from dtcore.nlp.tagging.boosting import boost_candidates, contested
 from dtcore.nlp.tagging.counting import learn_evidence
 from dtcore.nlp.tagging.evidence import FOR_TREE, CandidateRows, TagEvidence, join_rows
-from dtcore.nlp.tagging.fitted import Fitted, tagger_schema
+from dtcore.nlp.tagging.fitted import AUTO_BEAM, Fitted, tagger_schema
 from dtcore.nlp.tagging.recipe import FEW_TAGS, Effort
 from dtcore.nlp.tagging.tagsets import learn_roles, marks_spans
 from dtcore.progress import Progress, part_of
 from dtcore.tree.heldout import HeldOut
 from dtcore.tree.query import Query
 from dtcore.tree.smooth import smooth
+from dtcore.tree.tree import Tree
 
 HELDOUT_FRACTION = 0.1
 MIN_TOKENS_TO_SPLIT = 2000
 """A smaller corpus cannot spare any sentences."""
 MIN_TOKENS_FOR_QUICK = 50_000
-MAX_FIELDS = 4
-"""The extra columns that Lexicon reads."""
+TREE_CELLS, ENSEMBLE_CELLS = 16_000_000, 48_000_000
+"""The most numbers, at 4 bytes each, in the candidates' rows. A larger corpus is still counted whole."""
 LEAF, FOREST_LEAF = 100, 5
 """The fewest candidates in a leaf."""
 BAGGING = Bagging(bootstrap=False, max_samples=0.63)
@@ -39,80 +46,160 @@ PARENT_ROWS = 0.5
 """Without held-out rows to say, a node's parent counts for this many of its own rows."""
 
 
-def lexicon_templates(corpus: Corpus) -> list[t.Template]:
-    """What a tree asks about directly when it judges candidates."""
-    fields = [t.Field(k + 1, offset) for k in range(min(len(corpus.extras), MAX_FIELDS)) for offset in range(-2, 3)]
-    return [t.Tag(-1), t.Tag(-2), t.Shape(0), *fields]
+@dataclass(frozen=True)
+class Plan:
+    """A Tagger's options, checked."""
+
+    templates: Sequence[t.Template]
+    queries: Sequence[Query] | None
+    n_trees: int
+    boosted: bool
+    seed: int
+    n_threads: int
+
+    @property
+    def by_candidates(self) -> bool:
+        return t.Lexicon() in self.templates
+
+    @property
+    def is_ensemble(self) -> bool:
+        return self.boosted or self.n_trees > 1
 
 
-def train(
-    corpus: Corpus,
-    heldout: Corpus | None,
-    templates: Sequence[t.Template],
-    queries: Sequence[Query] | None,
-    n_trees: int,
-    seed: int,
-    n_threads: int,
-    progress: Progress,
-) -> Fitted:
+def train(corpus: Corpus, heldout: Corpus | None, plan: Plan, progress: Progress) -> Fitted:
+    """Unlabelled tokens teach nothing, but their neighbours read their tags. A first tagger fills those in."""
+    if heldout is not None and heldout.labelled is not None:
+        heldout = _with_commonest_tags(heldout)
+    if corpus.labelled is not None:
+        filling, progress = _halves(progress)
+        first = _train(_with_commonest_tags(corpus), None, replace(plan, n_trees=1, boosted=False), filling)
+        labels = _tag_codes(corpus, first.tags)
+        bound = first.bind(corpus, only_labels(labels, corpus.labelled, len(first.tags)))
+        found = bound.decode(AUTO_BEAM, 1, plan.n_threads)[0][0]
+        corpus = replace(corpus, tags=TokenColumn(first.tags, np.where(corpus.labelled, labels, found)))
+    return _train(corpus, heldout, plan, progress)
+
+
+def _train(corpus: Corpus, heldout: Corpus | None, plan: Plan, progress: Progress) -> Fitted:
     assert corpus.tags is not None
-    tags, forest = sorted(corpus.tags.values), n_trees > 1
-    others = [template for template in templates if not isinstance(template, t.Lexicon)]
-    by_candidates = len(others) < len(templates)
-    quick = corpus.n_tokens >= MIN_TOKENS_FOR_QUICK and not (others or corpus.extras or marks_spans(tags))
-    effort = Effort.THOROUGH if forest or len(tags) > FEW_TAGS else Effort.QUICK if quick else Effort.NORMAL
-    if by_candidates and effort == Effort.THOROUGH and not marks_spans(tags):
+    tags = sorted(corpus.tags.values)
+    others = [template for template in plan.templates if not isinstance(template, t.Lexicon)]
+    effort = _effort(corpus, tags, others, plan)
+    if plan.by_candidates and effort == Effort.THOROUGH and not marks_spans(tags):
         others += [t.Ambiguity(0), t.Ambiguity(1), t.Ambiguity(0) & t.Tag(-1)]
-    reading = learn_expansion([*lexicon_templates(corpus), *others] if by_candidates else others, corpus)
+    reading = learn_expansion([*lexicon_templates(corpus), *others] if plan.by_candidates else others, corpus)
     expansion, true = reading.expansion, _tag_codes(corpus, tags)
-    roles = learn_roles(tags, true, corpus.start)
+    roles = learn_roles(tags, true, corpus.start, corpus.labelled)
 
     evidence: TagEvidence | None = None
-    if by_candidates:
-        counting, progress = (part_of(progress, half, 2) or progress for half in range(2))
-        evidence, rows = learn_evidence(reading, others, tags, true, roles, effort, counting)
+    if plan.by_candidates:
+        counting, progress = _halves(progress)
+        weighing, listing = _halves(counting)
+        jackknife = learn_evidence(reading, others, tags, true, roles, effort, weighing)
+        select = partial(contested, tags=true) if plan.boosted else None
+        rows = jackknife.tree_rows(ENSEMBLE_CELLS if plan.is_ensemble else TREE_CELLS, select, listing)
+        evidence = jackknife.evidence
+        del jackknife
         if not len(rows.tokens):  # No token was in doubt. A tree needs a row all the same.
             rows = CandidateRows._make(np.zeros((1, *part.shape[1:]), part.dtype) for part in rows)
-        frame, y, tokens = rows.frame(reading), rows.codes[:, 0] == true[rows.tokens], rows.tokens
-        growth = Growth(seed=seed, min_samples_leaf=FOREST_LEAF if forest else LEAF)
+        frame, y, tokens = rows.frame(reading), rows.are_right(true), rows.tokens
+        frame.columns.update(dict.fromkeys(only_counted(expansion), np.zeros(frame.n_rows, np.int32)))
     else:
-        frame, y, tokens = reading.frame(), true, np.arange(corpus.n_tokens)
-        growth = Growth(seed=seed, categorical_split="equals")  # Subsets of thousands of words would memorise them.
+        frame, y, tokens = _word_rows(reading, true)
+    schema = tagger_schema(expansion, evidence, tags)
+    if plan.boosted:
+        y[0] |= not y.any()
+        boosted = boost_candidates(rows, y, frame, schema, plan.n_trees, plan.seed, plan.n_threads, progress)
+        return Fitted(tags, roles, expansion, evidence, boosted)
 
     held, weights = None, None
-    needs_smoothing = not (forest and by_candidates)
+    needs_smoothing = not (plan.is_ensemble and plan.by_candidates)
     if needs_smoothing and heldout is not None:
         held = _heldout_rows(expansion, evidence, tags, heldout)
     elif needs_smoothing and corpus.n_tokens >= MIN_TOKENS_TO_SPLIT:
         # The rows are jackknifed, so the sentences split off can still be counted in the lexicon.
-        chosen = corpus.choose(HELDOUT_FRACTION, seed)[corpus.sentence[tokens]]
+        chosen = corpus.choose(HELDOUT_FRACTION, plan.seed)[corpus.sentence[tokens]]
         if not chosen.all():
             held, weights = HeldOut(take(frame, chosen), y[chosen]), (~chosen).astype(np.float64)
-
-    training = prepare(frame, tagger_schema(expansion, evidence, tags), queries=queries, n_threads=n_threads)
-    shared: dict[str, Any] = {"n_classes": 2 if evidence else len(tags), "n_threads": n_threads, "progress": progress}
-    if forest:
-        width = len(training.schema.columns if training.pool is None else training.pool.runs)
-        growth = replace(growth, max_features=math.isqrt(width) + 1)
-        trees = grow_forest(training, y, weights, growth, BAGGING, range(n_trees), **shared)
-    else:
-        trees = [grow(training, y, weights, growth, **shared)]
+    trees = _grow(frame, schema, y, weights, 2 if evidence else len(tags), plan, progress)
     if held is not None and (held.targets >= 0).any():
-        trees = [smooth(tree, held, n_threads) for tree in trees]
+        trees = [smooth(tree, held, plan.n_threads) for tree in trees]
     else:
         trees = [replace(tree, trust=tree.arrays.weight / (tree.arrays.weight + PARENT_ROWS)) for tree in trees]
     return Fitted(tags, roles, expansion, evidence, trees)
 
 
+def _effort(corpus: Corpus, tags: Sequence[str], others: Sequence[t.Template], plan: Plan) -> Effort:
+    if plan.is_ensemble or len(tags) > FEW_TAGS:
+        return Effort.THOROUGH
+    is_plain = not (others or corpus.extras or corpus.features or marks_spans(tags))
+    return Effort.QUICK if is_plain and corpus.n_tokens >= MIN_TOKENS_FOR_QUICK else Effort.NORMAL
+
+
+def _grow(
+    frame: Frame,
+    schema: Schema,
+    y: NDArray[Any],
+    weights: NDArray[np.float64] | None,
+    n_classes: int,
+    plan: Plan,
+    progress: Progress,
+) -> list[Tree]:
+    """One tree, or a forest."""
+    if plan.by_candidates:
+        growth = Growth(seed=plan.seed, min_samples_leaf=FOREST_LEAF if plan.is_ensemble else LEAF)
+    else:
+        growth = Growth(
+            seed=plan.seed, categorical_split="equals"
+        )  # Subsets of thousands of words would memorise them.
+    training = prepare(frame, schema, queries=plan.queries, n_threads=plan.n_threads)
+    shared: dict[str, Any] = {"n_classes": n_classes, "n_threads": plan.n_threads, "progress": progress}
+    if not plan.is_ensemble:
+        return [grow(training, y, weights, growth, **shared)]
+    width = len(training.schema.columns if training.pool is None else training.pool.runs)
+    growth = replace(growth, max_features=math.isqrt(width) + 1)
+    return grow_forest(training, y, weights, growth, BAGGING, range(plan.n_trees), **shared)
+
+
+def _word_rows(reading: CorpusReading, true: Codes) -> tuple[Frame, NDArray[Any], NDArray[np.intp]]:
+    """For trees whose classes are the tags: the cells, tags and positions of the labelled tokens."""
+    labelled = reading.corpus.labelled
+    if labelled is None:
+        return reading.frame(), true, np.arange(len(true))
+    return take(reading.frame(), labelled), true[labelled], np.flatnonzero(labelled)
+
+
 def _heldout_rows(expansion: Expansion, evidence: TagEvidence | None, tags: Sequence[str], corpus: Corpus) -> HeldOut:
     reading, true = CorpusReading(expansion, corpus), _tag_codes(corpus, tags)
     if evidence is None:
-        return HeldOut(reading.frame(), true)
+        return HeldOut(*_word_rows(reading, true)[:2])
     history = np.where(true < 0, np.int32(len(tags)), true)
-    rows = join_rows(evidence.rows(evidence.tokens(reading), history, slice(0, len(true)), FOR_TREE))
-    return HeldOut(rows.frame(reading), rows.codes[:, 0] == true[rows.tokens])
+    parts, n_cells = [], 0
+    for part in evidence.rows(evidence.tokens(reading), history, slice(0, len(true)), FOR_TREE, shuffled=True):
+        parts.append(part if corpus.labelled is None else part.take(corpus.labelled[part.tokens]))
+        if (n_cells := n_cells + parts[-1].numbers.size) >= TREE_CELLS // 2:
+            break
+    rows = join_rows(parts)
+    return HeldOut(rows.frame(reading), rows.are_right(true))
+
+
+def _with_commonest_tags(corpus: Corpus) -> Corpus:
+    """Each unlabelled token gets its word's commonest label, or else the corpus's."""
+    assert corpus.tags is not None and corpus.labelled is not None
+    words, labels, n_tags = corpus.words.codes, corpus.tags.codes[corpus.labelled], len(corpus.tags.values)
+    pairs, counts = np.unique(words[corpus.labelled] * np.int64(n_tags) + labels, return_counts=True)
+    word, tag = np.divmod(pairs[np.argsort(-counts, kind="stable")], n_tags)
+    met, first = np.unique(word, return_index=True)
+    by_word = np.full(len(corpus.words.values), np.bincount(labels).argmax(), np.int32)
+    by_word[met] = tag[first]
+    codes = np.where(corpus.labelled, corpus.tags.codes, by_word[words])
+    return replace(corpus, tags=TokenColumn(corpus.tags.values, codes))
 
 
 def _tag_codes(corpus: Corpus, tags: Sequence[str]) -> Codes:
     assert corpus.tags is not None
     return corpus.tags.recode({tag: code for code, tag in enumerate(tags)}, -1)
+
+
+def _halves(progress: Progress) -> list[Progress]:
+    return [part_of(progress, half, 2) or progress for half in range(2)]
