@@ -18,7 +18,7 @@ cdef struct KeySlot:
 cdef struct HashedCounts:
     KeySlot* slots
     OutcomeCount* listed  # A key's outcomes rise. One that met many lists them all, so that none need be searched for.
-    int32_t shift  # key >> shift is the first slot to try.
+    uint32_t n_homes  # The slots at which a search may start.
     int32_t outcome_bits
     int32_t n_outcomes
 
@@ -36,8 +36,13 @@ cdef inline uint64_t outcome_mask(const HashedCounts* counts) noexcept nogil:
     return (<uint64_t>1 << counts.outcome_bits) - 1
 
 
+cdef inline Py_ssize_t home_of(const HashedCounts* counts, uint64_t key) noexcept nogil:
+    """The first slot to try. It never falls as the key rises."""
+    return <Py_ssize_t>((key >> 32) * counts.n_homes >> 32)
+
+
 cdef inline void prefetch_slot(const HashedCounts* counts, uint64_t key) noexcept nogil:
-    prefetch(counts.slots + (key >> counts.shift))
+    prefetch(counts.slots + home_of(counts, key))
 
 
 cdef inline void prefetch_list(const HashedCounts* counts, const KeySlot* slot) noexcept nogil:
@@ -46,7 +51,7 @@ cdef inline void prefetch_list(const HashedCounts* counts, const KeySlot* slot) 
 
 cdef inline KeySlot* find_slot(const HashedCounts* counts, uint64_t key) noexcept nogil:
     """The key's slot, or an empty one."""
-    cdef KeySlot* slot = counts.slots + (key >> counts.shift)
+    cdef KeySlot* slot = counts.slots + home_of(counts, key)
     while slot.n_listed and slot.check != <uint32_t>(key >> counts.outcome_bits):
         slot += 1
     return slot

@@ -12,6 +12,7 @@ import numpy as np
 
 cdef enum:
     PREFETCH_DISTANCE = 12  # In entries.
+    SPARE_SLOTS = 32768  # Searches are short in an emptier table, and memory matters only in a large one.
 
 
 def build_tables(list counted not None, int32_t n_outcomes):
@@ -48,7 +49,7 @@ cdef class CountTable:
         if n_outcomes < 1:
             raise ValueError("a table of counts needs outcomes")
         bits = int(n_outcomes).bit_length()
-        self.counts = HashedCounts(&NO_SLOTS[0], <OutcomeCount*>&NO_SLOTS[0], 63, bits, n_outcomes)
+        self.counts = HashedCounts(&NO_SLOTS[0], <OutcomeCount*>&NO_SLOTS[0], 1, bits, n_outcomes)
 
     cdef Py_ssize_t measure(self, const uint64_t[::1] entries, const int32_t[::1] counts) except -1:
         """Check the entries, choose the table's size, and return it in slots. One has room for two listed counts."""
@@ -68,13 +69,12 @@ cdef class CountTable:
                 first = i + 1
         if max(total, <int64_t>n_listed) >= 2147483647:
             raise ValueError("a table of counts is too large")
-        while (<Py_ssize_t>1 << (64 - self.counts.shift)) < 2 * n_keys:
-            self.counts.shift -= 1
+        self.counts.n_homes = 1 + n_keys + n_keys // 2 + min(2 * n_keys, <Py_ssize_t>SPARE_SLOTS)
         # Keys arrive in the order of their slots, so those pushed past the end need room there, not a wrap-around.
         for i in range(n):
             if i == 0 or entries[i] >> bits != entries[i - 1] >> bits:
-                place = max(place + 1, <Py_ssize_t>(entries[i] >> self.counts.shift))
-        self.n_slots = max(<Py_ssize_t>1 << (64 - self.counts.shift), place + 1) + 1
+                place = max(place + 1, home_of(&self.counts, entries[i]))
+        self.n_slots = max(<Py_ssize_t>self.counts.n_homes, place + 1) + 1
         return self.n_slots + (n_listed + 1) // 2
 
     cdef KeySlot* fill(self, const uint64_t[::1] entries, const int32_t[::1] counts, KeySlot* memory) noexcept:
@@ -89,7 +89,7 @@ cdef class CountTable:
             first = i
             while i < n and entries[i] >> bits == entries[first] >> bits:
                 i += 1
-            place = max(place + 1, <Py_ssize_t>(entries[first] >> self.counts.shift))
+            place = max(place + 1, home_of(&self.counts, entries[first]))
             slot = &self.counts.slots[place]
             slot[0] = KeySlot(<uint32_t>(entries[first] >> bits), 1, entries[first] & mask, counts[first])
             if i - first > 1:

@@ -22,9 +22,11 @@ from dtcore.tree.validate import owners
 JUDGED_FLOOR = 0.01
 """Boosted trees judge the candidates that the evidence finds at least this many times as likely as the best."""
 DEFAULT_ROUNDS = 200
-TOTAL_RATE, MOST_RATE = 12.0, 0.3
+TOTAL_RATE, MOST_RATE = 10.0, 0.3
 """The learning rate is the total shared among the rounds, so that more of them refine a model and do not overfit it."""
-MOST_LEAVES, ROWS_PER_LEAF = 63, 1500
+MOST_LEAVES, ROWS_PER_LEAF = 63, 1000
+MOST_DEPTH = 8
+"""Deeper trees are no better, and tagging takes time for each step."""
 
 
 def contested(rows: CandidateRows, tags: Codes) -> CandidateRows:
@@ -75,11 +77,11 @@ def boost_candidates(
     options = Boosting(
         learning_rate=Schedule.constant(min(TOTAL_RATE / n_rounds, MOST_RATE)),
         max_leaf_nodes=Schedule.constant(min(4 + frame.n_rows // ROWS_PER_LEAF, MOST_LEAVES)),
-        max_depth=2**31 - 1,
-        min_samples_leaf=20,
-        l2_regularization=30.0,
-        subsample=0.8,
-        column_share=Schedule.constant(0.2),
+        max_depth=MOST_DEPTH,
+        min_samples_leaf=5,
+        l2_regularization=5.0,
+        subsample=0.5,
+        column_share=Schedule.constant(0.1),
         most_cuts=(256,),
         max_bins=256,
         seed=seed,

@@ -15,7 +15,16 @@ from dtcore.nlp.columns import CorpusReading
 from dtcore.nlp.corpus import Codes
 from dtcore.nlp.statistics import Keys, fold_tokens
 from dtcore.nlp.tagging import recipe
-from dtcore.nlp.tagging.evidence import BY_ALL, BY_WORDS, FOR_TREE, LEXICAL, CandidateRows, TagEvidence, join_rows
+from dtcore.nlp.tagging.evidence import (
+    BY_ALL,
+    BY_WORDS,
+    FOR_TREE,
+    LEXICAL,
+    CandidateRows,
+    TagEvidence,
+    join_rows,
+    sample_rows,
+)
 from dtcore.nlp.tagging.tagsets import learn_views, marks_spans
 from dtcore.progress import Progress
 
@@ -65,24 +74,26 @@ class Jackknife:
     def rows(self, chosen: slice, stage: int, *, shuffled: bool = False) -> Iterator[CandidateRows]:
         """Those of labelled tokens."""
         for part in self.evidence.rows(self.tokens, self.tags, chosen, stage, shuffled=shuffled):
-            yield part if self.labelled is None else part.take(self.labelled[part.tokens])
+            yield part.of_labelled(self.labelled)
 
     def tree_rows(
         self, most_cells: int, select: Callable[[CandidateRows], CandidateRows] | None, progress: Progress
     ) -> CandidateRows:
         """What `select` keeps of the rows; or of a sample of each fold, with about `most_cells` numbers in all."""
-        parts: list[CandidateRows] = []
+        rows = None
         for n_done, fold in enumerate(self.folds, 1):
-            n_cells = 0
             with self.without(fold, FOR_TREE):
-                for part in self.rows(fold, FOR_TREE, shuffled=True):
-                    parts.append(part if select is None else select(part))
-                    n_cells += parts[-1].numbers.size
-                    if n_cells * len(self.folds) >= most_cells:
-                        break
+                parts = self.rows(fold, FOR_TREE, shuffled=True)
+                found = sample_rows(parts if select is None else map(select, parts), most_cells // len(self.folds))
+            if rows is None:
+                rows = found
+            else:
+                for whole, part in zip(rows, found, strict=True):  # In place, since a copy would double the peak.
+                    whole.resize((len(whole) + len(part), *part.shape[1:]), refcheck=False)
+                    whole[len(whole) - len(part) :] = part
             progress(n_done / len(self.folds))
-        parts.sort(key=lambda part: part.tokens[:1].tolist())
-        return join_rows(parts)
+        assert rows is not None
+        return rows
 
 
 def learn_evidence(

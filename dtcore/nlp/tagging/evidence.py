@@ -39,6 +39,9 @@ class CandidateRows(NamedTuple):
     def take(self, chosen: Any) -> "CandidateRows":
         return CandidateRows(self.tokens[chosen], self.codes[chosen], self.numbers[chosen])
 
+    def of_labelled(self, labelled: NDArray[np.bool_] | None) -> "CandidateRows":
+        return self if labelled is None else self.take(labelled[self.tokens])
+
     def are_right(self, tags: Codes) -> NDArray[np.bool_]:
         return np.asarray(self.codes[:, 0] == tags[self.tokens])
 
@@ -63,6 +66,16 @@ class CandidateRows(NamedTuple):
 
 def join_rows(parts: Iterable[CandidateRows]) -> CandidateRows:
     return CandidateRows(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def sample_rows(shuffled: Iterable[CandidateRows], most_cells: int) -> CandidateRows:
+    """The first parts, until they have so many numbers, in the order of their tokens."""
+    parts, n_cells = [], 0
+    for part in shuffled:
+        parts.append(part)
+        if (n_cells := n_cells + part.numbers.size) >= most_cells:
+            break
+    return join_rows(sorted(parts, key=lambda part: part.tokens[:1].tolist()))
 
 
 @dataclass(eq=False)

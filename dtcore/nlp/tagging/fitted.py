@@ -39,7 +39,7 @@ MARGINALS_FLOORS = 1e-5, 1e-5
 """In place of the evidence's own, so that the tags which could not win still get their small shares."""
 SOFTENING = 0.85
 """Marginals are raised to this power. New text is a little less like the corpus than its folds are like each other."""
-UNFORESEEN = 1e-4
+UNFORESEEN = 5e-4
 """The share that marginals spread over all the tags, for what no count foresees, such as a slip in the labels."""
 _EDGES = BEFORE, AFTER
 

@@ -169,6 +169,24 @@ _RUNS = [
     ("capital lower@1 lower@2", 5, "lower@1"),
     ("tag@-1 shape@-1 shape shape@1", 5, "tag@-1"),
 ]
+_THOROUGH_RUNS = [
+    ("name.place name.after", 10, "name.place run.place"),
+    ("name.place name.before name.after", 3, "name.place name.before"),
+    *((f"capital {affix}", 5) for affix in ("suffix3", "suffix4", "prefix4", "prefix5", "prefix4@1")),
+    ("capital suffix3@1 capital@1", 5),
+    ("capital lower@-3", 20),
+    ("capital lower@3", 20),
+    ("shape@-2 shape@-1 shape", 10, "shape"),
+    ("shape shape@1 shape@2", 10, "shape"),
+    ("word@-1 word", 2, LEXICON),
+    ("word word@1", 2, LEXICON),
+]
+_VIEW_OF_RUNS = [  # A name's type is the same at each of its words, so these are not divided by the token's place.
+    *((form, 1) for form in ("run", "name")),
+    *((form, 2) for form in ("word", "lower")),
+    *((form, 3) for form in ("run.first", "run.last", "name.first", "name.last")),
+    *((form, 10) for form in ("name.before", "name.after", "lower@-2", "lower@2")),
+]
 
 
 def choose_contexts(
@@ -190,8 +208,10 @@ def choose_contexts(
 
     found = build(_SPELLING if effort else []) + build(_WORDS + _TAGS)
     found += build(_THOROUGH if effort == Effort.THOROUGH else []) + build(_RUNS if entities else [])
+    thorough_runs = entities and effort == Effort.THOROUGH
+    found += build(_THOROUGH_RUNS if thorough_runs else [])
     for view in views[1:]:
-        found += build(_VIEW, view)
+        found += build(_VIEW, view) + build(_VIEW_OF_RUNS if thorough_runs else [], view)
     for index in range(1, min(n_extras, WIDE_FIELDS) + 1):
         found += build(_FIELD, field=t.Field(index)._form)
     for template in others:

@@ -23,7 +23,7 @@ from dtcore.nlp.tagging.allowed import only_labels
 from dtcore.nlp.tagging.asked import lexicon_templates, only_counted
 from dtcore.nlp.tagging.boosting import boost_candidates, contested
 from dtcore.nlp.tagging.counting import learn_evidence
-from dtcore.nlp.tagging.evidence import FOR_TREE, CandidateRows, TagEvidence, join_rows
+from dtcore.nlp.tagging.evidence import FOR_TREE, CandidateRows, TagEvidence, sample_rows
 from dtcore.nlp.tagging.fitted import AUTO_BEAM, Fitted, tagger_schema
 from dtcore.nlp.tagging.recipe import FEW_TAGS, Effort
 from dtcore.nlp.tagging.tagsets import learn_roles, marks_spans
@@ -174,12 +174,8 @@ def _heldout_rows(expansion: Expansion, evidence: TagEvidence | None, tags: Sequ
     if evidence is None:
         return HeldOut(*_word_rows(reading, true)[:2])
     history = np.where(true < 0, np.int32(len(tags)), true)
-    parts, n_cells = [], 0
-    for part in evidence.rows(evidence.tokens(reading), history, slice(0, len(true)), FOR_TREE, shuffled=True):
-        parts.append(part if corpus.labelled is None else part.take(corpus.labelled[part.tokens]))
-        if (n_cells := n_cells + parts[-1].numbers.size) >= TREE_CELLS // 2:
-            break
-    rows = join_rows(parts)
+    parts = evidence.rows(evidence.tokens(reading), history, slice(0, len(true)), FOR_TREE, shuffled=True)
+    rows = sample_rows((part.of_labelled(corpus.labelled) for part in parts), TREE_CELLS // 2)
     return HeldOut(rows.frame(reading), rows.are_right(true))
 
 
