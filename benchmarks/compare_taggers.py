@@ -1,17 +1,23 @@
 """Time the default Tagger beside CRFsuite, from lists of words, on one thread. With --accuracy, score it instead."""
 
 import argparse
+import copy
 import os
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from dtcore.nlp import SenseClassifier, Tagger, read_tagged
+from dtcore.nlp.tagging.fitted import Fitted
 
 from .corpora import CORPORA, SENSE_WORDS, generated_sentences, sense_examples, shared_file
+
+MODELS: dict[str, dict[str, Any]] = {"tree": {}, "forest": {"n_trees": 30}, "boosted": {"ensemble": "boosted"}}
 
 
 def crf_features(words: list[str]) -> list[list[str]]:
@@ -69,6 +75,11 @@ def seconds(work: Callable[[Any], object], given: Any) -> float:
     return time.process_time() - start
 
 
+def in_turns(calls: dict[str, Callable[[Any], object]], given: Any, n_turns: int) -> dict[str, float]:
+    turns = [{name: seconds(call, given) for name, call in calls.items()} for _ in range(n_turns)]
+    return {name: statistics.median(turn[name] for turn in turns) for name in calls}
+
+
 def compare_speed() -> None:
     if os.environ.get("DTCORE_SHARED"):
         train, test = (list(read_tagged(shared_file(CORPORA["english"][part]))) for part in ("train", "test"))
@@ -77,48 +88,87 @@ def compare_speed() -> None:
     words, true = [[word for word, _ in each] for each in test], [tag for each in test for _, tag in each]
     sides: dict[str, Any] = {"dtcore": Tagger(n_jobs=1), "CRFsuite": Crf()}
     fits = {name: seconds(side.fit, train) for name, side in sides.items()}
-    turns = [{name: seconds(side.tag_sents, words) for name, side in sides.items()} for _ in range(9)]
-    tags = {name: statistics.median(turn[name] for turn in turns) for name in sides}
+    calls = {name: side.tag_sents for name, side in sides.items()}
+    tags = in_turns({**calls, "singly": lambda each: list(map(sides["dtcore"].tag, each))}, words, 9)
     for name, side in sides.items():
         found = [tag for sentence in side.tag_sents(words) for _, tag in sentence]
         accuracy = statistics.mean(map(str.__eq__, found, true))
         print(f"{name:9} trains in {fits[name]:5.2f} s, tags {len(true) / tags[name]:9,.0f} tokens/s, {accuracy:.2%}")
-    print(f"dtcore trains {fits['CRFsuite'] / fits['dtcore']:.1f}x as fast (floor 4x)")
-    print(f"dtcore tags {tags['CRFsuite'] / tags['dtcore']:.1f}x as fast (floor 5x)")
-    tag = sides["dtcore"].tag
-    singly = statistics.median(seconds(lambda each: list(map(tag, each)), words) for _ in range(5))
+    print(f"dtcore trains {fits['CRFsuite'] / fits['dtcore']:.1f}x as fast")
+    print(f"dtcore tags {tags['CRFsuite'] / tags['dtcore']:.1f}x as fast")
+    singly = tags["singly"]
     print(f"a sentence a call: {len(true) / singly:,.0f} tokens/s, {tags['CRFsuite'] / singly:.1f}x as fast")
 
 
-def report_accuracy(names: list[str], sizes: list[int]) -> None:
-    for name in names:
-        if name == "senses":
-            for model in ("list", "tree", "forest"):
-                scores = [
-                    SenseClassifier(model=model).fit(sense_examples(word, "train")).score(sense_examples(word, "test"))
-                    for word in SENSE_WORDS
-                ]
-                print(f"senses, {model}:", *(f"{score:.1%}" for score in scores), f"mean {statistics.mean(scores):.1%}")
-            continue
-        corpus = CORPORA[name]
-        files = {
-            part: read_tagged(shared_file(path), **corpus["read"]) for part, path in corpus.items() if part != "read"
-        }
-        for n_trees in sizes:
-            tagger = Tagger(n_trees=n_trees).fit(files["train"], files.get("dev"))
-            report = tagger.evaluate(files["test"])
-            f1 = "" if report.f1 is None else f", F1 {report.f1:.2%}"
-            print(
-                f"{name}, {n_trees} trees: {report.accuracy:.2%}, unknown {report.unknown_accuracy:.2%}{f1}", flush=True
-            )
+class WithoutTrees(Fitted):
+    judged_floor = 2.0  # No candidate is twice as likely as the best, so the evidence decides alone.
+
+
+def score(tagger: Tagger, test: list[Any]) -> str:
+    report = tagger.evaluate(test)
+    return (
+        f"{report.accuracy:.2%} (unknown {report.unknown_accuracy:.1%})" if report.f1 is None else f"F1 {report.f1:.2%}"
+    )
+
+
+def calibration(tagger: Tagger, words: list[Any], test: list[Any]) -> str:
+    answers = [next(iter(each.items())) for sentence in words for each in tagger.marginals(sentence)]
+    true = [token[-1] for sentence in test for token in sentence]
+    chances = [chance for _, chance in answers]
+    wrong = [chance for (tag, chance), right in zip(answers, true, strict=True) if tag != right]
+    sure, sure_of_wrong = (statistics.mean(chance >= 0.999 for chance in each) for each in (chances, wrong))
+    return (
+        f"marginals expect {1 - statistics.fmean(chances):.2%} errors and make {len(wrong) / len(true):.2%}; "
+        f"at 99.9% or more are {sure:.0%} of the words and {sure_of_wrong:.1%} of the errors"
+    )
+
+
+def report_accuracy(name: str, models: list[str]) -> None:
+    corpus = CORPORA[name]
+    files = {part: read_tagged(shared_file(path), **corpus["read"]) for part, path in corpus.items() if part != "read"}
+    test = list(files["test"])
+    words = [[token[:-1] if len(token) > 2 else token[0] for token in sentence] for sentence in test]
+    taggers = {model: Tagger(**MODELS[model], n_jobs=1) for model in models}
+    fits = {model: seconds(partial(tagger.fit, files["train"]), files.get("dev")) for model, tagger in taggers.items()}
+    times = in_turns({model: tagger.tag_sents for model, tagger in taggers.items()}, words, 3)
+    for model, tagger in taggers.items():
+        bare = copy.copy(tagger)
+        bare._model_ = WithoutTrees(*(getattr(tagger._model, field.name) for field in fields(Fitted)))
+        print(f"{name}, {model}: {score(tagger, test)}, without its trees {score(bare, test)}")
+        print(f"    reads and trains in {fits[model]:.1f} s, tags {sum(map(len, words)) / times[model]:,.0f} tokens/s")
+        print(f"    {calibration(tagger, words, test)}", flush=True)
+
+
+def report_senses() -> None:
+    for model in ("list", "tree", "forest"):
+        scores = [
+            SenseClassifier(model=model).fit(sense_examples(word, "train")).score(sense_examples(word, "test"))
+            for word in SENSE_WORDS
+        ]
+        print(f"senses, {model}:", *(f"{score:.1%}" for score in scores), f"mean {statistics.mean(scores):.1%}")
+
+
+def report_memory(model: str) -> None:
+    """Of this whole process, on Linux."""
+    import resource
+
+    Tagger(**MODELS[model], n_jobs=1).fit(read_tagged(shared_file(CORPORA["brown"]["train"])))
+    print(f"training on Brown peaks at {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6:,.0f} MB")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--accuracy", nargs="*", choices=[*CORPORA, "senses"], help="default: all")
-    parser.add_argument("--n-trees", nargs="+", type=int, default=[1, 30])
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--memory", choices=MODELS, help="only train this model on Brown")
     args = parser.parse_args()
-    if args.accuracy is None:
+    if args.memory:
+        report_memory(args.memory)
+    elif args.accuracy is None:
         compare_speed()
     else:
-        report_accuracy(args.accuracy or [*CORPORA, "senses"], args.n_trees)
+        for name in args.accuracy or [*CORPORA, "senses"]:
+            if name == "senses":
+                report_senses()
+            else:
+                report_accuracy(name, args.models)

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import pytest
 
 from dtcore import nlp
+from helpers.specimens import with_features
 
 # These use no random numbers, whose streams NumPy may change. Some values are missing, and some new to the models.
 ROWS = [
@@ -26,7 +27,8 @@ TOKENS = [[(word, word[0]) for word in words] for words in TEXT]
 def answers(model):
     """A flat list of strings and numbers."""
     if isinstance(model, nlp.Tagger):
-        best = [each for tokens in TOKENS for each in model.nbest(tokens, 1)]
+        sentences = with_features(TOKENS) if model._model.feature_keys else TOKENS
+        best = [each for tokens in sentences for each in model.nbest(tokens, 1)]
         return [part for tagged, probability in best for part in (" ".join(tag for _, tag in tagged), probability)]
     if isinstance(model, nlp.LanguageModel):
         return [*model.log10_probs(TEXT).tolist(), *model.vocabulary, *model.distribution(["B1"]).tolist()]

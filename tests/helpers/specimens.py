@@ -87,18 +87,31 @@ def plain(n_tokens):
     return [[token[0] for token in sentence] for sentence in corpus(n_tokens)]
 
 
-def tagger(**options):
+def with_features(sentences):
+    return [
+        [
+            (word, extra, {"odd": word[-1] in "13579", "size": len(word), "last": word[-1]}, *tag)
+            for word, extra, *tag in each
+        ]
+        for each in sentences
+    ]
+
+
+def tagger(dressed=list, **options):
     def tour(model):
-        yield partial(model.tag_sents, untagged(80))
-        yield partial(model.nbest, untagged(80)[0], 3)
-        yield partial(model.explain, untagged(80)[0], 1)
-        yield partial(model.evaluate, corpus(80))
+        new = dressed(untagged(80))
+        yield partial(model.tag_sents, new)
+        yield partial(model.nbest, new[0], 3)
+        yield partial(model.marginals, new[0])
+        yield partial(model.tag, new[0], allowed={1: model.tags_[:2]})
+        yield partial(model.explain, new[0], 1)
+        yield partial(model.evaluate, dressed(corpus(80)))
         yield model.export
 
     def fit(n_tokens, n_jobs=1):
-        return nlp.Tagger(n_jobs=n_jobs, **options).fit(corpus(n_tokens))
+        return nlp.Tagger(n_jobs=n_jobs, **options).fit(dressed(corpus(n_tokens)))
 
-    return Specimen(fit, lambda model: model.tag_sents(untagged(80)), tour)
+    return Specimen(fit, lambda model: model.tag_sents(dressed(untagged(80))), tour)
 
 
 def language_model(**options):
@@ -167,6 +180,7 @@ SPECIMENS = {
     "rules": learner(dtcore.RuleSetClassifier),
     "tagger": tagger(),
     "forest tagger": tagger(n_trees=2, beam=3),
+    "boosted tagger": tagger(with_features, ensemble="boosted", n_trees=8),
     "senses": senses(),
     "expander": expander(),
     "language": language_model(),

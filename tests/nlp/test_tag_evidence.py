@@ -1,13 +1,15 @@
-"""The tagger's evidence against counts made in plain Python."""
+"""The tagger's evidence against counts made in plain Python, and what its trees are given of it."""
 
 import random
 
 import numpy as np
 import pytest
 
-from dtcore.nlp import Tagger
+from dtcore.nlp import Entropy, Lexicon, Tagger, Window, Word
 from dtcore.nlp.corpus import encode_corpus
-from dtcore.nlp.tagging.evidence import BY_ALL, LEXICAL, join_rows
+from dtcore.nlp.tagging import training
+from dtcore.nlp.tagging.boosting import JUDGED_FLOOR
+from dtcore.nlp.tagging.evidence import BY_ALL, FOR_TREE, LEXICAL, join_rows
 
 
 def test_evidence_equals_smoothed_counts():
@@ -41,3 +43,47 @@ def test_evidence_equals_smoothed_counts():
             k, alpha = pieces[name]
             found[name] = smoothed(read, token, tag, alpha, found[parent])
             assert rows.numbers[row, k] == pytest.approx(np.log(found[name] / found[parent]), abs=1e-3)
+
+
+def noisy(n, seed):
+    """Of 60 words, a tag follows mostly from the word and its neighbour."""
+    rng = random.Random(seed)
+    codes = [rng.choices(range(60), k=6) for _ in range(n)]
+    return [
+        [(f"w{code}", "XYZ"[(code + each[k - 1] % 2 + (rng.random() < 0.2)) % 3]) for k, code in enumerate(each)]
+        for each in codes
+    ]
+
+
+def test_the_decoder_adds_boosted_trees_as_a_table_model_does():
+    """Its trees ask about numbers, missing ones, sets, and categories with more levels than boosting keeps."""
+    templates = [Lexicon(), Word(-1), Window(-2, -1), Entropy(3)]
+    model = Tagger(templates=templates, ensemble="boosted", n_trees=300).fit(noisy(800, 0))._model
+    assert set(templates[1:]) <= set(model.asked.values())
+    n_judged = 0
+    for sentence in noisy(20, 1):
+        corpus = encode_corpus([sentence], tagged=True)
+        bound, tags = model.bind(corpus), corpus.tags.recode({"X": 0, "Y": 1, "Z": 2}, -1)
+        for token in range(6):
+            rows, ratios = (
+                join_rows(model.evidence.rows(bound.tokens, tags, slice(token, token + 1), stage))
+                for stage in (FOR_TREE, BY_ALL)
+            )
+            scores = ratios.numbers @ model.evidence.weights[BY_ALL, ratios.codes[0, 1]] if len(rows.tokens) else []
+            if len(scores) and np.ptp(scores) < -np.log(JUDGED_FLOOR) - 0.01:
+                expected = np.exp(scores + model.grown.scores(rows.frame(bound.reading))[0])
+                found = dict(bound.predictor().next_tags(tags[:token], token == 5))
+                assert [found[tag] for tag in rows.codes[:, 0]] == pytest.approx(expected / expected.sum(), abs=1e-4)
+                n_judged += 1
+    assert n_judged > 20
+
+
+def test_the_trees_see_a_bounded_sample_and_the_counts_see_all(monkeypatch):
+    corpus = noisy(8000, 0)
+    whole = Tagger().fit(corpus)
+    monkeypatch.setattr(training, "TREE_CELLS", 1)
+    sampled = Tagger().fit(corpus)
+    assert sampled._model.trees[0].arrays.rows[0] < whole._model.trees[0].arrays.rows[0] / 4
+    for (_, ours), (_, theirs) in zip(sampled._model.evidence.tables, whole._model.evidence.tables, strict=True):
+        assert np.array_equal(ours, theirs)
+    assert sampled.evaluate(noisy(500, 1)).accuracy > whole.evaluate(noisy(500, 1)).accuracy - 0.02

@@ -3,12 +3,16 @@ import json
 import math
 import pickle
 import random
+import re
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import dtcore
 from dtcore import Query
 from dtcore.cli import main
+from dtcore.kernels.tagging.beam import marginals
 from dtcore.nlp import (
     Entropy,
     Frequency,
@@ -22,12 +26,15 @@ from dtcore.nlp import (
     WordList,
     read_tagged,
 )
+from dtcore.nlp.corpus import encode_corpus
 from dtcore.storage import read_model, write_model
 
 PLAIN = [Lower(0), Suffix(2), Tag(-1), Tag(-2) & Lower(0), Window(-2, -1), Frequency(0), Entropy(2)]
 KINDS = {
     "default": {},
     "forest": {"n_trees": 3},
+    "boosted": {"n_trees": 20, "ensemble": "boosted"},
+    "boosted and added": {"n_trees": 5, "ensemble": "boosted", "templates": [Lexicon(), Window(-2, 2), Entropy(2)]},
     "added": {"templates": [Lexicon(), WordList("some", ["can", "the can"]), Tag(-4) & Word(0), Window(-2, 2)]},
     "plain": {"templates": PLAIN},
     "plain forest": {"templates": PLAIN, "n_trees": 5},
@@ -85,9 +92,29 @@ def test_nbest_is_ranked_and_distinct(tagger):
     assert chances == sorted(chances, reverse=True) and 0.5 < sum(chances) < 1.001
 
 
+def test_marginals_are_probabilities_of_all_the_tags(tagger):
+    words = ["the", "can", "can", "fish", "new"]
+    found = tagger.marginals(words)
+    assert [next(iter(each)) for each in found[:4]] == ["DET", "NOUN", "AUX", "VERB"] and tagger.marginals([]) == []
+    for each in found:
+        chances = list(each.values())
+        assert sorted(each) == tagger.tags_ and chances == sorted(chances, reverse=True)
+        assert sum(chances) == pytest.approx(1) and chances[-1] > 0
+
+
+def test_allowed_tags_overrule_everything(tagger):
+    words, rng = ["the", "can", "can", "fish"], random.Random(0)
+    assert tagger.tag(words, allowed={}) == tagger.tag(words, allowed={1: tagger.tags_}) == tagger.tag(words)
+    assert tagger.tag(words, allowed={-1: "ADV", 2: {"AUX", "DET"}})[2:] == [("can", "AUX"), ("fish", "ADV")]
+    for _ in range(30):
+        allowed = {place: rng.sample(tagger.tags_, rng.randint(1, 3)) for place in rng.sample(range(4), 2)}
+        tagged = tagger.tag(words, allowed=allowed)
+        assert all(tagged[place][1] in tags for place, tags in allowed.items())
+
+
 def test_explain_shows_the_path(tagger):
     text = tagger.explain(["the", "can", "can", "fish"], 2)
-    assert text.startswith("'can' (") and "is AUX" in text and ("rows)" in text or "no tree was asked" in text)
+    assert text.startswith("'can' (") and "is AUX" in text and re.search("rows[)]|no tree was asked|single leaf", text)
     assert "an unknown word" in tagger.explain(["the", "zzzer"], -1)
     with pytest.raises(IndexError):
         tagger.explain(["the"], 1)
@@ -112,6 +139,7 @@ def test_saving_and_pickling(tagger, tmp_path):
         lambda state: state["evidence"]["tables"][3][0].fill(2**64 - 1),
         lambda state: state["evidence"]["pieces"].reverse(),
         lambda state: state["evidence"].update(n_guessing=99),
+        lambda state: state["evidence"].update(proposers=np.array([999], np.int32)),
         lambda state: state["evidence"].update(weights=state["evidence"]["weights"][..., 1:].copy()),
     ],
 )
@@ -148,6 +176,11 @@ def test_a_wide_beam_finds_the_sequences_that_trying_all_does():
     found = {tuple(tag for _, tag in tagged): p for tagged, p in tagger.nbest(words, 81)}
     assert found == pytest.approx(expected, abs=1e-9)
     assert expected[tuple(tag for _, tag in tagger.tag(words))] == max(expected.values())
+    best = max((tags for tags in expected if tags[2] != "X"), key=expected.get)
+    assert tuple(tag for _, tag in tagger.tag(words, allowed={2: ["Y", "Z"]})) == best
+
+    summed = [[sum(p for tags, p in expected.items() if tags[place] == tag) for tag in "XYZ"] for place in range(4)]
+    assert marginals(tagger._model.bind(encode_corpus([words])).predictor(), 9) == pytest.approx(np.array(summed))
 
 
 @pytest.mark.parametrize("templates", [None, [Word(-1), Suffix(2)]])
@@ -156,11 +189,11 @@ def test_a_fixed_pool_is_all_that_is_asked(templates):
     assert tagger.trees_[0].node_count == 3 and "word[-1] == 'the'" in tagger.explain(["the", "can"], 1)
 
 
-@pytest.mark.parametrize("n_trees", [1, 3])
+@pytest.mark.parametrize("kind", ["default", "forest", "boosted"])
 @pytest.mark.parametrize("size", [1, 2, 5])
-def test_a_tiny_corpus_is_learned(size, n_trees):
+def test_a_tiny_corpus_is_learned(size, kind):
     corpus = [[(f"w{k}", "A"), ("and", "B"), (f"v{k}", "C")] for k in range(size)]
-    assert Tagger(n_trees=n_trees).fit([[], *corpus, []]).tag_sents(untagged(corpus)) == corpus
+    assert Tagger(**KINDS[kind]).fit([[], *corpus, []]).tag_sents(untagged(corpus)) == corpus
 
 
 def test_a_word_met_once_looks_unknown_in_training():
@@ -208,11 +241,30 @@ def test_mistakes_lose_nothing():
         with pytest.raises((TypeError, ValueError)):
             tagger.fit(bad)
     assert tagger.tag(["the"]) == [("the", "DET")]
-    for options in ({"beam": 0}, {"n_trees": 0}, {"templates": []}):
+    for options in ({"beam": 0}, {"n_trees": 0}, {"templates": []}, {"ensemble": "boosted", "templates": PLAIN}):
         with pytest.raises(ValueError, match=next(iter(options))):
             Tagger(**options).fit(sentences(5, 0))
     with pytest.warns(UserWarning, match="right column"):
         assert Tagger().fit([[("a", "_")]]).tag(["b"]) == [("b", "_")]
+
+
+def test_threads_may_tag_a_sentence_each():
+    tagger, test = Tagger().fit(sentences(300, 0)), untagged(sentences(2000, 1))
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(tagger.tag, test)) == tagger.tag_sents(test)
+    with pytest.raises(TypeError, match="raw text to an Annotator"):
+        tagger.tag("The can can fish.")
+
+
+def test_it_is_a_backoff_for_nltk():
+    nltk = pytest.importorskip("nltk")
+    tagger = Tagger().fit(sentences(300, 0))
+    front = nltk.UnigramTagger([[("see", "NOUN"), ("the", "DET")]], backoff=tagger)
+    assert front.size() == 1  # It leaves out what its backoff gets right.
+    words = ["the", "can", "can", "see"]
+    assert [tag for _, tag in front.tag(words)] == ["DET", "NOUN", "AUX", "NOUN"]
+    words[2:] = ["fish", "oddly"]
+    assert front.tag(words) == tagger.tag(words)
 
 
 def test_command_line(tmp_path, capsys):
@@ -229,10 +281,19 @@ def test_command_line(tmp_path, capsys):
     assert "accuracy" in shown.out and "100%" in shown.err
     assert main(["predict", model, blank]) == 0 and capsys.readouterr().out == conllu(test)
     assert main(["evaluate", model, train, "--json"]) == 0 and json.loads(capsys.readouterr().out)["accuracy"] > 0.99
+    assert main(["train-tagger", train, "--tag", "xpos", "--ensemble", "boosted", "-o", model]) == 0
+    assert "200 trees" in capsys.readouterr().out
     assert main(["train-tagger", train, "--tag", "nope", "-o", model]) == 2
     assert "no column 'nope'" in capsys.readouterr().err
 
 
 def test_english(shared):
     train, dev = (read_tagged(shared / f"data/pos/en_ewt/en_ewt-ud-{part}.conllu.gz") for part in ("train", "dev"))
-    assert Tagger().fit(train).evaluate(dev).accuracy > 0.945
+    tagger, dev = Tagger().fit(train), list(dev)
+    accuracy = tagger.evaluate(dev).accuracy
+    assert accuracy > 0.945 and Tagger(ensemble="boosted").fit(train).evaluate(dev).accuracy > accuracy + 0.005
+    answers = [next(iter(each.items())) for words in untagged(dev) for each in tagger.marginals(words)]
+    chances = np.array([chance for _, chance in answers])
+    right = np.array([tag for tag, _ in answers]) == [tag for sentence in dev for _, tag in sentence]
+    assert (chances[~right] >= 0.999).mean() < 0.03 < 0.3 < (chances >= 0.999).mean()
+    assert chances.mean() == pytest.approx(right.mean(), abs=0.01)

@@ -69,7 +69,7 @@ cdef class CountTable:
                 first = i + 1
         if max(total, <int64_t>n_listed) >= 2147483647:
             raise ValueError("a table of counts is too large")
-        self.counts.n_homes = 1 + n_keys + n_keys // 2 + min(2 * n_keys, <Py_ssize_t>SPARE_SLOTS)
+        self.counts.n_homes = 1 + n_keys + n_keys // 3 + min(2 * n_keys, <Py_ssize_t>SPARE_SLOTS)
         # Keys arrive in the order of their slots, so those pushed past the end need room there, not a wrap-around.
         for i in range(n):
             if i == 0 or entries[i] >> bits != entries[i - 1] >> bits:

@@ -115,9 +115,9 @@ def read_fitted(source: Source, encoding: str | None) -> Fitted:
     n_words = len(vocabulary)
     sections = [section.recoded(code_of, n_words) for section in sections]
     if UNKNOWN not in (unigrams := sections[0]).codes:
-        lines, codes, log10s, backoffs = unigrams
+        numbers, codes, log10s, backoffs = unigrams
         codes = np.insert(codes, 0, UNKNOWN, axis=1)
-        sections[0] = Section(np.append(0, lines), codes, np.append(MISSING_UNKNOWN, log10s), np.append(0, backoffs))
+        sections[0] = Section(np.append(0, numbers), codes, np.append(MISSING_UNKNOWN, log10s), np.append(0, backoffs))
 
     orders, keys = [], [np.zeros(1, np.int64)]
     for k, (section, histories) in enumerate(zip(sections, _list_histories(sections), strict=True)):

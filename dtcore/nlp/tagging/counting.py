@@ -15,6 +15,7 @@ from dtcore.nlp.columns import CorpusReading
 from dtcore.nlp.corpus import Codes
 from dtcore.nlp.statistics import Keys, fold_tokens
 from dtcore.nlp.tagging import recipe
+from dtcore.nlp.tagging.asked import is_feature
 from dtcore.nlp.tagging.evidence import (
     BY_ALL,
     BY_WORDS,
@@ -85,15 +86,17 @@ class Jackknife:
             with self.without(fold, FOR_TREE):
                 parts = self.rows(fold, FOR_TREE, shuffled=True)
                 found = sample_rows(parts if select is None else map(select, parts), most_cells // len(self.folds))
-            if rows is None:
-                rows = found
-            else:
-                for whole, part in zip(rows, found, strict=True):  # In place, since a copy would double the peak.
-                    whole.resize((len(whole) + len(part), *part.shape[1:]), refcheck=False)
-                    whole[len(whole) - len(part) :] = part
+            rows = found if rows is None else CandidateRows(*map(_extend, rows, found))
             progress(n_done / len(self.folds))
         assert rows is not None
         return rows
+
+
+def _extend(whole: Any, part: Any) -> Any:
+    """In place, since a copy would double the peak. Nothing else may refer to the array `whole`."""
+    whole.resize((len(whole) + len(part), *part.shape[1:]), refcheck=False)
+    whole[len(whole) - len(part) :] = part
+    return whole
 
 
 def learn_evidence(
@@ -151,14 +154,14 @@ def _features(reading: CorpusReading, labels: Codes) -> list[str]:
     """The forms of the features and later extra columns that vary. First come those that best predict the labels."""
     labelled, shares = reading.corpus.labelled, np.bincount(labels) / len(labels)
     scores = {}
-    for each in reading.expansion.templates:
-        if isinstance(each, t.Feature) or (isinstance(each, t.Field) and each.index > recipe.WIDE_FIELDS):
-            codes = reading.codes(each)[slice(None) if labelled is None else labelled]
-            if each.offset == 0 and codes.min() < codes.max():
-                pairs, counts = np.unique(codes * np.int64(len(shares)) + labels, return_counts=True)
-                levels, tags = np.divmod(pairs, len(shares))
-                # Each token is left out of its own counts, or a column of all-different values would come first.
-                scores[each._form] = round(counts @ np.log((counts - 1 + shares[tags]) / np.bincount(codes)[levels]), 3)
+    for each in filter(is_feature, reading.expansion.templates):
+        codes = reading.codes(each)[slice(None) if labelled is None else labelled]
+        if codes.min() < codes.max():
+            pairs, counts = np.unique(codes * np.int64(len(shares)) + labels, return_counts=True)
+            levels, tags = np.divmod(pairs, len(shares))
+            # Each token is left out of its own counts, or a column of all-different values would come first.
+            likelihoods = (counts - 1 + shares[tags]) / np.bincount(codes)[levels]
+            scores[each._form] = round(float(counts @ np.log(likelihoods)), 3)
     return sorted(scores, key=lambda form: -scores[form])
 
 

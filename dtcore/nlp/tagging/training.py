@@ -37,7 +37,7 @@ HELDOUT_FRACTION = 0.1
 MIN_TOKENS_TO_SPLIT = 2000
 """A smaller corpus cannot spare any sentences."""
 MIN_TOKENS_FOR_QUICK = 50_000
-TREE_CELLS, ENSEMBLE_CELLS = 16_000_000, 48_000_000
+TREE_CELLS, ENSEMBLE_CELLS = 12_000_000, 48_000_000
 """The most numbers, at 4 bytes each, in the candidates' rows. A larger corpus is still counted whole."""
 LEAF, FOREST_LEAF = 100, 5
 """The fewest candidates in a leaf."""
