@@ -24,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--task", choices=("classify", "regress"), help="default: inferred from the target")
     add("--drop", metavar="COLUMNS", action="append", default=[], help="leave these out; commas part the names")
     add("--categorical", metavar="COLUMNS", action="append", default=[], help="read these as categories")
+    add("--text", metavar="COLUMNS", action="append", default=[], help="running text: ask which words these hold")
     add("--weight", metavar="COLUMN", help="the rows' weights")
     add("--show-depth", metavar="N", type=int, default=3, help="levels of the tree to print; default: 3")
     test = parser.add_mutually_exclusive_group().add_argument
@@ -89,9 +90,12 @@ def train(args: Namespace) -> None:
     target = file.find(target)
     categorical = reading.column_names(file, args.categorical)
     unused = [target, *reading.column_names(file, args.drop), *([args.weight] if args.weight else [])]
+    texts = reading.column_names(file, args.text)
+    if clash := next((name for name in texts if name in unused or name in categorical), None):
+        raise ValueError(f"--text names {clash!r}, which --target, --drop, --weight or --categorical names too")
     y, present, task, told = _read_target(file, target, args.task or ("classify" if target in categorical else None))
-    model = learners.build(args, task, y)
-    X = file.table(categorical, without=unused)
+    model = learners.build(args, task, y).set_params(text_features=texts or None)
+    X = file.table(categorical, without=unused, texts=texts)
     weight = file.numbers(args.weight, "a weight must be")[present] if args.weight else None
     file.warn()
     if not X.columns:

@@ -69,6 +69,8 @@ class ColumnSurvey:
     """Whether the caller, its type or a file's reader has settled what it holds."""
     first_sets: Bags | None = None
     """For the client to judge, since a worker's warning may not be seen."""
+    is_text: bool = False
+    """The sets are the words of running text."""
 
     @classmethod
     def of(cls, raw: Raw, where: str, categorical: bool, counted: NDArray[np.bool_] | None) -> "ColumnSurvey":
@@ -119,6 +121,7 @@ class ColumnSurvey:
             max(self.most_items, other.most_items),
             self.chosen or other.chosen,
             self.first_sets or other.first_sets,
+            self.is_text,
         )
 
     def without_gaps(self) -> "ColumnSurvey":
@@ -147,7 +150,7 @@ class ColumnSurvey:
             return NUMERIC if self.kind == "numbers" else DATETIME
         found = self.vocabulary
         if self.kind == "sets":
-            return ColumnSchema("set", tuple(compress(found.levels, found.counts >= min_rows)))
+            return ColumnSchema("set", tuple(compress(found.levels, found.counts >= min_rows)), text=self.is_text)
         column, _ = describe_categories(found.levels, found.counts, found.declared, min_rows, where)
         return replace(column, ordered=found.ordered)
 

@@ -12,9 +12,11 @@ from dask.base import is_dask_collection
 
 from dtcore.dask.blocks import Blocks, is_array
 from dtcore.dask.graph import Lazy, run, task
+from dtcore.data.encode import named_columns
 from dtcore.data.files.read import TableFile
 from dtcore.data.files.text import suffix
 from dtcore.data.libraries import is_from
+from dtcore.data.schema import NUMERIC, Schema
 
 _PARQUET = (".parquet", ".pq", ".parq")
 
@@ -35,6 +37,7 @@ class FileReading:
     """How the columns of text files are read, so that all files agree."""
 
     categorical: Collection[str] = ()
+    text_features: Collection[str | int] | None = None
     texts: Collection[str] = ()
     numbers: Collection[str] = ()
     model: Any = None
@@ -93,7 +96,12 @@ def _split_named(X: Any, *given: Any) -> RawRows:
 def read_file(reading: FileReading, path: Path, y: str | None = None, weights: Any = None) -> RawRows:
     names = [each for each in (y, weights) if isinstance(each, str)]
     file = TableFile(path, {}, reading.model, names)
-    X: Any = file.table(reading.categorical, without=names)
+    running_texts = []
+    if reading.text_features is not None:
+        columns = tuple(name for name in file.names if name not in names)
+        _, positions = named_columns(None, reading.text_features, Schema((NUMERIC,) * len(columns), columns))
+        running_texts = [columns[j] for j in positions]
+    X: Any = file.table(reading.categorical, without=names, texts=running_texts)
     if reading.texts or reading.numbers:
         X = {name: file.texts(name) if name in reading.texts else X[name] for name in X.columns}
         X.update({name: file.numbers(name, "the other files have") for name in reading.numbers})

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from dtcore.dask.columns import GAPS, ColumnSurvey
 from dtcore.dask.graph import run, total
 from dtcore.dask.partitions import Partitions, RawRows
-from dtcore.data.encode import forced_columns
+from dtcore.data.encode import named_columns
 from dtcore.data.limits import check_limit
 from dtcore.data.schema import NUMERIC, Schema
 from dtcore.data.sources import RawTable, open_source
 from dtcore.data.targets import class_factors, learn_classes, numeric_targets, row_weights
+from dtcore.data.texts import word_bags
 from dtcore.data.warn import warn
 from dtcore.growth.units import WeightRange
 from dtcore.models.spec import NO_CLASSES, DataOptions, DataSpec, Examples
@@ -147,13 +148,14 @@ def survey_rows(options: DataOptions, mixed: list[str], weighing: Encoder | None
         weights = weighing.targets(rows, n_rows)[1]
     counted = None if weights is None or weights.all() else weights > 0
     plain = Schema((NUMERIC,) * source.n_columns, source.names)
-    named = set(forced_columns(options.categorical_features, plain))
+    named, texts = named_columns(options.categorical_features, options.text_features, plain)
     forced = named | set(map(plain.find, mixed))
     columns = []
     for j in range(source.n_columns):
         where = f"column {plain.label(j)!r}"
-        column = ColumnSurvey.of(source.read(j, where), where, j in forced, counted)
-        columns.append(replace(column, chosen=True) if j in named else column)
+        raw = source.read(j, where)
+        column = ColumnSurvey.of(word_bags(raw, where) if j in texts else raw, where, j in forced, counted)
+        columns.append(replace(column, chosen=column.chosen or j in named, is_text=j in texts))
     return Survey(n_rows, source.names, columns, targets, rows.notes)
 
 
@@ -171,6 +173,8 @@ def survey_table(client: Any, options: DataOptions, partitions: Partitions) -> S
     if in_files and options.categorical_features is not None:
         named = [key for key in options.categorical_features if isinstance(key, str)]
         partitions = partitions.read_as(categorical=named)
+    if in_files:
+        partitions = partitions.read_as(text_features=options.text_features)
     survey = look([])
     plain = Schema((NUMERIC,) * len(survey.columns), survey.names)
     labels = list(map(plain.label, range(len(survey.columns))))

@@ -18,6 +18,7 @@ from dtcore.data.limits import check_limit
 from dtcore.data.matching import Matcher
 from dtcore.data.raw import Bags, Categories, Instants, Numbers, Raw, Times, as_categories
 from dtcore.data.schema import DATETIME, NUMERIC, ColumnSchema
+from dtcore.data.texts import looks_like_text, word_bags
 from dtcore.data.warn import warn
 
 FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
@@ -94,6 +95,12 @@ def learn_column(
     return replace(column, ordered=raw.ordered), codes
 
 
+def learn_text(raw: Raw, where: str, min_rows: int, counted: NDArray[np.bool_] | None) -> tuple[ColumnSchema, Sets]:
+    """As `learn_column`, for a column of running text."""
+    column, sets = _learn_sets(word_bags(raw, where), where, min_rows, counted)
+    return replace(column, text=True), sets
+
+
 def describe_categories(
     levels: list[Level], counts: NDArray[Any], declared: bool, min_rows: int, where: str
 ) -> tuple[ColumnSchema, NDArray[np.bool_]]:
@@ -103,10 +110,14 @@ def describe_categories(
     column = ColumnSchema("categorical", tuple(compress(levels, common)), tuple(compress(levels, known & ~common)))
     n_rows, n_levels = int(counts.sum()), np.count_nonzero(counts[common])
     if n_rows >= _IDENTIFIER_ROWS and n_levels >= _IDENTIFIER_SHARE * n_rows:
-        warn(
-            f"{where} has {n_levels:,} levels in {n_rows:,} rows: it looks like an identifier, which a tree can only "
-            "memorise; drop it, or raise min_samples_level if the learner has that option"
+        advice = (
+            "running text, but each whole text is one category; to ask about its words, name it in text_features "
+            "(--text on the command line)"
+            if looks_like_text(levels)
+            else "an identifier, which a tree can only memorise; drop it, or raise min_samples_level if the learner "
+            "has that option"
         )
+        warn(f"{where} has {n_levels:,} levels in {n_rows:,} rows: it looks like {advice}")
     return column, common
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.columns import learn_column
+from dtcore.data.columns import learn_column, learn_text
 from dtcore.data.doubts import warn_if_mistyped
 from dtcore.data.entries import Entries, read_entries
 from dtcore.data.frame import MISSING, UNSEEN, Cells, Frame, SparseRows, starts
@@ -31,18 +31,23 @@ def _read_key(dicts: FeatureDicts, key: Any, where: str) -> Raw:
 
 
 def learn_dicts(
-    entries: Entries, names: tuple[str, ...], forced: list[int], min_rows: int, counted: NDArray[np.bool_] | None
+    entries: Entries,
+    names: tuple[str, ...],
+    forced: set[int],
+    texts: set[int],
+    min_rows: int,
+    counted: NDArray[np.bool_] | None,
 ) -> tuple[Schema, Frame]:
-    """The columns are the keys in order of appearance; `forced` are those to treat as categorical."""
+    """The columns are the keys in order of appearance; `forced` are to be categorical, and `texts` running text."""
     n_rows, width, key_codes = len(entries.dicts), len(names), entries.key_codes
     categorical = entries.keys_with_levels()
-    categorical[forced] = True
-    named = set(forced)
+    categorical[list(forced)] = True
     values = np.full(len(key_codes), np.nan)
     ordinary = np.ones(width, bool)
     if n_rows * width > _CELLS_PER_ENTRY * len(key_codes):
         ordinary = np.bincount(key_codes, minlength=width) * 2 > n_rows
         ordinary |= entries.keys_with_objects() | entries.keys_with_markers()
+        ordinary[list(texts)] = True
         numeric = ~(ordinary | categorical)[key_codes]
         values[numeric] = entries.numbers(numeric)
         # An ordinary column checks whether large integers stay distinct.
@@ -53,12 +58,15 @@ def learn_dicts(
     for j in np.flatnonzero(ordinary).tolist():
         where = f"column {names[j]!r}"
         raw = _read_key(entries.dicts, entries.keys[j], where)
-        described[j], cells[j] = learn_column(raw, where, j in named, min_rows, counted)
+        if j in texts:
+            described[j], cells[j] = learn_text(raw, where, min_rows, counted)
+        else:
+            described[j], cells[j] = learn_column(raw, where, j in forced, min_rows, counted)
     if ordinary.all():
         return Schema(tuple(described), names), Frame(n_rows, cells)
     for j, column in _learn_levels(entries, categorical & ~ordinary, min_rows, counted, values):
         described[j] = column
-        if len(column.levels) > 2 and j not in named:
+        if len(column.levels) > 2 and j not in forced:
             warn_if_mistyped(column.levels, f"column {names[j]!r}")
     return Schema(tuple(described), names), Frame(n_rows, cells, sparse=entries.sparse_rows(key_codes, values))
 

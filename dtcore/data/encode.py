@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.columns import FLOAT_TYPES, learn_column, to_floats, warn_if_collapsed
+from dtcore.data.columns import FLOAT_TYPES, learn_column, learn_text, to_floats, warn_if_collapsed
 from dtcore.data.dicts import encode_dicts, learn_dicts
 from dtcore.data.entries import read_entries
 from dtcore.data.frame import Cells, Frame, SparseRows
@@ -21,7 +21,12 @@ from dtcore.data.warn import warn
 
 
 def learn_schema(
-    X: Any, *, categorical_features: Any = None, min_samples_level: int = 1, weights: Any = None
+    X: Any,
+    *,
+    categorical_features: Any = None,
+    text_features: Any = None,
+    min_samples_level: int = 1,
+    weights: Any = None,
 ) -> tuple[Schema, Frame]:
     """Describe and encode training data. Rows whose weight is zero add no level and count towards none."""
     source = open_source(X)
@@ -30,24 +35,27 @@ def learn_schema(
         check_limit("columns", len(entries.keys))
         names = text_names(entries.keys)
         _check_not_empty(len(source), len(names))
-        forced = forced_columns(categorical_features, Schema((NUMERIC,) * len(names), names))
-        return learn_dicts(entries, names, forced, min_samples_level, _counted_rows(weights, len(source)))
+        forced, texts = named_columns(categorical_features, text_features, Schema((NUMERIC,) * len(names), names))
+        return learn_dicts(entries, names, forced, texts, min_samples_level, _counted_rows(weights, len(source)))
     _check_not_empty(source.n_rows, source.n_columns)
     for name in source.names or ():
         if name.startswith(UNNAMED_INDEX):
             warn(f"column {name!r} was a data frame's index, which only labels the rows; drop it")
     counted = _counted_rows(weights, source.n_rows)
     schema = Schema((NUMERIC,) * source.n_columns, source.names)
-    forced = forced_columns(categorical_features, schema)
+    categorical, texts = named_columns(categorical_features, text_features, schema)
     whole = source.matrix is not None or source.csr is not None
-    described, categorical = list(schema.columns), set(forced)
+    described = list(schema.columns)
     cells: dict[int, Cells] = {}
-    sparse, held = _sparse_columns(source, ((j, j) for j in range(source.n_columns) if j not in categorical))
-    for j in forced if whole else (j for j in range(source.n_columns) if j not in held):
+    named = categorical | texts
+    sparse, held = _sparse_columns(source, ((j, j) for j in range(source.n_columns) if j not in named))
+    for j in sorted(named) if whole else (j for j in range(source.n_columns) if j not in held):
         where = f"column {schema.label(j)!r}"
-        described[j], cells[j] = learn_column(
-            source.read(j, where), where, j in categorical, min_samples_level, counted
-        )
+        raw = source.read(j, where)
+        if j in texts:
+            described[j], cells[j] = learn_text(raw, where, min_samples_level, counted)
+        else:
+            described[j], cells[j] = learn_column(raw, where, j in categorical, min_samples_level, counted)
     frame = _frame(source, cells, sparse)
     for j in _wide_columns(source, frame):
         if j not in cells:
@@ -124,21 +132,29 @@ def _counted_rows(weights: Any, n_rows: int) -> NDArray[np.bool_] | None:
     return None if counted.all() else counted
 
 
-def forced_columns(categorical_features: Any, schema: Schema) -> list[int]:
-    """The positions that `categorical_features` gives: names, positions, or a boolean for each column."""
-    if categorical_features is None:
-        return []
-    single = isinstance(categorical_features, str) or not isinstance(categorical_features, Iterable)
-    keys = [categorical_features] if single else list(categorical_features)
+def named_columns(categorical_features: Any, text_features: Any, schema: Schema) -> tuple[set[int], set[int]]:
+    """The positions of the columns that each of these options gives."""
+    categorical = _positions("categorical_features", categorical_features, schema)
+    texts = _positions("text_features", text_features, schema)
+    if both := categorical & texts:
+        raise ValueError(f"column {schema.label(min(both))!r} is in both categorical_features and text_features")
+    return categorical, texts
+
+
+def _positions(option: str, given: Any, schema: Schema) -> set[int]:
+    """`given` has names, positions, or a boolean for each column."""
+    if given is None:
+        return set()
+    keys = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
     width = len(schema.columns)
     if keys and all(isinstance(key, bool | np.bool_) for key in keys):
         if len(keys) != width:
-            raise ValueError(f"categorical_features is a mask of {len(keys)} booleans, but X has {width} columns")
-        return [j for j, chosen in enumerate(keys) if chosen]
+            raise ValueError(f"{option} is a mask of {len(keys)} booleans, but X has {width} columns")
+        return {j for j, chosen in enumerate(keys) if chosen}
     try:
-        return sorted({schema.index(key) for key in keys})
+        return {schema.index(key) for key in keys}
     except (TypeError, ValueError) as error:
-        raise type(error)(f"categorical_features: {error}") from None
+        raise type(error)(f"{option}: {error}") from None
 
 
 def _match_columns(source: RawTable, schema: Schema, owner: str) -> Sequence[int]:

@@ -12,6 +12,7 @@ from dtcore.data.levels import Level
 from dtcore.data.matching import AMBIGUOUS, MARKERS, SPACES, Matcher, is_marker, numeral
 from dtcore.data.raw import Bags, Categories, Numbers, Raw, as_categories
 from dtcore.data.schema import Schema
+from dtcore.data.texts import word_bags
 from dtcore.data.warn import warn
 
 _SAMPLE = 100
@@ -22,6 +23,10 @@ def encode_column(raw: Raw, schema: Schema, j: int, where: str) -> Cells:
     column = schema.columns[j]
     if column.kind == "categorical":
         return match_codes(as_categories(raw, where), schema.matcher(j), where)
+    if column.text:
+        # Words are matched exactly: 007 is not 7, and a new word is no cause for a warning.
+        bags = word_bags(raw, where)
+        return sets_of(bags, np.array(schema.matcher(j).exact_codes(bags.items.levels), np.int32)[bags.items.codes])
     if column.kind == "set":
         if isinstance(raw, Bags):
             return sets_of(raw, match_codes(raw.items, schema.matcher(j), where))

@@ -28,6 +28,12 @@ class ColumnSchema:
     """A numeric column of instants, held as seconds since 1970-01-01 UTC."""
     ordered: bool = field(default=False, compare=False)
     """The data says that the levels rise. Only growth needs that, so no file keeps it."""
+    text: bool = False
+    """A set column whose cells are running text, and whose levels are words."""
+
+    @property
+    def shown_kind(self) -> str:
+        return "text" if self.text else self.kind
 
     @property
     def has_order(self) -> bool:
@@ -129,7 +135,7 @@ class Schema:
         for _, group in groupby(self.columns, key=lambda column: id(column) if column.n_codes else column):
             column, *others = group
             run = {
-                "kind": column.kind,
+                "kind": column.shown_kind,
                 "levels": [level_to_json(level) for level in column.levels],
                 "rare": [level_to_json(level) for level in column.rare],
                 "datetime": column.datetime,
@@ -164,7 +170,7 @@ def _levels_from_json(obj: Any) -> tuple[Level, ...]:
 
 
 def _run_from_json(run: Any) -> tuple[ColumnSchema, int]:
-    if not isinstance(run, dict) or run.get("kind") not in ("numeric", "categorical", "set"):
+    if not isinstance(run, dict) or run.get("kind") not in ("numeric", "categorical", "set", "text"):
         raise ValueError("the schema has a column of no known kind")
     kind, count, datetime = run["kind"], run.get("count", 1), run.get("datetime", False)
     if type(count) is not int or count < 1:
@@ -176,4 +182,8 @@ def _run_from_json(run: Any) -> tuple[ColumnSchema, int]:
         return DATETIME if datetime else NUMERIC, count
     if len(distinct_levels(levels + rare)) != len(levels) + len(rare):
         raise ValueError("the schema has a column that repeats a level")
-    return ColumnSchema(kind, levels, rare), count
+    if kind != "text":
+        return ColumnSchema(kind, levels, rare), count
+    if rare or not all(isinstance(level, str) for level in levels):
+        raise ValueError("the schema has a text column whose levels are not words")
+    return ColumnSchema("set", levels, text=True), count

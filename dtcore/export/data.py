@@ -28,7 +28,7 @@ def to_json(subject: Subject, indent: int | None = None) -> str:
             for (true, predicted), cost in subject.costs.listed.items()
         ]
     out["columns"] = [
-        {"name": schema.label(j), "kind": "instant" if column.datetime else column.kind}
+        {"name": schema.label(j), "kind": "instant" if column.datetime else column.shown_kind}
         for j, column in enumerate(schema.columns)
     ]
     if isinstance(model, RuleList):

@@ -55,21 +55,37 @@ def explain(subject: Subject, frame: Frame, predicted: list[Any]) -> list[str]:
 def _accounts(
     subject: Subject, model: TreeSum, frame: Frame, predicted: list[Any], describe: Callable[[int, int], str]
 ) -> list[list[str]]:
-    """For each row, how far each column moves its score. Of many classes, that is the predicted one's."""
+    """For each row, how far each column or word moves its score. Of many classes, that is the predicted one's."""
     names, found = score_names(model, subject), []
     codes = {label: code for code, label in enumerate(subject.classes)}
     scores = [codes[label] if len(names) > 1 else 0 for label in predicted]
-    for row, (start, moves) in enumerate(contributions(model, frame, scores)):
+    n_columns = len(subject.schema.columns)
+    for row, (start, by_column, by_word) in enumerate(contributions(model, frame, scores)):
+        words, moves = list(by_word), np.append(by_column, list(by_word.values()))
         moved = np.flatnonzero(moves)
         moved = moved[np.argsort(-np.abs(moves[moved]), kind="stable")]
         lines = [f"For an average row, {names[scores[row]]} is {start:.6g}"]
-        for column in moved[:MAX_COLUMNS].tolist():
-            name, value = show_name(subject.schema.label(column)), describe(column, row)
-            lines.append(f"{moves[column]:+.6g} as {name} is {value}" if value else f"{moves[column]:+.6g} from {name}")
+        for k in moved[:MAX_COLUMNS].tolist():
+            if k < n_columns:
+                name, value = show_name(subject.schema.label(k)), describe(k, row)
+                cause = f"as {name} is {value}" if value else f"from {name}"
+            else:
+                cause = _word_cause(subject.schema, frame, row, *words[k - n_columns])
+            lines.append(f"{moves[k]:+.6g} {cause}")
         if len(rest := moved[MAX_COLUMNS:]):
-            lines.append(f"{moves[rest].sum():+.6g} from {len(rest):,} more column{'s' * (len(rest) > 1)}")
+            counts = {"column": np.count_nonzero(rest < n_columns), "word": np.count_nonzero(rest >= n_columns)}
+            others = " and ".join(f"{n:,} more {what}{'s' * int(n > 1)}" for what, n in counts.items() if n)
+            lines.append(f"{moves[rest].sum():+.6g} from {others}")
         found.append([*lines, f"So for this row it is {start + moves.sum():.6g}"])
     return found
+
+
+def _word_cause(schema: Schema, frame: Frame, row: int, column: int, code: int) -> str:
+    texts, name, word = frame.columns[column], show_name(schema.label(column)), schema.columns[column].levels[code]
+    assert isinstance(texts, Sets)
+    if texts.missing[row]:
+        return f"from {word!r}, as {name} is missing"
+    return f"as {word!r} is {'in' if code in texts.items[texts.start[row] : texts.start[row + 1]] else 'not in'} {name}"
 
 
 def _describer(schema: Schema, frame: Frame) -> Callable[[int, int], str]:

@@ -161,6 +161,11 @@ def _inputs(g: _Graph, program: Program, missing_text: str) -> tuple[list[Any], 
     for each in program.inputs:
         if each.kind == "set":
             raise ExportError(f"column {each.name!r} holds sets, and ONNX has no tensor with rows of unequal length")
+        if each.kind == "text":
+            raise ExportError(
+                f"column {each.name!r} is running text, and ONNX has no operator that splits text into words as the "
+                "model does; export source code or SQL"
+            )
         if not checked_text(each.name, "ONNX"):
             raise ExportError("an ONNX input cannot have an empty name")
         textual = any(isinstance(level, str) for level in each.known)

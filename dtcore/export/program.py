@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import fsum
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -10,11 +11,12 @@ from dtcore.data.frame import MISSING
 from dtcore.data.levels import Level
 from dtcore.data.matching import Matcher, keys
 from dtcore.data.schema import Schema
+from dtcore.data.words import as_word, folded, foldings
 from dtcore.tree.costs import Costs
 from dtcore.tree.tree_sum import Link
 
-InputKind: TypeAlias = Literal["number", "instant", "category", "set"]
-_KINDS: dict[str, InputKind] = {"numeric": "number", "categorical": "category", "set": "set"}
+InputKind: TypeAlias = Literal["number", "instant", "category", "set", "text"]
+_KINDS: dict[str, InputKind] = {"numeric": "number", "categorical": "category", "set": "set", "text": "text"}
 
 OTHER = -1
 """The code of a category that no test lists."""
@@ -50,7 +52,7 @@ class Input:
     @classmethod
     def of(cls, schema: Schema, column: int) -> "Input":
         described = schema.columns[column]
-        kind = "instant" if described.datetime else _KINDS[described.kind]
+        kind = "instant" if described.datetime else _KINDS[described.shown_kind]
         return cls(column, schema.label(column), kind, described.levels + described.rare, schema.matcher(column))
 
     @property
@@ -60,12 +62,24 @@ class Input:
 
     def entries(self) -> list[tuple[Hashable, int]]:
         """The table in which an export looks up the `keys` of a cell, one after another, as the model does."""
+        if self.kind == "text":
+            return [(word, code) for code, word in self.words.items()]
         codes = self.codes | ({MISSING: ABSENT} if self.kind == "category" else {})
         table = self.matcher.exact | self.matcher.spellings
         found = {key: codes[code] for key, code in table.items() if code in codes}
         # A category that no test lists must not be taken for another spelling of one that is listed.
         unlisted = (key for key in table if key not in found and isinstance(key, str | float))
         return [*found.items(), *((key, OTHER) for key in unlisted if any(map(found.__contains__, keys(key))))]
+
+    @cached_property
+    def words(self) -> dict[int, str]:
+        """Of a text, the folded words by code. One that no text can hold, as in an altered file, is left out."""
+        return {code: folded(str(word)) for code, (word,) in enumerate(self.levels) if as_word(word) == word}
+
+    def foldings(self) -> dict[str, str]:
+        """Those that can make a letter part of one of `words`. Any other letter rules its word out, folded or not."""
+        letters = set("".join(self.words.values()))
+        return {letter: form for letter, form in foldings().items() if letters.issuperset(form)}
 
 
 class Cut(NamedTuple):
@@ -90,7 +104,7 @@ class Choice(NamedTuple):
 
 
 class Contains(NamedTuple):
-    """Goes to targets[1] if the set holds the code, else to targets[0]."""
+    """Goes to targets[1] if the set or text holds the code, else to targets[0]."""
 
     input: int
     code: int

@@ -13,8 +13,8 @@ from dtcore.tree.costs import TIE_FACTOR, TIE_OFFSET
 
 
 def first_slots(program: Program) -> list[int]:
-    """Where each input starts in the row of numbers, and then the row's length. A set has a slot more for each item."""
-    return [0, *accumulate(1 + len(each.levels) * (each.kind == "set") for each in program.inputs)]
+    """Where each input starts in the row of numbers, and then the row's length. Each item or word has a slot more."""
+    return [0, *accumulate(1 + len(each.levels) * (each.kind in ("set", "text")) for each in program.inputs)]
 
 
 class _Flattener:

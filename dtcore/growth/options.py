@@ -1,6 +1,7 @@
 """The options of one tree's growth."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 CategoricalSplit: TypeAlias = Literal["subset", "regularized", "auto", "equals", "multiway"]
@@ -38,6 +39,8 @@ class Growth:
     min_impurity: float = 0.0
     max_features: int | None = None
     """How many columns each node draws. It draws more only while none of them can split it."""
+    word_draws: Mapping[int, int] = field(default_factory=dict)
+    """By text column: how many words a node draws, in place of searching them all."""
     seed: int = 0
     """Below 2**64. A node's random choices follow from this and its path."""
     stop_unseen: bool = False

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import MISSING, Cells, Frame, Sets, dense_column, starts, take
 from dtcore.data.schema import Schema
+from dtcore.data.words import as_word
 from dtcore.growth.searched import Holds, Searched
 from dtcore.tree.arrays import KIND_ASKED, Asks
 from dtcore.tree.query import Query
@@ -23,6 +24,11 @@ _ASKS = {
     "each": Asks.MULTIWAY,
     "contains": Asks.CONTAINS,
 }
+_HINTS = {
+    ("numeric", "categorical"): "; name it in categorical_features",
+    ("categorical", "set"): "; if it is running text, name it in text_features",
+}
+"""By the kind that a column has, and the kind that a query needs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,15 +44,21 @@ def _resolve(query: Query, schema: Schema) -> _Asked:
     if not isinstance(query, Query):
         raise TypeError(f"queries must hold Query objects, not {query!r}")
     asks, j = _ASKS[query.kind], schema.index(query.column)
-    kind = schema.columns[j].kind
+    column, kind = schema.columns[j], schema.columns[j].kind
     if KIND_ASKED.get(asks, kind) != kind:
-        hint = "; name it in categorical_features" if (kind, KIND_ASKED[asks]) == ("numeric", "categorical") else ""
-        raise ValueError(f"{query!r} needs a {KIND_ASKED[asks]} column, but {schema.label(j)!r} is {kind}{hint}")
+        hint = _HINTS.get((kind, KIND_ASKED[asks]), "")
+        raise ValueError(
+            f"{query!r} needs a {KIND_ASKED[asks]} column, but {schema.label(j)!r} is {column.shown_kind}{hint}"
+        )
     if asks not in (Asks.SUBSET, Asks.CONTAINS):
         return _Asked(asks, j, query.values)
+    if column.text:
+        if (word := as_word(query.values[0])) is None:
+            raise ValueError(f"{query!r} must ask about one word, as a string, since {schema.label(j)!r} is text")
+        return _Asked(asks, j, (code,) if (code := schema.matcher(j).exact.get(word)) is not None else ())
     # A level that was never seen, or is pooled with other rare ones, cannot be asked about.
     codes = {schema.code(j, value) for value in query.values}
-    return _Asked(asks, j, tuple(sorted(code for code in codes if 0 <= code < len(schema.columns[j].levels))))
+    return _Asked(asks, j, tuple(sorted(code for code in codes if 0 <= code < len(column.levels))))
 
 
 class Pool:

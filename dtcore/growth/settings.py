@@ -54,12 +54,14 @@ class Settings(NamedTuple):
         n_columns, max_features = training.n_columns, growth.max_features or 0
         if stand_ins:  # A node draws the same share of growth's columns as the option gives of the user's.
             max_features = round(max_features * n_columns / len(training.schema.columns))
+        max_features = max_features if max_features < n_columns else 0
+        word_draws = growth.word_draws if training.pool is None else {}
         categorical_split = growth.categorical_split if training.pool is None else "multiway"
         options = {
             "categorical_split": _CATEGORICAL_SPLITS[categorical_split],
             "leaf_minimum": {"rows": min(growth.min_samples_leaf, _NO_LIMIT), "weight": leaf_weight * (1 - 1e-9)},
             "max_depth": _NO_LIMIT if growth.max_depth is None else min(growth.max_depth, _NO_LIMIT),
-            "max_features": max_features if max_features < n_columns else 0,
+            "max_features": max_features or (n_columns if word_draws else 0),
             "max_sweeps": growth.max_sweeps,
             "min_rows_split": min(growth.min_samples_split, _NO_LIMIT),
             "min_gain": float(min_gain) * float(weights.total),
@@ -79,10 +81,11 @@ class Settings(NamedTuple):
             "c45_least_gap": c45.least_gap if c45 else 0,
         }
         limits = None
-        if training.directions or stand_ins:
-            limits = np.zeros((n_columns, 2), np.int32)
+        if training.directions or stand_ins or word_draws:
+            limits = np.zeros((n_columns, 3), np.int32)
             limits[list(training.directions), 0] = list(training.directions.values())
             limits[[each.place.position for each in stand_ins], 1] = [each.min_rows for each in stand_ins]
+            limits[list(word_draws), 2] = list(word_draws.values())
         return cls(growth.criterion, n_classes, options, limits)
 
     def criterion(self) -> Criterion:

@@ -70,7 +70,7 @@ class C45Classifier(OneTree, C45Learner):
     min_weight_leaf : the weight that at least two branches of a query must have
     pruned : whether to prune
     subtree_raising : whether pruning may put a node's heaviest child in its place
-    categorical_features, n_jobs, random_state, verbose : as in TreeClassifier. Nothing is random
+    categorical_features, text_features, n_jobs, random_state, verbose : as in TreeClassifier. Nothing is random
     """
 
     pruned: bool = option(True, BOOLEAN)
@@ -95,7 +95,7 @@ class RuleSetClassifier(ListClassifier, C45Learner):
     Options
     -------
     confidence : the level of the pessimistic error estimate, at most 0.5; lower values give shorter rules
-    min_weight_leaf, categorical_features, n_jobs, random_state, verbose : as in C45Classifier
+    min_weight_leaf, categorical_features, text_features, n_jobs, random_state, verbose : as in C45Classifier
     """
 
     def _learn(self, dataset: LocalDataset) -> ListPredictor:

@@ -107,7 +107,11 @@ def read_dataset(given: Given, options: DataOptions, heldout: Given | SplitOff =
     warn_if_lazy(*given)
     X, y = rereadable(given.X), given.y
     read = partial(
-        learn_schema, X, categorical_features=options.categorical_features, min_samples_level=options.min_samples_level
+        learn_schema,
+        X,
+        categorical_features=options.categorical_features,
+        text_features=options.text_features,
+        min_samples_level=options.min_samples_level,
     )
     schema, frame = read()
     classes, targets = _learn_targets(y, frame.n_rows, options.classifies)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from dtcore.data.schema import Schema
 from dtcore.growth.options import CategoricalSplit, Growth
 from dtcore.models.dataset import Dataset
 from dtcore.models.learner import Learner
@@ -65,6 +66,7 @@ class Grower(Learner):
     def _growth(self, dataset: Dataset) -> Growth:
         """The options as counts. The seed is drawn only if growth is random."""
         max_features = count_columns(self.max_features, len(dataset.spec.schema.columns))
+        word_draws = count_words(self.max_features, dataset.spec.schema)
         return Growth(
             criterion=self.criterion,
             categorical_split=self.categorical_split,
@@ -77,7 +79,8 @@ class Grower(Learner):
             min_impurity_decrease=float(self.min_impurity_decrease),
             min_impurity=float(self.min_impurity),
             max_features=max_features,
-            seed=0 if max_features is None else draw_seed(self.random_state),
+            word_draws=word_draws,
+            seed=0 if max_features is None and not word_draws else draw_seed(self.random_state),
         )
 
 
@@ -112,3 +115,10 @@ def count_columns(max_features: int | float | str | None, n_columns: int) -> int
         max_features = int(math.sqrt(n_columns) if max_features == "sqrt" else math.log2(n_columns))
     count = max(1, int(max_features if is_whole(max_features) else max_features * n_columns))
     return count if count < n_columns else None
+
+
+def count_words(max_features: int | float | str | None, schema: Schema) -> dict[int, int]:
+    """By text column, how many of its words a node draws, unless that is all. A whole number is about columns only."""
+    of_words = "sqrt" if is_whole(max_features) else max_features
+    texts = {j: column.n_codes for j, column in enumerate(schema.columns) if column.text and column.n_codes}
+    return {j: count for j, n_words in texts.items() if (count := count_columns(of_words, n_words))}

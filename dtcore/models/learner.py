@@ -49,6 +49,7 @@ class Learner(Model, scikit_learn.MetadataRouting):
     """A subclass has a `fit` that calls `_fit_locally`, a `_learn`, and the `_PREDICTOR` that it makes."""
 
     categorical_features: Collection[str | int] | None = option(None, NONE, COLUMNS)
+    text_features: Collection[str | int] | None = option(None, NONE, COLUMNS)
     n_jobs: int | None = option(-1, NONE, N_JOBS)
     random_state: RandomState = option(None, NONE, whole(0), GENERATOR)
     verbose: bool | int = option(False, BOOLEAN, whole(0))
@@ -77,6 +78,7 @@ class Learner(Model, scikit_learn.MetadataRouting):
             owner=type(self).__name__,
             classifies=self._CLASSIFIES,
             categorical_features=self.categorical_features,
+            text_features=self.text_features,
             class_weight=self._class_weight(),
             refuses_missing=self._refuses_missing(),
             n_jobs=self.n_jobs,

@@ -93,6 +93,7 @@ class OptimizedTreeClassifier(OptimizedTree, CostSensitive):
     min_samples_leaf : the fewest rows, or a fraction of all rows, in a leaf
     categorical_split : as in TreeClassifier, without "multiway". An ordered categorical is always split in order
     categorical_features : names, positions or a mask of columns that are categorical whatever their type
+    text_features : the same, of columns of running text, which are asked whether they hold a word
     effort : "low", "normal" or "high", which seeks the least objective even where that only fits noise
     monotonic_cst : by column, 1 or -1 if the second of two classes may only get likelier or less likely as it rises
     costs : a dict from (true class, predicted class) to its cost; it changes decisions, and never a probability

@@ -22,6 +22,7 @@ def rank_columns(
     *,
     sample_weight: Any = None,
     categorical_features: Collection[str | int] | None = None,
+    text_features: Collection[str | int] | None = None,
 ) -> dict[str | int, float]:
     """What the best query on each column gains at the root, best first; ties keep the order of the columns.
 
@@ -29,7 +30,8 @@ def rank_columns(
     """
     check_value("criterion", criterion, CLASS_CRITERIA, one_of(*FOR_NUMBERS))
     model = (TreeRegressor() if criterion in FOR_NUMBERS else TreeClassifier()).set_params(criterion=criterion)
-    check_options(model.set_params(categorical_split=categorical_split, categorical_features=categorical_features))
+    model.set_params(categorical_features=categorical_features, text_features=text_features)
+    check_options(model.set_params(categorical_split=categorical_split))
     dataset = read_dataset(Given(X, y, sample_weight), model._data_options())
     _, targets, weights = dataset.examples
     gains = column_gains(dataset.prepare(), targets, weights, model._growth(dataset), n_classes=dataset.spec.n_classes)

@@ -46,6 +46,7 @@ class DataOptions:
     """What messages call the estimator."""
     classifies: bool
     categorical_features: Collection[str | int] | None
+    text_features: Collection[str | int] | None
     class_weight: Any
     refuses_missing: bool
     n_jobs: int | None

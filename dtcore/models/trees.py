@@ -206,6 +206,7 @@ class TreeClassifier(GrownTree, CostSensitive):
     categorical_split : "subset" (x in S), "equals" (x == v), "multiway" (a branch for each level), "regularized"
         (x in S, judged so that many levels win nothing by chance) or "auto" (the last, for over 32 levels)
     categorical_features : names, positions or a mask of columns that are categorical whatever their type
+    text_features : the same, of columns of running text, which are asked whether they hold a word
     missing : "learn" (the best branch at each query), "fractional" (every branch, as in C4.5) or "error"
     queries : a fixed pool of Query; None is every query that the data suggests
     max_depth, max_leaf_nodes : limits on the tree's size

@@ -1,6 +1,7 @@
 """Evidence summed over a whole context. A tree asks about one word at a time; these columns let it weigh them all."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,14 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import Cells, Sets
 from dtcore.nlp.statistics import N_FOLDS
+from dtcore.tree.arrays import Asks
+from dtcore.tree.tree import Tree
 
 MAX_SENSES = 64
 """Votes take levels x senses numbers, so with more senses than this there are none."""
 ALPHA = 2.0
 """The weight of the senses' overall shares in a level's own, in examples."""
+_CLUES = "collocations", "windows", "all clues"
 
 
 def _items(cells: Cells) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -58,16 +62,27 @@ def votes(cells: Cells, strengths: NDArray[np.float32], n_rows: int) -> NDArray[
     return _sum(strengths, *_items(cells), n_rows)
 
 
-def vote_columns(
-    by_template: Sequence[NDArray[np.float64]], of_sets: Sequence[bool], senses: Sequence[str]
-) -> dict[str, NDArray[np.float64]]:
-    """Each sense's lead over the best other, by the collocations, by the windows and by both."""
+def vote_names(senses: Sequence[Any]) -> list[str]:
+    """Of `vote_columns`."""
+    return [f"evidence for {sense!r} from {clues}" for clues in _CLUES for sense in senses]
+
+
+def vote_columns(by_template: Sequence[NDArray[np.float64]], of_sets: Sequence[bool]) -> list[NDArray[np.float64]]:
+    """Each sense's lead over the best other, to one decimal: by the collocations, by the windows and by both."""
     empty = np.zeros_like(by_template[0])
     near = sum((each for each, is_set in zip(by_template, of_sets, strict=True) if not is_set), empty)
     far = sum((each for each, is_set in zip(by_template, of_sets, strict=True) if is_set), empty)
-    columns = {}
-    for name, scores in {"collocations": near, "windows": far, "all": near + far / 2}.items():
+    columns = []
+    for scores in (near, far, near + far / 2):
         second, best = np.sort(scores, axis=1)[:, -2:].T
-        for sense, own in zip(senses, scores.T, strict=True):
-            columns[f"lead of {sense} by {name}"] = np.round(own - np.where(own == best, second, best), 1)
+        columns += [np.round(own - np.where(own == best, second, best), 1) for own in scores.T]
     return columns
+
+
+def with_short_thresholds(tree: Tree, first_vote_column: int) -> Tree:
+    """The tree with each threshold on votes lowered to one decimal. Votes have no more, so no answer changes."""
+    arrays = tree.arrays
+    nearest = np.round(arrays.threshold, 1)
+    lowered = np.where(nearest > arrays.threshold, np.round(nearest - 0.1, 1), nearest) + 0.0  # Never -0.
+    on_votes = (arrays.asks == Asks.GREATER) & (arrays.column >= first_vote_column)
+    return replace(tree, arrays=replace(arrays, threshold=np.where(on_votes, lowered, arrays.threshold)))

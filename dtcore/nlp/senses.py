@@ -1,6 +1,6 @@
 """Word-sense disambiguation."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, TypeAlias
 
@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from dtcore.data.table import Table
 from dtcore.data.targets import learn_classes
+from dtcore.data.warn import silenced
 from dtcore.models.decision_list import DecisionListClassifier
-from dtcore.models.forests import ForestClassifier
+from dtcore.models.forests import ForestClassifier, ForestPredictor
 from dtcore.models.options import BOOLEAN, GENERATOR, N_JOBS, NONE, RandomState, is_whole, one_of, option, whole
+from dtcore.models.predictors import TreePredictor
 from dtcore.models.saved import take
 from dtcore.models.trees import TreeClassifier
 from dtcore.nlp import templates as t
@@ -19,7 +21,7 @@ from dtcore.nlp.columns import CorpusReading, learn_expansion
 from dtcore.nlp.corpus import Corpus, Offsets, TokenColumn, encode_corpus
 from dtcore.nlp.expansion import Expansion
 from dtcore.nlp.saved import TemplateModel
-from dtcore.nlp.sense_votes import MAX_SENSES, learn_votes, vote_columns, votes
+from dtcore.nlp.sense_votes import MAX_SENSES, learn_votes, vote_columns, vote_names, votes, with_short_thresholds
 from dtcore.rules.rule_list import Rule
 
 Instances: TypeAlias = Iterable[Any]
@@ -77,7 +79,10 @@ class SenseClassifier(TemplateModel):
                         cells = reading.cells(draft._expansion_.templates[j])
                         draft._strengths_[j], own = learn_votes(cells, len(column.levels), y, len(classes))
                         found.append(own)
-            draft.model_ = draft._learner(self.model).fit(draft._table(reading, found, classes), senses)
+            X = draft._table(reading, found, vote_names(classes.tolist()))
+            draft.model_ = _quietly(draft._learner(self.model).fit, X, senses)
+            if found:
+                draft._shorten_thresholds()
             draft.model_.target_name_ = "sense"
         return self
 
@@ -91,19 +96,19 @@ class SenseClassifier(TemplateModel):
     def predict(self, instances: Instances) -> NDArray[Any]:
         """The sense of each (tokens, position)."""
         X = self._transform(instances)
-        senses: NDArray[Any] = self.model_.predict(X) if len(X) else self.classes_[:0]
+        senses: NDArray[Any] = _quietly(self.model_.predict, X) if len(X) else self.classes_[:0]
         return senses
 
     def predict_proba(self, instances: Instances) -> NDArray[np.float64]:
         """Probabilities, instances x `classes_`."""
         X = self._transform(instances)
-        return np.asarray(self.model_.predict_proba(X)) if len(X) else np.empty((0, len(self.classes_)))
+        return np.asarray(_quietly(self.model_.predict_proba, X)) if len(X) else np.empty((0, len(self.classes_)))
 
     def score(self, instances: Instances, senses: Any = None) -> float:
         """The share of the senses that are predicted right."""
         instances, senses = _labelled(instances, senses)
         X = self._transform(instances)
-        return float(self.model_.score(X, senses))
+        return float(_quietly(self.model_.score, X, senses))
 
     def rules(self) -> list[Rule]:
         """The list's rules, strongest first, or one for each of the tree's leaves."""
@@ -115,7 +120,7 @@ class SenseClassifier(TemplateModel):
     def explain(self, instances: Instances) -> list[str]:
         """For each (tokens, position), the rule or the path that decides it."""
         X = self._transform(instances)
-        return self.model_.explain(X) if len(X) else []
+        return list(_quietly(self.model_.explain, X)) if len(X) else []
 
     def export(self, format: str = "text", **options: Any) -> Any:
         """The learner's `export`."""
@@ -145,19 +150,29 @@ class SenseClassifier(TemplateModel):
             options |= {"pruning": "pessimistic"} if kind == "tree" else {}
         return _LEARNERS[kind](**options)
 
+    def _shorten_thresholds(self) -> None:
+        """Midpoints of votes print as -5.550000000000001."""
+        grown, first = self.model_._predictor_, len(self._expansion_.schema.columns)
+        if isinstance(grown, TreePredictor):
+            self.model_._predictor_ = TreePredictor(with_short_thresholds(grown.tree, first))
+        else:
+            self.model_._predictor_ = ForestPredictor([with_short_thresholds(tree, first) for tree in grown.trees], {})
+
     def _transform(self, instances: Instances) -> Table:
         self._require_fitted()
         reading = CorpusReading(self._expansion_, *_encode(instances))
         cells = reading.frame(self._strengths_).columns
         found = [votes(cells[j], strengths, len(reading.rows)) for j, strengths in self._strengths_.items()]
-        return self._table(reading, found, self.classes_)
+        # The votes keep the names that they were fitted with, which differ between releases.
+        names = self.model_._schema_.names or ()
+        return self._table(reading, found, names[len(self._expansion_.schema.columns) :])
 
-    def _table(self, reading: CorpusReading, found: Sequence[NDArray[np.float64]], classes: NDArray[Any]) -> Table:
+    def _table(self, reading: CorpusReading, found: Sequence[NDArray[np.float64]], names: Sequence[str]) -> Table:
         table = reading.table()
         if not found:
             return table
         of_sets = [self._expansion_.templates[j]._kind == "set" for j in self._strengths_]
-        added = vote_columns(found, of_sets, list(map(str, classes.tolist())))
+        added = dict(zip(names, vote_columns(found, of_sets), strict=False))
         return Table({**{name: table._stored(name) for name in table}, **added}, len(table))
 
     def _bare(self) -> Any:
@@ -181,6 +196,12 @@ class SenseClassifier(TemplateModel):
         for j, strengths in self._strengths_.items():
             if getattr(strengths, "shape", None) != (len(columns[j].levels), len(self.classes_)):
                 raise ValueError("its votes are damaged")
+
+
+def _quietly(method: Callable[..., Any], X: Table, *given: Any) -> Any:
+    """Call the learner without its advice on columns: to it, pairs of words look like identifiers."""
+    with silenced():
+        return method(X, *given)
 
 
 def _caseless(template: t.Template) -> t.Template:

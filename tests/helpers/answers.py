@@ -17,6 +17,7 @@ ROWS = [
         "plot": f"p{row * 5 % 47}",
         "day": date(2020, 1, 1) + timedelta(row * 67 % 400),
         "words": {f"w{row % 9}", f"w{row * 3 % 8}"},
+        "note": None if row % 11 == 5 else f"W{row % 5}, caf\u00e9 w{row * 3 % 8}! " + "\u597d\u4eba"[: row % 3],
     }
     for row in range(24)
 ]

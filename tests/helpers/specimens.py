@@ -68,6 +68,33 @@ def learner(kind, weighted=False, **options):
     return Specimen(fit, predict_table, tour_table)
 
 
+def noted(n_rows):
+    """A table with running text, and its labels."""
+    X, labels, _ = table(n_rows)
+    endings = {"low": "Cafe\u0301.", "mid": "\u597d", "high": "\u597d\u4eba"}
+    notes = [
+        ", ".join([*sorted(words), endings[label] * (len(words) > 1)])
+        for words, label in zip(X["words"], labels, strict=True)
+    ]
+    return {"size": X["size"], "note": [None if row % 9 == 4 else note for row, note in enumerate(notes)]}, labels
+
+
+def documents():
+    def fit(n_rows, n_jobs=1):
+        forest = dtcore.ForestClassifier(n_estimators=2, max_depth=4, text_features=["note"], random_state=0)
+        return forest.set_params(n_jobs=n_jobs).fit(*noted(n_rows))
+
+    def predict(model):
+        return model.predict_proba(noted(40)[0]).tolist()
+
+    def tour(model):
+        yield from (partial(method, noted(40)[0]) for method in (model.predict_proba, model.explain))
+        yield from (partial(model.export, format) for format in FORMATS)
+        yield partial(model.export, "sql", dialect="sqlite")
+
+    return Specimen(fit, predict, tour)
+
+
 @cache
 def corpus(n_tokens):
     """Sentences of (word, extra, tag), whose tags follow from the words and their neighbours."""
@@ -178,6 +205,7 @@ SPECIMENS = {
     "list": learner(dtcore.DecisionListClassifier, max_conditions=2),
     "c45": learner(dtcore.C45Classifier),
     "rules": learner(dtcore.RuleSetClassifier),
+    "documents": documents(),
     "tagger": tagger(),
     "forest tagger": tagger(n_trees=2, beam=3),
     "boosted tagger": tagger(with_features, ensemble="boosted", n_trees=8),

@@ -69,3 +69,34 @@ def test_rules_are_readable():
 def test_mistakes(instances, senses, message):
     with pytest.raises((TypeError, ValueError), match=message):
         SenseClassifier().fit(instances, senses)
+
+
+def varied(n, seed):
+    """Weak clues among numerals, and neighbours that never repeat."""
+    rng = random.Random(seed)
+    senses = rng.choices(["money", "river"], k=n)
+    windows = [rng.choices(range(30) if sense == "money" else range(12, 42), k=4) for sense in senses]
+    return [([*map(str, window), f"w{seed}.{i // 2}", "bank", f"{i}"], 5) for i, window in enumerate(windows)], senses
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("model", ["list", "tree", "forest"])
+def test_it_does_not_warn_of_its_own_columns(model):
+    wsd = SenseClassifier(model=model).fit(*varied(80, 0))
+    instances, senses = varied(30, 1)
+    instances.append((["na", "?", "bank", "1.0"], 2))
+    wsd.predict(instances), wsd.predict_proba(instances), wsd.explain(instances), wsd.score(instances, [*senses, "x"])
+    with pytest.warns(UserWarning, match="identifier"):
+        dtcore.TreeClassifier().fit({"id": [f"r{i}" for i in range(30)]}, senses)
+
+
+@pytest.mark.parametrize("model", ["tree", "forest"])
+def test_thresholds_on_evidence_are_short_and_change_no_answer(model, monkeypatch):
+    wsd = SenseClassifier(model=model).fit(*varied(300, 0))
+    thresholds = re.findall(r"evidence for '(?:money|river)' from [a-z ]+ > (\S+?):?\s", wsd.export())
+    assert thresholds and all(re.fullmatch(r"-?\d+(\.\d)?", each) for each in thresholds)
+    monkeypatch.setattr(SenseClassifier, "_shorten_thresholds", lambda self: None)
+    plain, (instances, _) = SenseClassifier(model=model).fit(*varied(300, 0)), varied(500, 1)
+    assert plain.export() != wsd.export() and np.array_equal(
+        plain.predict_proba(instances), wsd.predict_proba(instances)
+    )

@@ -158,7 +158,8 @@ class TableFile:
         names = ", ".join(map(shown, self.names[:30])) + (", ..." if len(self.names) > 30 else "")
         return names + "".join(f" ({doubt})" for doubt in self._doubts_of_layout[:1])
 
-    def table(self, categorical: Iterable[str] = (), without: Iterable[str] = ()) -> Table:
+    def table(self, categorical: Iterable[str] = (), without: Iterable[str] = (), texts: Iterable[str] = ()) -> Table:
+        """The columns `texts` are running text, so they stay as they are written, whatever they look like."""
         named, left_out = set(map(self.find, categorical)), set(map(self.find, without))
         labels = [name for name in self._row_labels if name not in named and name not in left_out]
         titled = [name for name in labels if not name.startswith(UNNAMED_INDEX)]
@@ -173,6 +174,7 @@ class TableFile:
         schemas: dict[str, ColumnSchema] = {}
         if self._known:
             schemas = dict(zip(self._known.schema.names or names, self._known.schema.columns, strict=False))
+        schemas |= dict.fromkeys(map(self.find, texts), ColumnSchema("set", text=True))
         columns = {name: self._convert(name, schemas.get(name), name in named, False) for name in names}
         return Table(columns, len(next(iter(self._columns.values()), ())))
 
@@ -212,6 +214,8 @@ class TableFile:
         typed = self._typed(name)
         if isinstance(typed, Coded) and not (typed.declared or self._known or categorical or is_target):
             return self._converter.as_stored_text(typed, lambda: self._text(name))
+        if schema and schema.text:
+            return categories(self._text(name)) if typed is None else typed
         if typed is not None and _serves(typed, schema, categorical):
             return typed
         column = self._text(name)

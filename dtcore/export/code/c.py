@@ -36,11 +36,13 @@ def to_c(program: Program, name: str = "model") -> str:
     labels = [_bytes(str(label)) for label in program.classes]
     if any(b"\0" in label for label in labels):
         raise ExportError("a class's name holds a NUL character, which would end a C string")
+    words = (word for each in program.inputs if each.kind == "text" for word in each.words.values())
     return write(
         program,
         C,
         name=name,
         inputs="\n".join(inputs),
+        longest_word=max((len(_bytes(word)) for word in words), default=0),
         n_inputs=len(program.inputs),
         n_columns=program.n_columns,
         n_classes=len(labels),

@@ -16,7 +16,7 @@ _WORDS = """
     final finally float for goto if implements import instanceof int interface java long native new null package
     private protected public record return short static strictfp super switch synchronized this throw throws transient
     true try var void volatile while yield Boolean Double IllegalArgumentException Integer Iterable Long Math Number
-    Object String Float
+    Object String Float CharSequence StringBuilder
 """
 
 

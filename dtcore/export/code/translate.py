@@ -8,14 +8,16 @@ import struct
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib.resources import files
+from itertools import accumulate
 from string import Template
 from typing import Any
 
+from dtcore.data.words import Role, role_runs
 from dtcore.export.code import traversal
-from dtcore.export.program import Program
+from dtcore.export.program import Input, Program
 from dtcore.export.tables import flatten
 
-KINDS = ("number", "instant", "category", "set")
+KINDS = ("number", "instant", "category", "set", "text")
 """The wrappers know an input's kind by its position here."""
 _TAGS = {"numeral": "n", "instant": "t", "single": "r"}
 
@@ -55,7 +57,10 @@ class Language:
 
 
 def write(program: Program, language: Language, **fields: object) -> str:
-    """The language's wrapper, filled in. A line `@classifier` or `@regressor` opens a part that ends at `@end`."""
+    """The language's wrapper, filled in. A line `@classifier`, `@regressor` or `@text` opens a part that ends at `@end`.
+
+    Only a model of that kind, or one that reads running text, gets the part.
+    """
     values = flatten(program)
     function = ast.parse(inspect.getsource(traversal.traverse)).body[0]
     assert isinstance(function, ast.FunctionDef)
@@ -73,9 +78,32 @@ def write(program: Program, language: Language, **fields: object) -> str:
             declared.insert(0, language.constant.format(type=kind, name=name, value=values[name]))
     text = files(__package__).joinpath(language.wrapper).read_text(encoding="ascii")
     text = re.sub(rf"(?ms)^@{'regressor' if program.classes else 'classifier'}\n.*?^@end\n", "", text)
-    text = re.sub(r"(?m)^@(classifier|regressor|end)\n", "", text)
+    if texts := [each for each in program.inputs if each.kind == "text"]:
+        declared += _word_tables(texts, language)
+    else:
+        text = re.sub(r"(?ms)^@text\n.*?^@end\n", "", text)
+    text = re.sub(r"(?m)^@(classifier|regressor|text|end)\n", "", text)
     decision = "likeliest class" if program.costs is None else "class of least expected cost"
     return Template(text).substitute(fields, decision=decision, traversal=body, tables="\n".join(declared))
+
+
+def _word_tables(texts: list[Input], language: Language) -> list[str]:
+    """What a wrapper needs to find words as dtcore.data.words does.
+
+    The code points from ROLE_START[i] on have ROLE[i]. The letter FOLD_FROM[i] becomes the code points
+    FOLD_TO[FOLD_START[i]:FOLD_START[i + 1]]. Both lists rise from 0, so a search for the last not above finds one.
+    """
+    foldings = dict(sorted({("\0", "")}.union(*(each.foldings().items() for each in texts))))
+    tables = {
+        "ROLE_START": [start for start, _ in role_runs()],
+        "ROLE": [int(role) for _, role in role_runs()],
+        "FOLD_FROM": list(map(ord, foldings)),
+        "FOLD_START": [0, *accumulate(map(len, foldings.values()))],
+        "FOLD_TO": list(map(ord, "".join(foldings.values()))),
+    }
+    roles = (Role.LETTER, Role.UNSPACED, Role.IGNORED)
+    constants = [language.constant.format(type="int", name=role.name, value=int(role)) for role in roles]
+    return constants + [language.numbers(name, values) for name, values in tables.items()]
 
 
 def _statements(nodes: list[ast.stmt], language: Language, values: Mapping[str, Any], depth: int) -> Iterator[str]:

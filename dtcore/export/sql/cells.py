@@ -97,12 +97,14 @@ class Cell:
         return f"(date({day}, '+0 days') IS {day} AND {self._clock} IS NOT NULL AND ({offsets}))"
 
     def unread(self, kind: InputKind) -> str | None:
-        """What is true of a cell that is no number, instant or set. DuckDB refuses such a column by its type."""
+        """What is true of a cell that is no number, instant, set or text. DuckDB refuses such a column by its type."""
         name = self.name
         if self.dialect == "duckdb":
             return None
         if kind == "set":
             return f"json_type({name}) <> 'array'"
+        if kind == "text":  # SQLite's functions stop at a NUL.
+            return f"typeof({name}) NOT IN ('text', 'null') OR instr({name}, char(0)) > 0"
         if kind == "number":
             return f"{self.is_no_number} AND NOT {self.is_marker}"
         # The first two spare most cells the long test.

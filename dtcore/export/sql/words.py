@@ -9,6 +9,7 @@ from dtcore.export.program import Choice, Contains, Cut, ExportError, Input, Pro
 from dtcore.export.sql.categories import Categories
 from dtcore.export.sql.cells import Cell
 from dtcore.export.sql.literals import number, quoted
+from dtcore.export.sql.texts import holds_word, spaced_text
 
 DIALECTS = (None, "sqlite", "duckdb")
 """None is what both understand."""
@@ -27,9 +28,10 @@ class Words:
             self._check(each)
         self.cells = [Cell(quoted(each.name, "`" if dialect == "sqlite" else '"'), dialect) for each in self.inputs]
         self._read_once = {
-            index: self.alias(f"dtcore_instant{index}")
+            index: self.alias(f"dtcore_{each.kind}{index}")
             for index, each in enumerate(self.inputs)
-            if each.kind == "instant" and dialect == "sqlite" and len(program.steps) > MAX_STEPS_IN_PLACE
+            if each.kind == "text"
+            or (each.kind == "instant" and dialect == "sqlite" and len(program.steps) > MAX_STEPS_IN_PLACE)
         }
         self.derived = [self.alias(f"dtcore_derived{k}") for k in range(len(program.derived))]
         """The names of the derived numbers."""
@@ -46,7 +48,7 @@ class Words:
             raise ExportError(f"SQL cannot tell the columns {self.taken[folded]!r} and {each.name!r} apart")
         if not each.name:
             raise ExportError("an SQL column cannot have an empty name")
-        if each.kind in ("instant", "set") and self.dialect is None:
+        if each.kind in ("instant", "set", "text") and self.dialect is None:
             raise ExportError(
                 f"column {each.name!r} holds {each.kind}s, for which each database has its own functions: "
                 "choose the dialect 'sqlite' or 'duckdb'"
@@ -83,9 +85,14 @@ class Words:
                 )
         guard = f"CASE{''.join(arms)}\nEND IS NULL"
         if self._read_once:
-            instants = ",\n".join(f"{self.cells[index].seconds} AS {name}" for index, name in self._read_once.items())
-            return f"(SELECT {expression}\nFROM (SELECT {instants}) WHERE {guard})"
+            columns = ",\n".join(f"{self._reading(index)} AS {name}" for index, name in self._read_once.items())
+            return f"(SELECT {expression}\nFROM (SELECT {columns}){f' WHERE {guard}' if arms else ''})"
         return f"CASE WHEN {guard} THEN\n{expression}\nEND" if arms else expression
+
+    def _reading(self, index: int) -> str:
+        """Of an input that is read once."""
+        each, cell = self.inputs[index], self.cells[index]
+        return spaced_text(each, cell.name, self.dialect, self.alias) if each.kind == "text" else cell.seconds
 
     def value(self, index: int) -> str:
         """The input as a float64, and NULL if it is missing."""
@@ -100,22 +107,22 @@ class Words:
             for target, way in zip(test.targets, found, strict=True):
                 ways[target].append(way)
         elif isinstance(test, Contains):
-            held, name = self._holds(test), self.cells[test.input].name
+            held, name = self._holds(test), self._read_once.get(test.input, self.cells[test.input].name)
             ways[test.targets[0]].append(f"NOT {held} AND {name} IS NOT NULL")
             ways[test.targets[1]].append(held)
             ways[test.missing].append(f"{name} IS NULL")
         elif isinstance(test, Choice):
             self._choose(test, ways)
-        elif test.input in self.categories:
+        elif self.inputs[test.input].kind in ("category", "set", "text"):
             self._ask_if_missing(test, ways)
         else:
             self._cut(test, ways)
         return {target: parts[0] if len(parts) == 1 else f"({' OR '.join(parts)})" for target, parts in ways.items()}
 
     def _ask_if_missing(self, test: Cut, ways: dict[int, list[str]]) -> None:
-        missing = self.categories[test.input].missing
-        if self.inputs[test.input].kind == "set":
-            missing = f"{self.cells[test.input].name} IS NULL"
+        missing = f"{self.cells[test.input].name} IS NULL"
+        if self.inputs[test.input].kind == "category":
+            missing = self.categories[test.input].missing
         ways[test.targets[0]].append(f"NOT {missing}")
         ways[test.missing].append(missing)
 
@@ -161,6 +168,9 @@ class Words:
             ways[test.missing].append(categories.missing)
 
     def _holds(self, test: Contains) -> str:
+        if (each := self.inputs[test.input]).kind == "text":
+            word = each.words.get(test.code)
+            return "1 = 0" if word is None else holds_word(self._read_once[test.input], word)
         name, items = self.cells[test.input].name, self.categories[test.input]
         found = items.is_one_of([test.code])
         if self.dialect == "duckdb":

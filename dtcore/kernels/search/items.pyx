@@ -9,7 +9,7 @@ from dtcore.kernels.common.rows cimport Rows
 from dtcore.kernels.common.sorting cimport sort_pairs
 from dtcore.kernels.criteria.interface cimport most_statistics
 from dtcore.kernels.criteria.statistics cimport Level, Statistic, centered, levels_about
-from dtcore.kernels.encode.layout cimport BoundLayout, ItemGroup, code_value
+from dtcore.kernels.encode.layout cimport BoundLayout, code_value
 from dtcore.kernels.search.levels cimport add_level, begin_table, column_levels, next_level
 
 cdef enum:
@@ -94,8 +94,10 @@ cdef class ItemCounter:
         release(&self.items_met, &self.rows_by_item, &self.item_of_row)
 
     cdef int count(self, const Node* node, int32_t group, LevelTable* table) except -1 nogil:
+        return self.count_items(node, &self.layout.groups[group], table)
+
+    cdef int count_items(self, const Node* node, const ItemGroup* source, LevelTable* table) except -1 nogil:
         """Overwrite the table with a level for each of the group's items at the node: a counting sort. O(entries)."""
-        cdef const ItemGroup* source = &self.layout.groups[group]
         cdef const Rows* rows = &node.rows
         cdef int32_t* ends = self.ends
         cdef int64_t k, n_entries = 0, n_statistics = 0

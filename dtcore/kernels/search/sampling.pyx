@@ -10,9 +10,10 @@ from dtcore.kernels.common.random cimport scramble
 from dtcore.kernels.common.rows cimport Rows
 from dtcore.kernels.common.sorting cimport Pair, sort_pairs
 from dtcore.kernels.criteria.interface cimport FEW_ROWS
-from dtcore.kernels.criteria.statistics cimport LevelTable
+from dtcore.kernels.criteria.statistics cimport ColumnLevels, LevelTable
 from dtcore.kernels.encode.layout cimport BoundLayout, Column, Layout
-from dtcore.kernels.search.levels cimport release_table
+from dtcore.kernels.search.levels cimport column_levels, release_table
+from dtcore.kernels.search.member_sample cimport MemberSampler
 from dtcore.kernels.search.node cimport Node
 from dtcore.kernels.search.node_search cimport NodeSearch
 from dtcore.kernels.search.presorted cimport MAX_LISTED_ROWS, leave_lists
@@ -88,12 +89,15 @@ cdef class SampledSearch(NodeSearch):
     cdef Pair* waiting              # the columns not drawn: their turn, and each one's number
     cdef int32_t* first_levels      # by column: where a sparse one's levels begin
     cdef SparseSampler sampler
+    cdef MemberSampler member_sampler
     cdef bint has_compared_rows     # whether all byte columns that are constant at the node are marked
 
     def __cinit__(self, BoundLayout columns not None, criterion):
         self.is_drawn = <uint8_t*>allocate_zeros(columns.layout.n_columns)
         if columns.layout.sparse_group >= 0:
             self.sampler = SparseSampler(columns, self.levels)
+        if columns.layout.most_levels:
+            self.member_sampler = MemberSampler(columns, self.items)
 
     def __dealloc__(self):
         free(self.is_drawn)
@@ -121,6 +125,8 @@ cdef class SampledSearch(NodeSearch):
         reserve(&self.chosen, node.n_active)
         cdef int32_t* chosen = self.chosen
         cdef uint8_t* is_drawn = self.is_drawn
+        if self.limits != NULL:
+            self.search_drawn_members()
         for j in range(node.n_active):
             chosen[n_chosen] = node.active[j]
             n_chosen += is_drawn[node.active[j]]
@@ -147,6 +153,21 @@ cdef class SampledSearch(NodeSearch):
             drawn[i] = column = column + ((last - column) & -is_drawn[column])
             is_drawn[column] = True
             last += 1
+        return 0
+
+    cdef int search_drawn_members(self) except -1 nogil:
+        """Search a sample of each drawn column that has `member_draws`. The whole column then counts as not drawn."""
+        cdef const LevelTable* table
+        cdef ColumnLevels levels
+        cdef int32_t j, column
+        for j in range(self.node.n_active):
+            column = self.node.active[j]
+            if self.is_drawn[column] and self.limits[column].member_draws:
+                self.column, self.is_drawn[column] = column, False
+                table = self.member_sampler.count(self.node, column, self.limits[column].member_draws)
+                levels = column_levels(table, self.node, &self.layout.columns[column])
+                if levels.n:
+                    self.offer_levels(&levels)
         return 0
 
     cdef inline bint inherits_sparse_table(self) noexcept nogil:

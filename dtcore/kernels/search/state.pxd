@@ -22,6 +22,7 @@ cdef struct LeafMinimum:
 cdef struct ColumnLimits:
     int32_t direction           # 1 or -1 if predictions may only rise or only fall with the column; else 0
     int32_t min_rows            # of a node that asks about it
+    int32_t member_draws        # of a set column, how many a node of a sampled search makes; 0 to search all members
 
 
 # dtcore/growth/options.py says what these mean.
