@@ -118,7 +118,10 @@ def prepare(
             codes[:, byte] = np.minimum(each.cells.astype(np.uint8), each.n_codes)  # -1, missing, wraps to 255.
             columns.set_byte(j, each.holds, byte, each.n_codes)
     for j, each in searched.items():
-        columns.set_group(j, each.holds, each.n_codes, *group_arrays(each))
+        start, items = group_arrays(each)
+        columns.set_group(j, each.holds, each.n_codes, start, items)
+        if start is not None and pool is None and schema.columns[j].text:
+            columns.list_by_item(j, start, items)
     edges: Edges = {}
     mixed: dict[int, Floats] = {}
     for group in row_chunks(len(numbers), _COLUMNS_PER_BINNER):

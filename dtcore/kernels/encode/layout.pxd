@@ -36,7 +36,7 @@ cdef struct ItemGroup:
     const int64_t* start
     const int32_t* items
     int32_t n_items
-    # The rest is for the group of all sparse columns.
+    # The rest is for the group of all sparse columns. A set column that is listed by item has that list, and n_rows.
     const int32_t* column_of    # by item
     bint absent_is_zero         # whether a cell with no item is 0, rather than missing
     bint has_negatives

@@ -24,6 +24,7 @@ class BoundLayout:
         items: NDArray[np.int32],
         lower: NDArray[np.float64] | None = None,
     ) -> None: ...
+    def list_by_item(self, index: int, start: NDArray[np.int64], items: NDArray[np.int32]) -> None: ...
     def set_sparse(
         self,
         indices: NDArray[np.int32],

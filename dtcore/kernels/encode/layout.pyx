@@ -78,6 +78,14 @@ cdef class BoundLayout:
         self.layout.n_groups += 1
         self.layout.most_items = max(self.layout.most_items, n_codes + 1)
 
+    def list_by_item(self, int32_t index, const int64_t[::1] start, const int32_t[::1] items):
+        """Given a set column's arrays again, list each member's rows, for nodes that draw only a few. O(entries)."""
+        cdef ItemGroup* group = &self.layout.groups[self.layout.columns[index].group]
+        by_item = transpose(start, items, group.n_items)
+        cdef const int32_t[::1] item_start = by_item[0].astype(np.int32), item_rows = by_item[1]
+        self.arrays += [item_start, item_rows]
+        group.item_start, group.item_rows, group.n_rows = &item_start[0], &item_rows[0], <int32_t>start.shape[0] - 1
+
     def set_sparse(
         self, const int32_t[::1] indices, const uint8_t[::1] holds, const int32_t[::1] first_item,
         const int32_t[::1] column_of, const double[::1] values, const int64_t[::1] start, const int32_t[::1] items,

@@ -168,7 +168,7 @@ cdef void find_by_row_items(Question question, const ItemGroup* group, const Row
 
 
 cdef inline bint has_few_entries(const ItemGroup* group, const Column* column, int64_t n_rows) noexcept nogil:
-    if group.item_start == NULL:
+    if group.column_of == NULL:
         return False
     cdef const int32_t* start = group.item_start + column.first_item
     return <int64_t>column.n_codes + start[column.n_codes + 1] - start[0] < SEARCH_COST * n_rows

@@ -11,6 +11,8 @@ cdef class MemberSampler:
     cdef ItemCounter counter
     cdef uint8_t* is_drawn          # by item; zero between uses
     cdef int32_t* drawn
+    cdef int32_t* place_of_row      # by row id: 1 + its place in the node; zero between uses
+    cdef int32_t* found             # places in the node
     # The node's sets, cut down to the drawn members. Its rows are numbered from 0 here.
     cdef int32_t* row_numbers
     cdef int64_t* start
@@ -18,5 +20,5 @@ cdef class MemberSampler:
     cdef LevelTable table
 
     cdef const LevelTable* count(self, const Node* node, int32_t column, int32_t n_draws) except NULL nogil
-    cdef int32_t draw(self, const Node* node, int32_t column, int32_t n_draws) except -1 nogil
-    cdef int keep_drawn(self, const Node* node, const ItemGroup* group) except -1 nogil
+    cdef int count_by_item(self, const Node* node, const ItemGroup* group, int32_t n) except -1 nogil
+    cdef int count_by_row(self, const Node* node, const ItemGroup* group, int64_t n_entries) except -1 nogil

@@ -1,6 +1,6 @@
 """Count a random few of a set column's members at a node, as a forest does with the words of a text.
 
-A draw is a random member of a random row. Most of a vocabulary is too rare to divide a node, and is seldom drawn so.
+As for sparse columns, a large node goes through the drawn members' rows, and a small one through its own rows' members.
 """
 
 cimport cython
@@ -8,60 +8,83 @@ from libc.stdint cimport uint64_t
 from libc.stdlib cimport free
 
 from dtcore.kernels.common.memory cimport allocate_zeros, release, reserve
-from dtcore.kernels.common.random cimport scramble
+from dtcore.kernels.common.random cimport draw_distinct, scramble
+from dtcore.kernels.criteria.interface cimport most_statistics
 from dtcore.kernels.encode.layout cimport BoundLayout
-from dtcore.kernels.search.levels cimport release_table
+from dtcore.kernels.search.levels cimport add_level, begin_table, release_table
 
 
 @cython.final
 cdef class MemberSampler:
     def __cinit__(self, BoundLayout columns not None, ItemCounter counter not None):
+        cdef int32_t group, n_rows = 0
         self.layout, self.counter = &columns.layout, counter
+        for group in range(self.layout.n_groups):
+            n_rows = max(n_rows, self.layout.groups[group].n_rows)
         self.is_drawn = <uint8_t*>allocate_zeros(self.layout.most_items)
+        self.place_of_row = <int32_t*>allocate_zeros(n_rows * sizeof(int32_t))
 
     def __dealloc__(self):
         free(self.is_drawn)
-        release(&self.drawn, &self.row_numbers, &self.start, &self.items)
+        free(self.place_of_row)
+        release(&self.drawn, &self.found, &self.row_numbers, &self.start, &self.items)
         release_table(&self.table)
 
     cdef const LevelTable* count(self, const Node* node, int32_t column, int32_t n_draws) except NULL nogil:
-        """The levels of the drawn members, and of the missing rows. O(n_draws + the node's entries)."""
-        cdef ItemGroup sample = self.layout.groups[self.layout.columns[column].group]
-        cdef Node renumbered = node[0]
-        cdef int32_t i, n_drawn = self.draw(node, column, n_draws)
-        self.keep_drawn(node, &sample)
-        for i in range(n_drawn):
+        """The levels of the drawn members in any order, and then of the missing rows. The column is listed by item.
+
+        O(n_draws + rows + the lesser of the members' entries and the rows').
+        """
+        cdef const ItemGroup* group = &self.layout.groups[self.layout.columns[column].group]
+        cdef int32_t i, missing = self.layout.columns[column].n_codes
+        cdef int64_t in_items = 0, in_rows = 0
+        reserve(&self.drawn, <int64_t>n_draws + 1)
+        draw_distinct(scramble(node.seed ^ <uint64_t>column), n_draws, missing, self.drawn, self.is_drawn)
+        self.drawn[n_draws], self.is_drawn[missing] = missing, True
+        for i in range(n_draws + 1):
+            in_items += group.item_start[self.drawn[i] + 1] - group.item_start[self.drawn[i]]
+        for i in range(node.rows.n):
+            in_rows += group.start[node.rows.ids[i] + 1] - group.start[node.rows.ids[i]]
+            if in_rows > in_items:
+                break
+        if in_rows > in_items:
+            self.count_by_item(node, group, n_draws + 1)
+        else:
+            self.count_by_row(node, group, in_rows)
+        for i in range(n_draws + 1):
             self.is_drawn[self.drawn[i]] = False
-        sample.start, sample.items, renumbered.rows.ids = self.start, self.items, self.row_numbers
-        self.counter.count_items(&renumbered, &sample, &self.table)
         return &self.table
 
-    cdef int32_t draw(self, const Node* node, int32_t column, int32_t n_draws) except -1 nogil:
-        """List and mark the drawn items, and return their number. The one that means missing is always among them."""
-        cdef const ItemGroup* group = &self.layout.groups[self.layout.columns[column].group]
-        cdef uint64_t bits, size, seed = scramble(node.seed ^ <uint64_t>column)
-        cdef int32_t i, row, n = 1
-        reserve(&self.drawn, <int64_t>n_draws + 1)
-        self.drawn[0] = self.layout.columns[column].n_codes
-        for i in range(n_draws):
-            bits = scramble(seed + i)
-            row = node.rows.ids[(bits >> 32) * <uint64_t>node.rows.n >> 32]
-            size = group.start[row + 1] - group.start[row]
-            if size:
-                self.drawn[n] = group.items[group.start[row] + <int64_t>((bits & 0xFFFFFFFFU) * size >> 32)]
-                n += 1
+    cdef int count_by_item(self, const Node* node, const ItemGroup* group, int32_t n) except -1 nogil:
+        """Of the first n of `drawn`."""
+        cdef int32_t* place_of_row = self.place_of_row
+        cdef int64_t n_statistics = 0
+        cdef int32_t i, k, item, size, n_found
         for i in range(n):
-            self.is_drawn[self.drawn[i]] = True
-        return n
-
-    cdef int keep_drawn(self, const Node* node, const ItemGroup* group) except -1 nogil:
-        cdef const int32_t* ids = node.rows.ids
-        cdef const int32_t* given = group.items
-        cdef const uint8_t* is_drawn = self.is_drawn
-        cdef int64_t k, n_entries = 0, n_kept = 0
-        cdef int32_t i, item
+            size = min(group.item_start[self.drawn[i] + 1] - group.item_start[self.drawn[i]], node.rows.n)
+            n_statistics += most_statistics(self.counter.levels.criterion, node, size, 1)
+        begin_table(&self.table, node, n, n_statistics)
+        reserve(&self.found, <int64_t>node.rows.n + 1)
+        cdef int32_t* found = self.found
         for i in range(node.rows.n):
-            n_entries += group.start[ids[i] + 1] - group.start[ids[i]]
+            place_of_row[node.rows.ids[i]] = i + 1
+        for i in range(n):
+            item, n_found = self.drawn[i], 0
+            for k in range(group.item_start[item], group.item_start[item + 1]):
+                found[n_found] = place_of_row[group.item_rows[k]] - 1
+                n_found += found[n_found] >= 0
+            if n_found:
+                add_level(self.counter.levels, &self.table, &node.rows, found, n_found, item, 0)
+        for i in range(node.rows.n):
+            place_of_row[node.rows.ids[i]] = 0
+        return 0
+
+    cdef int count_by_row(self, const Node* node, const ItemGroup* group, int64_t n_entries) except -1 nogil:
+        """Cut the node's sets, which have n_entries, down to the drawn members, and count those as any sets."""
+        cdef const int32_t* ids = node.rows.ids
+        cdef const uint8_t* is_drawn = self.is_drawn
+        cdef int64_t k, n_kept = 0
+        cdef int32_t i, item
         reserve(&self.row_numbers, node.rows.n)
         reserve(&self.start, <int64_t>node.rows.n + 1)
         reserve(&self.items, n_entries + 1)
@@ -69,7 +92,11 @@ cdef class MemberSampler:
         for i in range(node.rows.n):
             self.row_numbers[i], self.start[i] = i, n_kept
             for k in range(group.start[ids[i]], group.start[ids[i] + 1]):
-                kept[n_kept] = item = given[k]
+                kept[n_kept] = item = group.items[k]
                 n_kept += is_drawn[item]
         self.start[node.rows.n] = n_kept
-        return 0
+
+        cdef ItemGroup sample = group[0]
+        cdef Node renumbered = node[0]
+        sample.start, sample.items, renumbered.rows.ids = self.start, kept, self.row_numbers
+        return self.counter.count_items(&renumbered, &sample, &self.table)

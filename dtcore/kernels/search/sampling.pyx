@@ -6,7 +6,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from dtcore.kernels.common.memory cimport allocate_zeros, release, reserve
-from dtcore.kernels.common.random cimport scramble
+from dtcore.kernels.common.random cimport draw_distinct, scramble
 from dtcore.kernels.common.rows cimport Rows
 from dtcore.kernels.common.sorting cimport Pair, sort_pairs
 from dtcore.kernels.criteria.interface cimport FEW_ROWS
@@ -121,7 +121,8 @@ cdef class SampledSearch(NodeSearch):
         ):
             self.lists.build(node, node.active, node.n_active)
         self.has_compared_rows = False
-        self.draw()
+        reserve(&self.drawn, self.options.max_features)
+        draw_distinct(node.seed, self.options.max_features, self.layout.n_columns, self.drawn, self.is_drawn)
         reserve(&self.chosen, node.n_active)
         cdef int32_t* chosen = self.chosen
         cdef uint8_t* is_drawn = self.is_drawn
@@ -139,20 +140,6 @@ cdef class SampledSearch(NodeSearch):
             release_table(&node.tables[self.layout.sparse_group])
         for j in range(self.options.max_features):
             is_drawn[self.drawn[j]] = False
-        return 0
-
-    cdef int draw(self) except -1 nogil:
-        """Draw max_features of all columns, by Floyd's method."""
-        cdef int32_t i, column, n_draws = self.options.max_features, last = self.layout.n_columns - n_draws
-        reserve(&self.drawn, n_draws)
-        cdef int32_t* drawn = self.drawn
-        cdef uint8_t* is_drawn = self.is_drawn
-        cdef uint64_t seed = self.node.seed
-        for i in range(n_draws):
-            column = <int32_t>((scramble(seed + i + 1) >> 32) * (last + 1) >> 32)
-            drawn[i] = column = column + ((last - column) & -is_drawn[column])
-            is_drawn[column] = True
-            last += 1
         return 0
 
     cdef int search_drawn_members(self) except -1 nogil:
