@@ -172,6 +172,8 @@ class GradientBoosting(Learner):
             given["subsample"] = float(self.subsample)
         if self.max_features != "auto":
             n_columns = len(task.schema.columns)
+            if isinstance(self.max_features, str):  # To these trees each word is a column.
+                n_columns += sum(column.n_codes for column in task.schema.columns if column.text)
             share = (count_columns(self.max_features, n_columns) or n_columns) / n_columns
             given |= {"column_share": Schedule.constant(share), "most_cuts": defaults.ALL_CUTS}
         return replace(defaults.default_options(n_rows, task.loss.quantile, stops_early), **given)

@@ -20,6 +20,7 @@ from dtcore.kernels.search.state cimport BY_SUBSET
 cdef enum:
     NO_CUT = -1
     EACH_CODE = -2
+    BLOCK_COLUMNS = 256
 
 
 # Take a node with the sums G and H, and a cut whose lower side has g and h. With a = h + ridge, b = H - h + ridge and
@@ -37,9 +38,18 @@ cdef struct Scan:
     int32_t cut             # the last code below the best cut
 
 
+cdef inline double to_beat(HistogramSearch self, const Scan* scan) noexcept nogil:
+    """The q of the best query so far, less the tolerance."""
+    return (self.best_least - 2 * self.tolerance) * scan.span - self.cost * scan.ridge
+
+
+cdef inline double contrast_of(const Scan* scan, Sums below, double a) noexcept nogil:
+    return <double>below.descent * scan.span - scan.descent * a
+
+
 cdef inline void try_cut(Scan* scan, Sums below, int32_t code) noexcept nogil:
     cdef double a = weight_in(below, scan.row_bits) + scan.ridge, b = scan.span - a
-    cdef double contrast = <double>below.descent * scan.span - scan.descent * a
+    cdef double contrast = contrast_of(scan, below, a)
     if contrast * contrast > scan.best * (a * b) and min(a, b) >= scan.least_side:
         # The margin keeps the first of equal cuts, whatever the rounding.
         scan.best, scan.cut = contrast * contrast / (a * b) * (1 + 1e-13), code
@@ -99,7 +109,6 @@ cdef inline int search_numbers(HistogramSearch self, Scan* scan, const Sums* bin
     cdef int32_t n_codes = self.layout.columns[self.column].n_codes, step = 1, first = 0
     cdef bint has_missing = self.table.columns[self.column].n_bins > n_codes and bins[n_codes].packed != 0
     scan.cut = NO_CUT
-    scan.best = (self.best_least - 2 * self.tolerance) * scan.span - self.cost * scan.ridge
     if n_codes > self.most_cuts:
         step = (n_codes + self.most_cuts - 1) // self.most_cuts
         first = <int32_t>((draw & 0xFFFF) * step >> 16)
@@ -143,37 +152,56 @@ cdef inline bint fill_rest(const ColumnCodes* column, Sums* bins, Sums total, co
     return rows_in(others, scan.row_bits) >= scan.min_rows
 
 
+cdef inline bint flag_may_win(Scan scan, Sums total, Sums flagged) noexcept nogil:
+    """False if `scan_cuts` would not take a flag's one cut. It has no branch, and reads nothing of the column."""
+    cdef Sums below = minus(total, flagged)
+    cdef int32_t rows = rows_in(below, scan.row_bits)
+    cdef double a = weight_in(below, scan.row_bits) + scan.ridge, contrast = contrast_of(&scan, below, a)
+    cdef bint is_better = contrast * contrast > scan.best * (a * (scan.span - a))
+    return (scan.min_rows <= rows) & (rows <= scan.max_rows) & is_better
+
+
+cdef inline int search_column(HistogramSearch self, const BoostedNode* node, Scan* scan, int32_t k) except -1 nogil:
+    """The k-th of the searched columns."""
+    self.column = self.table.searched[k]
+    cdef const ColumnCodes* codes = &self.table.columns[self.column]
+    cdef const Column* column = &self.layout.columns[self.column]
+    cdef Sums* bins = node.histogram + column.first_bin
+    if codes.rest != NO_REST and not fill_rest(codes, bins, node.sums, scan):
+        return 0
+    if self.is_plain:
+        return offer_bins(self, bins, EACH_CODE)
+    if column.holds == NUMBERS:
+        return search_numbers(self, scan, bins, scramble(node.seed + k))
+    return search_categories(self, bins)
+
+
 cdef int search_columns(HistogramSearch self, const BoostedNode* node, bint drawn) except -1 nogil:
     """Search the columns that the node draws, or else all the others. Each set of n_drawn is as likely as any."""
-    cdef int32_t n_columns = self.table.n_searched, n_wanted = self.n_drawn, k, min_rows = self.leaf_minimum.rows
-    cdef bint draws = n_wanted < n_columns or self.most_cuts < MAX_BINS, is_drawn
-    cdef uint64_t draw = 0
-    cdef const ColumnCodes* codes
-    cdef const Column* column
-    cdef Sums* bins
+    cdef int32_t n_columns = self.table.n_searched, n_wanted = self.n_drawn, min_rows = self.leaf_minimum.rows
+    cdef const int32_t* flag_bins = self.table.flag_bins
+    cdef int32_t chosen[BLOCK_COLUMNS]
+    cdef int32_t first = 0, stop, i, k, n_chosen
+    cdef bint is_drawn
     cdef Scan scan = Scan(
         descent=<double>node.sums.descent, span=self.node.weight + 2 * self.ridge, ridge=self.ridge,
         least_side=self.leaf_minimum.weight + self.ridge, row_bits=self.row_bits, min_rows=min_rows,
         max_rows=self.node.rows.n - min_rows, best=0, cut=NO_CUT,
     )
-    for k in range(n_columns):
-        if draws:
-            draw = scramble(node.seed + k)
-            is_drawn = <int64_t>((draw >> 32) * <uint64_t>(n_columns - k) >> 32) < n_wanted
+    scan.best = to_beat(self, &scan)
+    while first < n_columns:
+        n_chosen, stop = 0, first + min(n_columns - first, BLOCK_COLUMNS)
+        for k in range(first, stop):  # Listing them saves a random branch.
+            is_drawn = <int64_t>((scramble(node.seed + k) >> 32) * <uint64_t>(n_columns - k) >> 32) < n_wanted
             n_wanted -= is_drawn
-            if is_drawn != drawn:
-                continue
-        self.column = self.table.searched[k]
-        codes, column = &self.table.columns[self.column], &self.layout.columns[self.column]
-        bins = node.histogram + column.first_bin
-        if codes.rest != NO_REST and not fill_rest(codes, bins, node.sums, &scan):
-            continue
-        if self.is_plain:
-            offer_bins(self, bins, EACH_CODE)
-        elif column.holds == NUMBERS:
-            search_numbers(self, &scan, bins, draw)
-        else:
-            search_categories(self, bins)
+            chosen[n_chosen] = k
+            n_chosen += is_drawn == drawn
+        first = stop
+        for i in range(n_chosen):
+            k = chosen[i]
+            if flag_bins[k] < 0 or self.is_plain or flag_may_win(scan, node.sums, node.histogram[flag_bins[k]]):
+                search_column(self, node, &scan, k)
+                scan.best = to_beat(self, &scan)
     return 0
 
 

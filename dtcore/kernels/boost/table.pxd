@@ -41,6 +41,7 @@ cdef class BinnedTable:
     cdef Layout layout          # of each column only `holds`, `n_codes` and `first_bin`
     cdef ColumnCodes* columns
     cdef ColumnLimits* limits
+    cdef int32_t* flag_bins         # as `searched`: the upper bin of a number that has only that and its rest; else -1
     cdef RowCodes rows
     cdef Bundle* bundles
     cdef int32_t n_bundles

@@ -92,6 +92,19 @@ cdef int plan_bundles(BinnedTable self) except -1:
     return 0
 
 
+cdef int find_flags(BinnedTable self) except -1:
+    """Words, members and one-hot columns are flags. There may be so many that the search must pass most over quickly."""
+    cdef const Column* column
+    cdef int32_t k, j
+    reserve(&self.flag_bins, self.n_searched)
+    for k in range(self.n_searched):
+        j, self.flag_bins[k] = self.searched[k], -1
+        column = &self.layout.columns[j]
+        if column.holds == NUMBERS and column.n_codes == 2 == self.columns[j].n_bins and self.columns[j].rest == 0:
+            self.flag_bins[k] = column.first_bin + 1
+    return 0
+
+
 cdef void fill_bundle(
     BinnedTable self, const Bundle* bundle, Py_ssize_t start, Py_ssize_t n, uint8_t* out
 ) noexcept nogil:
@@ -206,6 +219,7 @@ cdef class BinnedTable:
                     self.searched[self.n_searched] = j
                     self.n_searched += 1
         plan_bundles(self)
+        find_flags(self)
         with nogil:
             fill_lanes(self)
             if n_dense < n_columns:
@@ -218,4 +232,4 @@ cdef class BinnedTable:
         free(self.searched)
         free(self.rows.entry_start)
         release(&self.rows.lanes, &self.rows.lane_bins, &self.rows.lane_sizes, &self.rows.entry_bins)
-        release(&self.bundles, &self.in_lanes)
+        release(&self.bundles, &self.in_lanes, &self.flag_bins)
