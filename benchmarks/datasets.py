@@ -74,6 +74,21 @@ def movie_reviews() -> Data:
     return Data(words.fit_transform(train.text), y, words.transform(test.text), y_test)
 
 
+def raw_reviews() -> Data:
+    """The same reviews, as one column of running text. Generated ones lean to some words by their class."""
+    import pandas as pd
+
+    paths = [shared_file("text", f"movie_reviews.{part}.csv.gz") for part in ("train", "test")]
+    if paths[0] is not None:
+        train, test = map(pd.read_csv, paths)
+        return Data(train[["text"]], train.label.to_numpy(), test[["text"]], test.label.to_numpy())
+    rng, n_rows = np.random.default_rng(0), min(1500, MOST_ROWS)
+    y, ranks = rng.integers(2, size=n_rows * 4 // 3), rng.zipf(1.2, (n_rows * 4 // 3, 600)) % 20_000
+    words = 2 * ranks + (rng.random(ranks.shape) < 0.45 + 0.1 * y[:, None])
+    X = pd.DataFrame({"text": [" ".join(f"w{word}" for word in row) for row in words.tolist()]})
+    return Data(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:], stand_in=True)
+
+
 def iris() -> Data:
     """All 150 rows, for timing alone: the score is on the training rows."""
     X, y = load_iris(return_X_y=True)

@@ -11,7 +11,19 @@ import numpy as np
 
 from dtcore.data.instants import to_iso
 from dtcore.data.levels import EXACT_INTEGERS
-from dtcore.export.program import ABSENT, OTHER, Distribution, ExportError, Formula, Input, Program, checked_text
+from dtcore.export.patterns import WordPatterns
+from dtcore.export.program import (
+    ABSENT,
+    OTHER,
+    Contains,
+    Cut,
+    Distribution,
+    ExportError,
+    Formula,
+    Input,
+    Program,
+    checked_text,
+)
 from dtcore.export.tables import flatten
 from dtcore.kernels.predict.link import LARGEST_EXPONENT
 from dtcore.tree.costs import TIE_FACTOR, TIE_OFFSET, Costs
@@ -23,6 +35,8 @@ except ImportError as error:
 
 MAX_CELLS = 100_000_000
 """Of answers x classes. An ONNX file holds 2 GB."""
+MAX_WORDS, MAX_LETTERS = 5000, 100
+"""Each word is a regular expression, which takes memory to compile and a pass over the text."""
 DOUBLE, INT64, BOOL, STRING = TensorProto.DOUBLE, TensorProto.INT64, TensorProto.BOOL, TensorProto.STRING
 
 
@@ -82,7 +96,8 @@ def to_onnx(program: Program, missing_text: str = "") -> bytes:
             name += "_"
         g.nodes.append(helper.make_node("Identity", [value], [name]))
         outputs.append(helper.make_tensor_value_info(name, element, shape))
-    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("ai.onnx.ml", 4)]
+    reads_text = any(each.kind == "text" for each in program.inputs)
+    opsets = [helper.make_opsetid("", 20 if reads_text else 18), helper.make_opsetid("ai.onnx.ml", 4)]
     graph = helper.make_graph(g.nodes, "dtcore", inputs, outputs, g.constants)
     return bytes(
         helper.make_model(graph, opset_imports=opsets, ir_version=9, producer_name="dtcore").SerializeToString()
@@ -158,20 +173,37 @@ def _inputs(g: _Graph, program: Program, missing_text: str) -> tuple[list[Any], 
         matrix = helper.make_tensor_value_info("X", DOUBLE, ["rows", program.n_columns])
         return [matrix], g("Gather", "X", [each.column for each in program.inputs] or [0], axis=1)
     inputs, columns = [], []
-    for each in program.inputs:
+    for index, each in enumerate(program.inputs):
         if each.kind == "set":
             raise ExportError(f"column {each.name!r} holds sets, and ONNX has no tensor with rows of unequal length")
-        if each.kind == "text":
-            raise ExportError(
-                f"column {each.name!r} is running text, and ONNX has no operator that splits text into words as the "
-                "model does; export source code or SQL"
-            )
         if not checked_text(each.name, "ONNX"):
             raise ExportError("an ONNX input cannot have an empty name")
-        textual = any(isinstance(level, str) for level in each.known)
+        textual = each.kind == "text" or any(isinstance(level, str) for level in each.known)
         inputs.append(helper.make_tensor_value_info(each.name, STRING if textual else DOUBLE, ["rows"]))
-        columns.append(g.column(_codes(g, each, textual, missing_text) if each.kind == "category" else each.name))
+        if each.kind == "text":
+            columns.append(_words(g, program, index, missing_text))
+        else:
+            columns.append(g.column(_codes(g, each, textual, missing_text) if each.kind == "category" else each.name))
     return inputs, g("Concat", *columns, axis=1)
+
+
+def _words(g: _Graph, program: Program, index: int, missing_text: str) -> str:
+    """Rows x the slots of a text: one that is only asked whether it is missing, and 0 or 1 for each word."""
+    each = program.inputs[index]
+    if len(each.levels) > MAX_WORDS or any(len(word) > MAX_LETTERS for word in each.words.values()):
+        raise ExportError(
+            f"the model asks about {len(each.levels):,} words of {each.name!r}, and ONNX can look for {MAX_WORDS:,} of "
+            f"up to {MAX_LETTERS} letters; export source code, or fit a smaller model"
+        )
+    tests = (step for step in program.steps if isinstance(step, Contains | Cut) and step.input == index)
+    if not missing_text and any(test.missing != test.targets[0] for test in tests):
+        raise ExportError(f"the model tells a missing {each.name!r} from an empty one, so choose another missing_text")
+    texts, patterns = g.column(each.name), WordPatterns(each.foldings())
+    is_missing = g("Equal", texts, np.array([checked_text(missing_text, "ONNX")], object))
+    found = {code: g("RegexFullMatch", texts, pattern=patterns.holding(word)) for code, word in each.words.items()}
+    # A word that no text can hold has the zeros of is_missing.
+    slots = g("Concat", is_missing, *(found.get(code, is_missing) for code in range(len(each.levels))), axis=1)
+    return g("Where", is_missing, np.nan, g("Cast", slots, to=DOUBLE))
 
 
 def _codes(g: _Graph, each: Input, textual: bool, missing_text: str) -> str:

@@ -48,7 +48,7 @@ def cases():
     return found
 
 
-@pytest.mark.parametrize("target", ["python", "c", "java", "javascript", "sqlite", "duckdb"])
+@pytest.mark.parametrize("target", ["python", "c", "java", "javascript", "sqlite", "duckdb", "onnx"])
 def test_exports_answer_from_the_raw_text(target, tmp_path):
     check(target, cases(), tmp_path)
 
@@ -70,13 +70,16 @@ def test_a_nul_or_a_broken_character_ends_a_word(run, tmp_path):
     assert [answer for answer, _ in found] == ["yes"] * 3
 
 
-def test_what_cannot_find_words_says_so():
+def test_what_cannot_be_exact_says_so(monkeypatch):
     model = cases()["tree"][0]
     with pytest.raises(ValueError, match="choose the dialect"):
         model.export("sql")
     pytest.importorskip("onnx")
-    with pytest.raises(ValueError, match="'review' is running text, and ONNX"):
+    with pytest.raises(ValueError, match="missing 'review' from an empty one"):
         model.export("onnx")
+    monkeypatch.setattr("dtcore.export.onnx.MAX_WORDS", 3)
+    with pytest.raises(ValueError, match="words of 'review', and ONNX can look for 3"):
+        model.export("onnx", missing_text="-")
 
 
 @pytest.mark.parametrize("cell", [7, b"great", "\0great", "a\0great"])

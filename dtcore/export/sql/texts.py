@@ -7,10 +7,9 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from dtcore.data.words import Role, role, role_runs
+from dtcore.export.patterns import character_class
 from dtcore.export.program import Input
 from dtcore.export.sql.literals import quoted
-
-_END_OF_UNICODE = 0x110000
 
 
 def holds_word(spaced: str, word: str) -> str:
@@ -48,12 +47,6 @@ def _in_sqlite(each: Input, cell: str, alias: Callable[[str], str]) -> str:
 
 def _in_duckdb(each: Input, cell: str, alias: Callable[[str], str]) -> str:
     for kind, form in ((Role.IGNORED, ""), (Role.BREAK, " "), (Role.UNSPACED, r" \0 ")):
-        cell = f"regexp_replace({cell},\n'{_character_class(kind)}', '{form}', 'g')"
+        cell = f"regexp_replace({cell},\n'{character_class(kind)}', '{form}', 'g')"
     letter = alias("dtcore_letter")
     return f"array_to_string([{_folded(each, letter)}\nFOR {letter} IN string_split({cell}, '')], '')"
-
-
-def _character_class(wanted: Role) -> str:
-    runs = pairwise([*role_runs(), (_END_OF_UNICODE, Role.BREAK)])
-    ranges = (rf"\x{{{start:x}}}-\x{{{stop - 1:x}}}" for (start, kind), (stop, _) in runs if kind == wanted)
-    return f"[{''.join(ranges)}]"
