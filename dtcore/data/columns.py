@@ -18,7 +18,7 @@ from dtcore.data.limits import check_limit
 from dtcore.data.matching import Matcher
 from dtcore.data.raw import Bags, Categories, Instants, Numbers, Raw, Times, as_categories
 from dtcore.data.schema import DATETIME, NUMERIC, ColumnSchema
-from dtcore.data.texts import looks_like_text, word_bags
+from dtcore.data.texts import TEXT_ADVICE, looks_like_text, word_bags
 from dtcore.data.warn import warn
 
 FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
@@ -111,13 +111,11 @@ def describe_categories(
     n_rows, n_levels = int(counts.sum()), np.count_nonzero(counts[common])
     if n_rows >= _IDENTIFIER_ROWS and n_levels >= _IDENTIFIER_SHARE * n_rows:
         advice = (
-            "running text, but each whole text is one category; to ask about its words, name it in text_features "
-            "(--text on the command line)"
-            if looks_like_text(levels)
-            else "an identifier, which a tree can only memorise; drop it, or raise min_samples_level if the learner "
-            "has that option"
+            "it looks like an identifier, which a tree can only memorise; drop it, or raise min_samples_level if the "
+            "learner has that option"
         )
-        warn(f"{where} has {n_levels:,} levels in {n_rows:,} rows: it looks like {advice}")
+        advice = TEXT_ADVICE if looks_like_text(levels) else advice
+        warn(f"{where} has {n_levels:,} levels in {n_rows:,} rows: {advice}")
     return column, common
 
 

@@ -10,6 +10,10 @@ from dtcore.data.limits import check_limit
 from dtcore.data.raw import Bags, Categories, Numbers, Raw, as_categories, factorize
 from dtcore.data.words import folded_words, spelled
 
+TEXT_ADVICE = (
+    "it looks like running text, but each whole text is one category; to ask about its words, name it in "
+    "text_features (--text on the command line)"
+)
 _SAMPLE, _SAMPLED_CHARACTERS = 64, 1000
 _FEWEST_WORDS = 4
 """Of running text. Names, dates and codes have fewer."""

@@ -9,7 +9,7 @@ from typing import Any
 from dtcore.data.levels import Level
 from dtcore.data.schema import Schema
 from dtcore.export.subject import Subject, bare, verdicts
-from dtcore.export.text import function_text, rules_text, with_opening
+from dtcore.export.text import MAX_LEVELS, function_text, rules_text, with_opening
 from dtcore.rules.rule_list import Condition, Rule, RuleList
 from dtcore.tree.arrays import Asks
 from dtcore.tree.linear import LinearTree
@@ -86,15 +86,18 @@ class _Constraint:
             found.append((Query(key, "greater", (self.low,), described.datetime), True))
         if self.high < math.inf:
             found.append((Query(key, "greater", (self.high,), described.datetime), False))
+        rare: tuple[Level, ...] = ()
         if described.kind == "set":
             items = sorted(self.holding) + sorted(self.without)
             found += [(Query.contains(key, described.values(code)[0]), code in self.holding) for code in items]
         elif codes := among or self.without:
             levels: list[Level] = [level for code in codes for level in described.values(code)]
             found.append((Query(key, "equals" if len(levels) == 1 else "isin", tuple(levels)), among is not None))
+            if len(described.levels) in codes and len(described.rare) > MAX_LEVELS:
+                rare = described.rare
         if not found:
             return (Condition(Query.missing(key), False),)
-        return tuple(Condition(query, answer, self.missing, self.met_missing) for query, answer in found)
+        return tuple(Condition(query, answer, self.missing, self.met_missing, rare) for query, answer in found)
 
 
 def tree_rules(subject: Subject, model: Tree | LinearTree) -> list[Rule]:

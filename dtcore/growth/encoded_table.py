@@ -120,7 +120,7 @@ def prepare(
     for j, each in searched.items():
         start, items = group_arrays(each)
         columns.set_group(j, each.holds, each.n_codes, start, items)
-        if start is not None and pool is None and schema.columns[j].text:
+        if start is not None and each.n_codes and pool is None and schema.columns[j].text:
             columns.list_by_item(j, start, items)
     edges: Edges = {}
     mixed: dict[int, Floats] = {}

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.data.texts import looks_like_text
 from dtcore.data.warn import warn
 from dtcore.growth.grow import grow
 from dtcore.growth.stand_ins import FEW_LEVELS
@@ -190,10 +191,11 @@ def _warn_of_many_levels(tree: Tree) -> None:
     for j in np.unique(tree.arrays.column[tree.arrays.asks == Asks.SUBSET]).tolist():
         n_levels = tree.schema.columns[j].n_codes
         if n_levels > max(FEW_LEVELS, n_rows / _FEW_ROWS_A_LEVEL):
-            warn(
-                f"column {tree.schema.label(j)!r} has {n_levels:,} levels in {n_rows:,} rows, so the best subset "
-                "of them may only fit noise; set categorical_split='auto' to judge them on other rows"
-            )
+            found = f"column {tree.schema.label(j)!r} has {n_levels:,} levels in {n_rows:,} rows"
+            advice = "set categorical_split='auto' to judge them on other rows"
+            if looks_like_text(tree.schema.columns[j].levels):
+                advice += ", or if it is running text, name it in text_features"
+            warn(f"{found}, so the best subset of them may only fit noise; {advice}")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

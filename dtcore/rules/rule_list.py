@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.frame import Frame, starts
+from dtcore.data.levels import level_key
 from dtcore.data.schema import Schema
 from dtcore.kernels.predict.cells import BoundFrame
 from dtcore.kernels.predict.distribution import Blend, Distributions, majorities
@@ -31,6 +32,8 @@ class Condition:
     """Whether a row that lacks the value meets the condition."""
     _met_missing: bool = field(default=True, compare=False, repr=False)
     """If no training row lacked the value, the text leaves "or missing" out."""
+    _rare: tuple[Any, ...] = field(default=(), compare=False, repr=False)
+    """Those of the query's categories that were pooled as rare, if the text is to count and not list them."""
 
     def __str__(self) -> str:
         return _text(self)
@@ -42,6 +45,10 @@ def _text(condition: Condition, above: Condition | None = None) -> str:
     name = show_column(query.column)
     if query.kind == "missing":
         return text if condition.answer else f"{name} is not missing"
+    if condition._rare:
+        rare = set(map(level_key, condition._rare))
+        shown = [repr(level) for level in query.values if level_key(level) not in rare]
+        text = f"{name} in {{{', '.join([*shown, f'any of {len(rare):,} rare categories'])}}}"
     if not condition.answer:
         if query.kind == "greater":
             text = f"{name} <= {show_threshold(query.values[0], query.instants)}"

@@ -22,7 +22,7 @@ from dtcore.data.words import Role, as_word, folded, folded_words, foldings, rol
         ("كِتَاب، שלום", "كِتَاب שלום"),
         ("좋은 영화", "좋은 영화"),
         ("hy\u00adphen \ufeffmark", "hyphen mark"),
-        ("好人，很OK了", "好 人 好人 很 ok 了"),
+        ("好人。很OK了", "好 人 好人 很 ok 了"),
         ("ดีมาก", "ด ี ม า ก ดี ีม มา าก"),
         ("ok❤\ufe0f👍", "ok ❤ 👍 ❤👍"),
     ],

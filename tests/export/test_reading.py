@@ -100,3 +100,13 @@ def test_json_is_enough_to_predict(name):
                 onward = next((child for child, levels in pairs if cell in levels), node["other"])
             node = nodes[onward]
         assert node["prediction"] == expected
+
+
+def test_a_rule_counts_many_rare_categories():
+    X = {"word": ["a", "a", "b", "b", "c", "c", "c", *(f"w{i}" for i in range(12)), *["d"] * 40]}
+    rules = dtcore.TreeClassifier(min_samples_level=2).fit(X, [0] * 4 + [1] * 15 + [0] * 40).rules()
+    assert [str(rule.conditions[0]) for rule in rules] == [
+        "word not in {'c', any of 12 rare categories}",
+        "word in {'c', any of 12 rare categories}",
+    ]
+    assert len(rules[1].conditions[0].query.values) == 13

@@ -60,7 +60,9 @@ def test_every_kind_of_table_gives_one_model():
     expected = model.fit(X, SCORES > 0).predict_proba(NEW).tolist()
     forms = [pd.DataFrame, pl.DataFrame, pa.table, as_rows, lambda table: pd.DataFrame(table).to_numpy()]
     forms.append(lambda table: pd.DataFrame(table).astype({"review": "category"}))
-    forms.append(lambda table: table | {"review": [text and text.encode() or text for text in table["review"]]})
+    forms.append(
+        lambda table: table | {"review": [None if text is None else text.encode() for text in table["review"]]}
+    )
     for form in forms:
         assert model.fit(form(X), SCORES > 0).predict_proba(form(NEW)).tolist() == expected
 
@@ -180,3 +182,8 @@ def test_running_text_that_is_not_named_gets_advice(cell, advice):
 def test_a_damaged_text_column_is_refused(run):
     with pytest.raises(ValueError, match="text column"):
         Schema.from_json({"columns": [{"kind": "text", **run}]})
+
+
+def test_texts_that_repeat_get_advice_from_a_tree():
+    with pytest.warns(UserWarning, match="may only fit noise.*name it in text_features"):
+        TreeClassifier().fit({"review": [f"a film that I saw {i // 2} times" for i in range(80)]}, [0, 0, 1, 1] * 20)

@@ -57,9 +57,9 @@ class Language:
 
 
 def write(program: Program, language: Language, **fields: object) -> str:
-    """The language's wrapper, filled in. A line `@classifier`, `@regressor` or `@text` opens a part that ends at `@end`.
+    """The language's wrapper, filled in.
 
-    Only a model of that kind, or one that reads running text, gets the part.
+    A line `@classifier`, `@regressor` or `@text` opens a part for such models only, which ends at `@end`.
     """
     values = flatten(program)
     function = ast.parse(inspect.getsource(traversal.traverse)).body[0]

@@ -40,7 +40,8 @@ def _in_sqlite(each: Input, cell: str, alias: Callable[[str], str]) -> str:
     )
     return (
         f"(WITH RECURSIVE {steps}({done}, {rest}) AS (SELECT {cell}, {cell} UNION ALL\n"
-        f"SELECT replace({done}, {first}, {form}), replace({rest}, {first}, '') FROM {steps} WHERE length({rest}) > 0)\n"
+        f"SELECT replace({done}, {first}, {form}), replace({rest}, {first}, '')\n"
+        f"FROM {steps} WHERE length({rest}) > 0)\n"
         f"SELECT {done} FROM {steps} WHERE length({rest}) = 0)"
     )
 

@@ -93,7 +93,7 @@ cdef int plan_bundles(BinnedTable self) except -1:
 
 
 cdef int find_flags(BinnedTable self) except -1:
-    """Words, members and one-hot columns are flags. There may be so many that the search must pass most over quickly."""
+    """Words, members and one-hot columns are flags. There may be so many that the search must skip most quickly."""
     cdef const Column* column
     cdef int32_t k, j
     reserve(&self.flag_bins, self.n_searched)
