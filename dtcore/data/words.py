@@ -45,6 +45,8 @@ _OTHER_BREAKS = "\u200b\ufffd\ufffe\uffff"
 """The space of no width, and what decoders leave of bytes that they cannot read."""
 _END_OF_ALPHABETS = 0x20000
 """From here on, nothing is folded, and roles change only at the ends of the blocks above."""
+_LONGEST_COMPOSED = 256
+"""Composing a word takes time in the square of a run of marks."""
 
 _PAIR = re.compile(r"\t(.)  (?=\t(.))")
 """In what `_Spacing` makes of a text."""
@@ -96,7 +98,7 @@ def folded(word: str) -> str:
 
 def spelled(folded_word: str) -> str:
     """The word as a schema holds it and people type it, with its accents composed. No two share a spelling."""
-    if folded_word.isascii():
+    if folded_word.isascii() or len(folded_word) > _LONGEST_COMPOSED:
         return folded_word
     composed = unicodedata.normalize("NFC", folded_word)
     return composed if folded(composed) == folded_word else folded_word

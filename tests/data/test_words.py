@@ -48,6 +48,11 @@ def test_marks_in_another_order_keep_their_own_spelling():
     assert [folded(spelled(word)) for word in (one, other)] == [one, other]
 
 
+def test_an_endless_run_of_marks_is_not_composed():
+    word = "e" + "\u0323" * 1000
+    assert spelled(word) == word
+
+
 def test_the_tables_of_the_exports_hold_for_every_character():
     starts, roles = zip(*role_runs(), strict=True)
     forms = foldings()

@@ -15,6 +15,7 @@ from dtcore.data.words import folded_words, spelled
 HARD = [
     *("great", "GREATER", "xgreat", "gr\u00adeat", "great\u0301", "gr eat", "great" * 50, "STRASSE", "\u017ftraẞe"),
     *("cafe\u0301", "café好", "好,人", "好 人", "好\u200d人", "好a人", "人好人", "καλός", "𐐨𐐩", "👍\ufe0f", "", " "),
+    "CAFE\u0301",
     *("dull\ufffd", "\uffffdull", "dull\U0010ffff", "dull\U000e0100", "ПЛОХО", "7", "007.", "\tdull\r\n", "ดีมาก"),
 ]
 
