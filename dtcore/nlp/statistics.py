@@ -49,6 +49,17 @@ def fold_tokens(corpus: Corpus) -> list[slice]:
     return [slice(corpus.start[first], corpus.start[last]) for first, last in sentences]
 
 
+def commonest_tags(corpus: Corpus, tags: Codes) -> Codes:
+    """For each word type, the commonest of its labelled tokens' `tags`; -1 if none is labelled."""
+    labelled, n_tags = slice(None) if corpus.labelled is None else corpus.labelled, np.int64(tags.max()) + 1
+    pairs, counts = np.unique(corpus.words.codes[labelled] * n_tags + tags[labelled], return_counts=True)
+    word, tag = np.divmod(pairs[np.argsort(-counts, kind="stable")], n_tags)
+    met, first = np.unique(word, return_index=True)
+    by_word = np.full(len(corpus.words.values), -1, np.int32)
+    by_word[met] = tag[first]
+    return by_word
+
+
 def ambiguity_classes(corpus: Corpus) -> tuple[list[str], list[str], Codes]:
     """Each word type's class; then classes, and each token's among them as the other folds have it."""
     assert corpus.tags is not None

@@ -10,6 +10,7 @@ import pytest
 
 import dtcore
 from dtcore.nlp import Lower, Tag, Tagger, read_tagged
+from dtcore.nlp.tagging.relatives import Relatives
 
 ENSEMBLES = [{}, {"n_trees": 5}, {"n_trees": 30, "ensemble": "boosted"}]
 
@@ -181,3 +182,25 @@ def test_bad_allowed_tags_are_named():
     ]:
         with pytest.raises(error, match=message):
             tagger.tag(["a", "b"], allowed=allowed)
+
+
+@pytest.mark.parametrize("name", ["a b", "a\tb", "a@1", "{a}", "a & b[0]"])
+def test_the_parts_of_tags_may_have_any_names(name):
+    corpus = [[(f"{a}{b}", f"{name}={a}|x={b}") for a in "pq" for b in "rs"]] * 10
+    tagger = Tagger().fit(corpus)
+    assert f"tag.{name}" in tagger._model.evidence.view_names and tagger.evaluate(corpus).accuracy == 1
+
+
+def test_a_new_word_is_tagged_by_analogy():
+    """Only the stem says which of two classes a word is in, and stems share their first nine letters."""
+    rng = random.Random(0)
+    stems = {"samestart" + "".join(rng.choices("abcdefgh", k=7)): rng.choice("MF") for _ in range(600)}
+    corpus = [[(stem + ending, kind + ending)] for stem, kind in stems.items() for ending in ("u", "em", "ovi")]
+    rng.shuffle(corpus)
+    assert Tagger(ensemble="boosted", n_trees=20).fit(corpus[100:]).evaluate(corpus[:100]).unknown_accuracy > 0.95
+
+
+def test_the_forms_of_relatives():
+    relatives = Relatives(["Hradu", "hradech", "paid", "hradem"], np.array([2, 1, 1, 9]), np.array([3, 4, 5, -1]))
+    assert relatives.describe("hradem") == ["em u 3", "em u", "em 3", "m ch 4", "m ch", "em 4", "", ""]
+    assert relatives.describe("well-paid") == [""] * 6 + ["4 5", "- 5"]

@@ -13,7 +13,7 @@ from dtcore.kernels.tagging.softmax_loss import softmax_loss
 from dtcore.nlp import templates as t
 from dtcore.nlp.columns import CorpusReading
 from dtcore.nlp.corpus import Codes
-from dtcore.nlp.statistics import Keys, fold_tokens
+from dtcore.nlp.statistics import Keys, commonest_tags, fold_tokens
 from dtcore.nlp.tagging import recipe
 from dtcore.nlp.tagging.asked import is_feature
 from dtcore.nlp.tagging.evidence import (
@@ -111,7 +111,7 @@ def learn_evidence(
     """The result holds the evidence of the whole corpus, and gives the trees' training rows."""
     corpus = reading.corpus
     labelled = slice(None) if corpus.labelled is None else corpus.labelled
-    evidence = _plan(reading, others, names, tags[labelled], roles, effort)
+    evidence = _plan(reading, others, names, tags, roles, effort)
     rare = (np.bincount(corpus.words.codes[labelled], minlength=len(corpus.words.values)) <= RARE)[corpus.words.codes]
     rare &= True if corpus.labelled is None else corpus.labelled
     jackknife = Jackknife(evidence, evidence.tokens(reading), tags, fold_tokens(corpus), corpus.labelled, rare)
@@ -132,12 +132,14 @@ def _plan(
     reading: CorpusReading,
     others: Sequence[t.Template],
     names: Sequence[str],
-    labels: Codes,
+    tags: Codes,
     roles: NDArray[np.int32],
     effort: recipe.Effort,
 ) -> TagEvidence:
     """With nothing counted yet. The user's own columns all propose tags, for one may be rare and yet decisive."""
-    tag_counts, entities, n_extras = np.bincount(labels), marks_spans(names), len(reading.corpus.extras)
+    corpus = reading.corpus
+    labels = tags if corpus.labelled is None else tags[corpus.labelled]
+    tag_counts, entities, n_extras = np.bincount(labels), marks_spans(names), len(corpus.extras)
     view_names, views = learn_views(names, tag_counts)
     pieces = recipe.choose_contexts(view_names, n_extras, _features(reading, labels), entities, effort, others)
     weights = np.zeros((2, 3, len(LEXICAL) + len(pieces)), np.float32)
@@ -146,8 +148,9 @@ def _plan(
     templates = reading.expansion.templates
     own = {((each._form, 0),) for each in templates if isinstance(each, t.Field | t.Feature | t.WordList)}
     proposers = np.array([k for k, piece in enumerate(pieces, len(levels)) if piece.atoms in own], np.int32)
+    word_tags = commonest_tags(corpus, tags) if recipe.reads_relatives(pieces) else None
     planned = view_names, views, levels, len(recipe.GUESSING), pieces
-    return TagEvidence(reading.expansion, roles, tag_counts, *planned, [], weights, floors, proposers)
+    return TagEvidence(reading.expansion, roles, tag_counts, *planned, [], weights, floors, proposers, word_tags)
 
 
 def _features(reading: CorpusReading, labels: Codes) -> list[str]:

@@ -96,6 +96,8 @@ class TagEvidence:
     """Those of the Lexicon and the CandidateScorer."""
     proposers: Codes
     """The contexts, numbered from the first level, that add their likely tags to a word's candidates."""
+    word_tags: Codes | None
+    """If some piece reads a word's relatives: the commonest tag of each word of the vocabulary, or -1."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TagEvidence.restore, (self.state(), self.expansion, self.roles)
@@ -107,7 +109,7 @@ class TagEvidence:
     @cached_property
     def forms(self) -> Forms:
         names = (form for context in self.levels + self.pieces for form, _ in context.atoms if not is_view(form))
-        return Forms(names, self.expansion)
+        return Forms(names, self.expansion, self.word_tags)
 
     @cached_property
     def count_tables(self) -> list[CountTable]:
@@ -164,7 +166,17 @@ class TagEvidence:
             yield CandidateRows(*scorer.rows(tags, first, min(first + _TOKENS_PER_CALL, chosen.stop), stage))
 
     def state(self) -> dict[str, Any]:
-        plain = ("tag_counts", "view_names", "views", "n_guessing", "tables", "weights", "floors", "proposers")
+        plain = (
+            "tag_counts",
+            "view_names",
+            "views",
+            "n_guessing",
+            "tables",
+            "weights",
+            "floors",
+            "proposers",
+            "word_tags",
+        )
         contexts = {"levels": list(map(tuple, self.levels)), "pieces": list(map(tuple, self.pieces))}
         return {name: getattr(self, name) for name in plain} | contexts
 
@@ -184,6 +196,7 @@ class TagEvidence:
             take(state, "weights", np.ndarray),
             take(state, "floors", tuple),
             take(state, "proposers", np.ndarray) if "proposers" in state else np.empty(0, np.int32),
+            None if state.get("word_tags") is None else take(state, "word_tags", np.ndarray),
         )
         n_tags, contexts = len(roles) - 1, found.levels + found.pieces
         if not (
@@ -195,6 +208,10 @@ class TagEvidence:
             and all(isinstance(form, str) for context in contexts for form, _ in context.atoms)
             and all(1e-3 <= context.alpha <= 1e6 for context in contexts)
             and [0 < floor < 1 for floor in found.floors] == [True, True]
+            and (
+                found.word_tags is None
+                or (found.word_tags.shape, found.word_tags.dtype) == (expansion.counts.shape, np.int32)
+            )
             and np.abs(found.weights).max() < 1e6
         ):
             raise ValueError("its evidence is damaged")

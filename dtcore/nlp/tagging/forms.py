@@ -13,6 +13,7 @@ from dtcore.nlp.columns import CorpusReading
 from dtcore.nlp.corpus import Codes
 from dtcore.nlp.expansion import Expansion
 from dtcore.nlp.statistics import scatter
+from dtcore.nlp.tagging.relatives import RELATIVE_FORMS, Relatives
 
 RUN_FORMS = tuple(
     kind + part for kind in ("run", "name") for part in (".place", "", ".first", ".last", ".before", ".after")
@@ -29,22 +30,26 @@ class Capital(t.Spelling):
     offset: int = 0
 
 
-_SPELLINGS = (t.Word(), t.Lower(), t.Shape(), Capital(), *map(t.Suffix, range(1, 6)), *map(t.Prefix, range(1, 6)))
+_SPELLINGS = (t.Word(), t.Lower(), t.Shape(), Capital(), *map(t.Suffix, range(1, 6)), *map(t.Prefix, range(1, 9)))
 
 
 class Forms:
-    """The named forms. They are spellings, those of runs, or the forms of the expansion's templates."""
+    """The named forms. They are spellings, those of relatives or of runs, or the forms of the expansion's templates."""
 
-    def __init__(self, names: Iterable[str], expansion: Expansion) -> None:
+    def __init__(self, names: Iterable[str], expansion: Expansion, word_tags: Codes | None) -> None:
+        """`word_tags` is for Relatives, and None if no form reads them."""
         parts = (part for template in expansion.templates for part in template._parts if part._kind == "categorical")
         asked = {part._form: part for part in parts if isinstance(part, t.AtOffset)}
         sources = {part._form: part for part in _SPELLINGS} | asked
         wanted = list(dict.fromkeys(names))
         self._spellings = [part for part in map(sources.get, wanted) if isinstance(part, t.Spelling)]
         spelled = [template._form for template in self._spellings]
-        self._others = [_at_zero(sources[name]) for name in wanted if name not in (*spelled, *RUN_FORMS)]
+        related = () if word_tags is None else RELATIVE_FORMS
+        self._relatives = None if word_tags is None else Relatives(expansion.vocabulary, expansion.counts, word_tags)
+        self._others = [_at_zero(sources[name]) for name in wanted if name not in (*spelled, *related, *RUN_FORMS)]
         self._runs = any(name in RUN_FORMS for name in wanted)
-        self.names = [*spelled, *(template._form for template in self._others), *(RUN_FORMS if self._runs else ())]
+        others = [template._form for template in self._others]
+        self.names = [*spelled, *related, *others, *(RUN_FORMS if self._runs else ())]
         self.are_spellings = len(self._spellings) == len(self.names)
         self.speller = expansion.speller(self._spellings)
         self._asked = [(j, form) for j, form in enumerate(spelled) if form in asked]
@@ -54,11 +59,13 @@ class Forms:
         by_type, codes = self.speller.read(reading.corpus.words.values), reading.corpus.words.codes
         for j, form in self._asked:  # The trees' own columns need not spell the unknown words again.
             reading.spelled[form] = by_type[:, j]
-        if self.are_spellings:
+        if self._relatives is not None:
+            by_type = np.hstack([by_type[:-2], self._relatives.read(reading.corpus.words.values)])
+        if by_type.shape[1] == len(self.names):
             return by_type.take(codes, axis=0)
         forms = np.empty((len(codes), len(self.names)), np.int32)
-        forms[:, : len(self._spellings)] = by_type.take(codes, axis=0)
-        for j, template in enumerate(self._others, len(self._spellings)):
+        forms[:, : by_type.shape[1]] = by_type.take(codes, axis=0)
+        for j, template in enumerate(self._others, by_type.shape[1]):
             forms[:, j] = reading.codes(template)
         if self._runs and len(forms):
             forms[:, -len(RUN_FORMS) :] = _runs(reading).T

@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple, TypeAlias
 
 from dtcore.nlp import templates as t
+from dtcore.nlp.tagging.relatives import RELATIVE_FORMS
 
 Atom: TypeAlias = tuple[str, int]
 """A form or a view of the tags, and an offset."""
@@ -44,10 +45,13 @@ def is_view(form: str) -> bool:
     return form == "tag" or form.startswith("tag.")
 
 
-def _context(given: str, alpha: float, parent: str = PRIOR, view: str = "tag") -> Context:
-    """`given` and `parent` are written as "lower@-1 tag@1 shape"."""
-    atoms = tuple((form, int(offset or 0)) for form, _, offset in (atom.partition("@") for atom in given.split()))
-    return Context(atoms, alpha, parent if parent in (PRIOR, LEXICON) else _context(parent, 0, view=view).name, view)
+def _context(given: str, alpha: float, parent: str = PRIOR, view: str = "tag", field: str = "") -> Context:
+    """`given` and `parent` are written as "lower@-1 tag@1 shape". A view's name may hold any character."""
+    parts = (atom.partition("@") for atom in given.split())
+    atoms = tuple((form.format(view=view, field=field), int(offset or 0)) for form, _, offset in parts)
+    if parent not in (PRIOR, LEXICON):
+        parent = _context(parent, 0, PRIOR, view, field).name
+    return Context(atoms, alpha, parent, view)
 
 
 GUESSING = (
@@ -73,7 +77,9 @@ class Effort(IntEnum):
     """One tree, a few plain tags, words alone and a large corpus. Here speed costs only about 0.1% in accuracy."""
     NORMAL = 1
     THOROUGH = 2
-    """A forest, or many tags."""
+    """One tree and many tags."""
+    UTMOST = 3
+    """An ensemble."""
 
 
 def choose_floors(entities: bool, effort: Effort) -> tuple[float, float]:
@@ -169,7 +175,7 @@ _RUNS = [
     ("capital lower@1 lower@2", 5, "lower@1"),
     ("tag@-1 shape@-1 shape shape@1", 5, "tag@-1"),
 ]
-_THOROUGH_RUNS = [
+_MORE_RUNS = [
     ("name.place name.after", 10, "name.place run.place"),
     ("name.place name.before name.after", 3, "name.place name.before"),
     *((f"capital {affix}", 5) for affix in ("suffix3", "suffix4", "prefix4", "prefix5", "prefix4@1")),
@@ -187,6 +193,13 @@ _VIEW_OF_RUNS = [  # A name's type is the same at each of its words, so these ar
     *((form, 3) for form in ("run.first", "run.last", "name.first", "name.last")),
     *((form, 10) for form in ("name.before", "name.after", "lower@-2", "lower@2")),
 ]
+_RELATIVES = [(form, 5) for form in RELATIVE_FORMS]
+_VIEW_OF_STEMS = [  # A noun has one gender, whatever its ending.
+    ("prefix4", 5),
+    ("prefix5", 3, "prefix4"),
+    ("prefix6", 3, "prefix5"),
+    ("prefix8", 3, "prefix6"),
+]
 
 
 def choose_contexts(
@@ -203,15 +216,17 @@ def choose_contexts(
     """
 
     def build(rows: Sequence[tuple[object, ...]], view: str = "tag", field: str = "") -> list[Context]:
-        texts = [[str(part).format(view=view, field=field) for part in (*row, PRIOR)] for row in rows]
-        return [_context(given, float(alpha), parent, view) for given, alpha, parent, *_ in texts]
+        texts = [[str(part) for part in (*row, PRIOR)] for row in rows]
+        return [_context(given, float(alpha), parent, view, field) for given, alpha, parent, *_ in texts]
 
     found = build(_SPELLING if effort else []) + build(_WORDS + _TAGS)
-    found += build(_THOROUGH if effort == Effort.THOROUGH else []) + build(_RUNS if entities else [])
-    thorough_runs = entities and effort == Effort.THOROUGH
-    found += build(_THOROUGH_RUNS if thorough_runs else [])
+    found += build(_THOROUGH if effort >= Effort.THOROUGH else []) + build(_RUNS if entities else [])
     for view in views[1:]:
-        found += build(_VIEW, view) + build(_VIEW_OF_RUNS if thorough_runs else [], view)
+        found += build(_VIEW, view)
+    if effort == Effort.UTMOST:
+        found += build(_MORE_RUNS if entities else _RELATIVES)
+        for view in views[1:]:
+            found += build(_VIEW_OF_RUNS if entities else _VIEW_OF_STEMS, view)
     for index in range(1, min(n_extras, WIDE_FIELDS) + 1):
         found += build(_FIELD, field=t.Field(index)._form)
     for template in others:
@@ -232,3 +247,7 @@ def choose_contexts(
 def is_for_entities(pieces: Sequence[Context]) -> bool:
     """What a saved tagger took its tags for, whatever schemes have become known since."""
     return any(form == "run.place" for piece in pieces for form, _ in piece.atoms)
+
+
+def reads_relatives(pieces: Sequence[Context]) -> bool:
+    return any(form in RELATIVE_FORMS for piece in pieces for form, _ in piece.atoms)

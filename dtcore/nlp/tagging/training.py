@@ -19,6 +19,7 @@ from dtcore.nlp import templates as t
 from dtcore.nlp.columns import CorpusReading, learn_expansion
 from dtcore.nlp.corpus import Codes, Corpus, TokenColumn
 from dtcore.nlp.expansion import Expansion
+from dtcore.nlp.statistics import commonest_tags
 from dtcore.nlp.tagging.allowed import only_labels
 from dtcore.nlp.tagging.asked import lexicon_templates, only_counted
 from dtcore.nlp.tagging.boosting import boost_candidates, contested
@@ -85,7 +86,7 @@ def _train(corpus: Corpus, heldout: Corpus | None, plan: Plan, progress: Progres
     tags = sorted(corpus.tags.values)
     others = [template for template in plan.templates if not isinstance(template, t.Lexicon)]
     effort = _effort(corpus, tags, others, plan)
-    if plan.by_candidates and effort == Effort.THOROUGH and not marks_spans(tags):
+    if plan.by_candidates and effort >= Effort.THOROUGH and not marks_spans(tags):
         others += [t.Ambiguity(0), t.Ambiguity(1), t.Ambiguity(0) & t.Tag(-1)]
     reading = learn_expansion([*lexicon_templates(corpus), *others] if plan.by_candidates else others, corpus)
     expansion, true = reading.expansion, _tag_codes(corpus, tags)
@@ -130,7 +131,9 @@ def _train(corpus: Corpus, heldout: Corpus | None, plan: Plan, progress: Progres
 
 
 def _effort(corpus: Corpus, tags: Sequence[str], others: Sequence[t.Template], plan: Plan) -> Effort:
-    if plan.is_ensemble or len(tags) > FEW_TAGS:
+    if plan.is_ensemble:
+        return Effort.UTMOST
+    if len(tags) > FEW_TAGS:
         return Effort.THOROUGH
     is_plain = not (others or corpus.extras or corpus.features or marks_spans(tags))
     return Effort.QUICK if is_plain and corpus.n_tokens >= MIN_TOKENS_FOR_QUICK else Effort.NORMAL
@@ -182,13 +185,9 @@ def _heldout_rows(expansion: Expansion, evidence: TagEvidence | None, tags: Sequ
 def _with_commonest_tags(corpus: Corpus) -> Corpus:
     """Each unlabelled token gets its word's commonest label, or else the corpus's."""
     assert corpus.tags is not None and corpus.labelled is not None
-    words, labels, n_tags = corpus.words.codes, corpus.tags.codes[corpus.labelled], len(corpus.tags.values)
-    pairs, counts = np.unique(words[corpus.labelled] * np.int64(n_tags) + labels, return_counts=True)
-    word, tag = np.divmod(pairs[np.argsort(-counts, kind="stable")], n_tags)
-    met, first = np.unique(word, return_index=True)
-    by_word = np.full(len(corpus.words.values), np.bincount(labels).argmax(), np.int32)
-    by_word[met] = tag[first]
-    codes = np.where(corpus.labelled, corpus.tags.codes, by_word[words])
+    by_word = commonest_tags(corpus, corpus.tags.codes)
+    by_word[by_word < 0] = np.bincount(corpus.tags.codes[corpus.labelled]).argmax()
+    codes = np.where(corpus.labelled, corpus.tags.codes, by_word[corpus.words.codes])
     return replace(corpus, tags=TokenColumn(corpus.tags.values, codes))
 
 
