@@ -1,0 +1,1 @@
+"""From raw text to sentences of tagged and lemmatised words."""

@@ -1,0 +1,143 @@
+"""What a form may be rewritten as: what training made of it, or else what the scripts of other forms make of it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+from dtcore.nlp.annotating.characters import lower
+from dtcore.nlp.annotating.edits import NO_EDIT, SEPARATOR, Casing, Edit, case_of, casing_of, choose_edits, recase
+from dtcore.nlp.annotating.judge import P
+from dtcore.nlp.annotating.neighbours import key_of
+from dtcore.nlp.annotating.tags import upos_of
+
+Examples: TypeAlias = Counter[tuple[str, ...]]
+"""The counts of (form, tag, result)."""
+MOST_EDITS = P("ME", 6)
+FEWEST_FORMS = 2
+"""An edit that served fewer is taken for an irregular form's, and not tried on others."""
+LONGEST_CUT = 12
+LEAST_CASING_SHARE = 0.02
+
+
+class Script(NamedTuple):
+    """How an example's result came about."""
+
+    small: str
+    """The form in lower case."""
+    edited: str
+    """The result in lower case."""
+    upos: str
+    edit: Edit
+    casing_context: tuple[str, Casing, bool]
+    casing: Casing | None
+
+
+def find_scripts(examples: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], Script]:
+    pairs = {example: (lower(example[0]), lower(example[2])) for example in examples}
+    edits, scripts = choose_edits(dict.fromkeys(pairs.values())), {}
+    for example, pair in pairs.items():
+        form, tag, result = example
+        context = upos_of(tag), case_of(form), SEPARATOR in result
+        scripts[example] = Script(*pair, context[0], edits[pair], context, casing_of(form, result))
+    return scripts
+
+
+class Candidate(NamedTuple):
+    result: str
+    edit_key: int
+    casing: int
+    n_same: int
+    """The tokens of training that had this form, tag and result."""
+    n_same_upos: int
+    """Those with this form and result in any case, and this UPOS."""
+    n_same_form: int
+    """Likewise, with any UPOS."""
+    n_results_upos: int
+    """Those with this result and UPOS; or for several words, with the rarest of them."""
+    n_results: int
+    """Likewise, in this very case and with any UPOS."""
+    n_edits_tag: int
+    """The forms with this tag that took the edit."""
+    n_edits_upos: int
+    n_cut: int
+    """The characters that the edit cuts."""
+
+
+class Memory:
+    """The examples, indexed for proposing candidates."""
+
+    def __init__(self, examples: Examples, scripts: dict[tuple[str, ...], Script]) -> None:
+        self.examples, self._scripts = examples, scripts
+        self.results: dict[tuple[str, str], list[str]] = {}
+        """By form and tag."""
+        self._by_small: dict[str, list[tuple[Script, int]]] = {}
+        self._n_results: dict[str | tuple[str, str], int] = defaultdict(int)
+        for example, count in examples.items():
+            form, tag, result = example
+            script = scripts[example]
+            self.results.setdefault((form, tag), []).append(result)
+            self._by_small.setdefault(script.small, []).append((script, count))
+            for word in result.split(SEPARATOR):
+                self._n_results[word] += count
+                self._n_results[script.upos, word.lower()] += count
+
+        own = [scripts[example] for example in examples]
+        self._n_edits_tag = Counter((example[1], script.edit) for example, script in zip(examples, own, strict=True))
+        distinct = dict.fromkeys((script.upos, script.edit, script.small) for script in own)
+        self._n_edits_upos = Counter(each[:2] for each in distinct)
+        self._by_cut: dict[tuple[str, str], list[tuple[Edit, int]]] = {}
+        for (upos, edit), count in self._n_edits_upos.items():
+            if count >= FEWEST_FORMS and edit != NO_EDIT:
+                self._by_cut.setdefault((upos, edit.cut_back), []).append((edit, count))
+        self._casings: dict[tuple[str, Casing, bool], list[Casing]] = {}
+        totals = Counter(script.casing_context for script in own)
+        for (context, casing), count in Counter((script.casing_context, script.casing) for script in own).most_common():
+            if casing is not None and count >= LEAST_CASING_SHARE * totals[context]:
+                self._casings.setdefault(context, []).append(casing)
+
+    def proposals(self, form: str, tag: str) -> dict[str, tuple[Edit, int]]:
+        """Each result that the form may have, with its edit and casing."""
+        if known := self.results.get((form, tag)):
+            scripts = (self._scripts[form, tag, result] for result in known)
+            return {result: (each.edit, each.casing or 0) for result, each in zip(known, scripts, strict=True)}
+        small, upos, case = lower(form), upos_of(tag), case_of(form)
+        edits = {small: NO_EDIT} | {script.edited: script.edit for script, _ in self._by_small.get(small, ())}
+        for edited, edit in self._likely_edits(small, tag, upos):
+            edits.setdefault(edited, edit)
+        found: dict[str, tuple[Edit, int]] = {}
+        for edited, edit in edits.items():
+            for casing in self._casings.get((upos, case, SEPARATOR in edited), [Casing.KEEP]):
+                found.setdefault(recase(edited, form, casing), (edit, casing))
+        return found
+
+    def _likely_edits(self, small: str, tag: str, upos: str) -> list[tuple[str, Edit]]:
+        ranked = []
+        for n_cut in range(min(len(small), LONGEST_CUT + 1)):
+            for edit, n_forms in self._by_cut.get((upos, small[len(small) - n_cut :]), ()):
+                if (edited := edit.apply(small)) and _is_well_formed(edited):
+                    # An edit that fits more letters fits fewer forms by chance.
+                    weight = (self._n_edits_tag.get((tag, edit), 0) + n_forms / 20) * 3 ** (n_cut + len(edit.cut_front))
+                    ranked.append((-weight, edited, edit))
+        return [each[1:] for each in sorted(ranked)[:MOST_EDITS]]
+
+    def describe(self, form: str, tag: str, result: str, edit: Edit, casing: int) -> Candidate:
+        upos, edited, words = upos_of(tag), lower(result), result.split(SEPARATOR)
+        same = [each for each in self._by_small.get(lower(form), ()) if each[0].edited == edited]
+        return Candidate(
+            result,
+            key_of("\n".join(edit)),
+            casing,
+            self.examples.get((form, tag, result), 0),
+            sum([count for script, count in same if script.upos == upos]),
+            sum([count for _, count in same]),
+            min([self._n_results.get((upos, word.lower()), 0) for word in words]),
+            min([self._n_results.get(word, 0) for word in words]),
+            self._n_edits_tag.get((tag, edit), 0),
+            self._n_edits_upos.get((upos, edit), 0),
+            len(edit.cut_front) + len(edit.cut_back),
+        )
+
+
+def _is_well_formed(edited: str) -> bool:
+    """A form may hold a space, which an edit must not leave at the edge of a word, nor in a multiword token."""
+    return " " not in edited or (SEPARATOR not in edited and edited == " ".join(edited.split()))

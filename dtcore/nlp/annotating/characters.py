@@ -1,0 +1,167 @@
+"""A text as arrays over its visible characters: those that are not white space."""
+
+import unicodedata
+from collections import Counter
+from enum import IntEnum
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.kernels.text.words import Transform, spell
+from dtcore.nlp.annotating.document import PARAGRAPH_BREAK
+from dtcore.nlp.corpus import Offsets
+from dtcore.nlp.statistics import Keys, scatter
+
+_LOOK_ALIKES = ("'\u2019\u2018\u02bc", '"\u201c\u201d\u201e\xab\xbb', "-\u2010\u2011\u2013\u2014")
+"""Apostrophes, quotation marks and dashes. A treebank often has one style of each, and new text another."""
+_RARE_SHARE = 0.05
+_WORD_SPACES = " \xa0\u2007\u2009\u202f"
+"""The spaces that a token may hold, one at a time."""
+_JOINER = "\u200d"
+_BASE = 0x9E3779B97F4A7C15
+
+
+class Kind(IntEnum):
+    """Of a character, in any script."""
+
+    SMALL, CAPITAL, CASELESS, DIGIT, MARK, PUNCTUATION, DASH, OPENING, CLOSING, SYMBOL, PICTURE, FLAG, SPACE = range(13)
+
+
+class Spacing(IntEnum):
+    """What stands before a visible character."""
+
+    NONE, ONE_SPACE, MORE, PARAGRAPH = range(4)
+
+
+_KINDS = {
+    Kind.SMALL: "Ll",
+    Kind.CAPITAL: "Lu Lt",
+    Kind.CASELESS: "Lo Lm",
+    Kind.DIGIT: "Nd Nl No",
+    Kind.MARK: "Mn Mc Me Cf",
+    Kind.PUNCTUATION: "Po Pc",
+    Kind.DASH: "Pd",
+    Kind.OPENING: "Ps Pi",
+    Kind.CLOSING: "Pe Pf",
+    Kind.SYMBOL: "Sc Sm Sk",
+}
+_KIND_OF_CATEGORY = {category: kind for kind, categories in _KINDS.items() for category in categories.split()}
+
+
+def kind_of(character: str) -> Kind:
+    if character.isspace():
+        return Kind.SPACE
+    if "\U0001f3fb" <= character <= "\U0001f3ff":  # An emoji's skin tone.
+        return Kind.MARK
+    if "\U0001f1e6" <= character <= "\U0001f1ff":  # Two of these make a flag.
+        return Kind.FLAG
+    return _KIND_OF_CATEGORY.get(unicodedata.category(character), Kind.PICTURE)
+
+
+def lower(text: str) -> str:
+    """In lower case, and just as long: only the dotted capital I would become two characters."""
+    return text.replace("\u0130", "i").lower()
+
+
+class Folding:
+    """Spells text as the treebank would: its usual punctuation for a rare look-alike, plain spaces, and NFC."""
+
+    def __init__(self, replacements: dict[str, str]) -> None:
+        self.replacements = replacements
+        self._table = str.maketrans(dict.fromkeys(_WORD_SPACES, " ") | replacements)
+
+    @classmethod
+    def learn(cls, text: str) -> "Folding":
+        replacements = {}
+        for group in _LOOK_ALIKES:
+            counts = Counter({each: text.count(each) for each in group})
+            usual, most = counts.most_common(1)[0]
+            replacements |= {each: usual for each in group if counts[each] < _RARE_SHARE * most}
+        return cls(replacements)
+
+    def __call__(self, text: str) -> str:
+        if text.isascii() and text.isalnum():
+            return text
+        return unicodedata.normalize("NFC", text.translate(self._table))
+
+
+@lru_cache(maxsize=1 << 16)
+def _describe(character: str) -> tuple[int, int, int]:
+    """The code points of its lower case and of its shape, and its Kind."""
+    shape = spell(Transform.SHAPE, 0, [character])[0] or "m"
+    return ord(lower(character)[0]), ord(shape), kind_of(character)
+
+
+class SpanKeys:
+    """A key for any stretch of some codes, in O(1). Equal stretches have equal keys, in any text."""
+
+    def __init__(self, codes: NDArray[Any]) -> None:
+        # The sum of code x BASE^place over a stretch, divided by BASE^start, all modulo 2^64.
+        self._sums = np.append(np.uint64(0), np.cumsum(scatter(codes) * _powers(_BASE, len(codes))))
+        self._inverses = _powers(pow(_BASE, -1, 2**64), len(codes) + 1)
+
+    def __call__(self, start: Offsets, stop: Offsets) -> Keys:
+        keys: Keys = (self._sums[stop] - self._sums[start]) * self._inverses[start]
+        return keys
+
+
+def _powers(base: int, n: int) -> Keys:
+    return np.cumprod(np.full(n, base, np.uint64))
+
+
+class Runs:
+    """A division of a sequence into stretches, given the items that open one. The first must."""
+
+    def __init__(self, opens: NDArray[np.bool_]) -> None:
+        self.start: Offsets = np.append(np.flatnonzero(opens), len(opens))
+        """Of each run, and then the end of the last."""
+        self.of_item: Offsets = np.cumsum(opens) - 1
+
+    def around(self, items: Offsets) -> tuple[Offsets, Offsets]:
+        """The start and the stop of each item's run."""
+        run = self.of_item[items]
+        return self.start[run], self.start[run + 1]
+
+
+class Characters:
+    """Gap i lies before visible character i. The text has at least one."""
+
+    def __init__(self, text: str, folding: Folding) -> None:
+        points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+        distinct = np.flatnonzero(np.bincount(points))
+        described = np.zeros((3, distinct[-1] + 1), np.int32)
+        replace = folding.replacements.get
+        described[:, distinct] = np.transpose([_describe(replace(each, each)) for each in map(chr, distinct.tolist())])
+
+        self.offsets: Offsets = np.flatnonzero(described[2][points] != Kind.SPACE)
+        """Of each visible character, in the text."""
+        self.points = points[self.offsets]
+        self.letters, self.shapes, self.kinds = described.take(self.points, axis=1)
+        """The code points of its lower case and of its shape, and its Kind."""
+        self.spacing = np.minimum(np.diff(self.offsets, prepend=-1) - 1, Spacing.MORE).astype(np.int8)
+        single = np.flatnonzero(self.spacing == Spacing.ONE_SPACE)
+        self.spacing[single[~np.isin(points[self.offsets[single] - 1], list(map(ord, _WORD_SPACES)))]] = Spacing.MORE
+        after_break = np.searchsorted(self.offsets, [0, *(each.start() for each in PARAGRAPH_BREAK.finditer(text))])
+        self.spacing[after_break[after_break < len(self)]] = Spacing.PARAGRAPH
+        self.is_spaced = self.spacing != Spacing.NONE
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    @cached_property
+    def spelling_keys(self) -> SpanKeys:
+        """Of stretches in lower case, whatever spaces they hold."""
+        return SpanKeys(self.letters)
+
+    def inside_graphemes(self) -> NDArray[np.bool_]:
+        """The gaps within what a reader takes for one character: a letter with its accents, or an emoji."""
+        inside = self.kinds == Kind.MARK
+        inside[1:] |= (self.points[:-1] == ord(_JOINER)) & (self.kinds[1:] == Kind.PICTURE)
+        halves = np.flatnonzero(self.kinds == Kind.FLAG)
+        if len(halves):
+            rows = Runs((np.diff(halves, prepend=-2) != 1) | self.is_spaced[halves])
+            places = np.arange(len(halves))
+            inside[halves[(places - rows.around(places)[0]) % 2 == 1]] = True
+        return np.asarray(inside & ~self.is_spaced)

@@ -1,0 +1,86 @@
+"""An annotated text, and its CoNLL-U."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from dtcore.models import options as o
+
+ABSENT = "_"
+"""CoNLL-U's mark for no value."""
+_LINE_ENDS = "\n\r\x85\u2028"
+PARAGRAPH_BREAK = re.compile(f"(?>\r\n|[{_LINE_ENDS}])[^\\S{_LINE_ENDS}]*+[{_LINE_ENDS}]|\u2029")
+"""A blank line, or Unicode's paragraph separator."""
+_SPACE_ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
+
+
+class Word(NamedTuple):
+    """`text[start:end]` is the word's token: its form, unless it is one of several words in a multiword token.
+
+    The other fields are spelled as in CoNLL-U, with "_" for no value.
+    """
+
+    form: str
+    lemma: str
+    upos: str
+    xpos: str
+    feats: str
+    start: int
+    end: int
+
+
+def tokens_of(sentence: Sequence[Word]) -> Iterator[list[Word]]:
+    """The words of each token."""
+    return (list(words) for _, words in groupby(sentence, attrgetter("start")))
+
+
+@dataclass(frozen=True, repr=False)
+class Document:
+    """A text and its sentences. Each character that is not white space lies in exactly one token."""
+
+    text: str
+    sentences: list[list[Word]]
+
+    def __repr__(self) -> str:
+        return f"<Document of {len(self.sentences):,} sentences and {sum(map(len, self.sentences)):,} words>"
+
+    def to_conllu(self, *, first_id: int = 1) -> str:
+        """CoNLL-U without heads, whose sentences are numbered from `first_id`. MISC records the text's white space."""
+        o.check_value("first_id", first_id, o.whole(0))
+        return "".join(self._block(index, first_id + index) for index in range(len(self.sentences)))
+
+    def _block(self, index: int, sent_id: int) -> str:
+        text, sentences = self.text, self.sentences
+        tokens = list(tokens_of(sentences[index]))
+        before = text[sentences[index - 1][-1].end if index else 0 : tokens[0][0].start]
+        following = [words[0].start for words in tokens[1:]]
+        following.append(sentences[index + 1][0].start if index + 1 < len(sentences) else len(text))
+        lines: list[str] = []
+        shown, n_words = [], 0
+        for words, next_start in zip(tokens, following, strict=True):
+            token, after = text[words[0].start : words[0].end], text[words[0].end : next_start]
+            shown.append(token + " " if after else token)
+            misc = _spacing(before if not index and not n_words else "", after)
+            if len(words) > 1:
+                lines.append(f"{n_words + 1}-{n_words + len(words)}\t{token}\t_\t_\t_\t_\t_\t_\t_\t{misc}\n")
+                misc = ABSENT
+            for word in words:
+                n_words += 1
+                lines.append("\t".join((str(n_words), *word[:5], "_\t_\t_", misc)) + "\n")
+        opening = "# newpar\n" if not index or PARAGRAPH_BREAK.search(before) else ""
+        return f"{opening}# sent_id = {sent_id}\n# text = {''.join(shown).rstrip()}\n{''.join(lines)}\n"
+
+
+def _spacing(before: str, after: str) -> str:
+    """The MISC of a token with this white space around it."""
+    notes = [] if after == " " else [f"SpacesAfter={_escaped(after)}" if after else "SpaceAfter=No"]
+    if before:
+        notes.append(f"SpacesBefore={_escaped(before)}")
+    return "|".join(notes) or ABSENT
+
+
+def _escaped(spaces: str) -> str:
+    return "".join(_SPACE_ESCAPES.get(space) or f"\\u{ord(space):04X}" for space in spaces)

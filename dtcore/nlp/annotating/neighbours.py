@@ -1,0 +1,127 @@
+"""What is known of a token and of those around it, before any is tagged."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.kernels.text.words import Transform, WordCoder, spell
+from dtcore.nlp.annotating.characters import Characters, Folding, Runs, Spacing
+from dtcore.nlp.annotating.tags import upos_of
+from dtcore.nlp.corpus import Offsets, TokenColumn
+
+RARE = 3
+"""Forms met at most this often show what tags an unknown one may have."""
+ENDINGS = (4, 3, 2, 1, 0)
+
+
+def key_of(text: str) -> int:
+    """A hash that is the same in every process."""
+    return crc32(text.encode("utf-8", "surrogatepass"))
+
+
+def column_of(values: Iterable[str]) -> TokenColumn:
+    coder = WordCoder()
+    coder.add(values)
+    return TokenColumn(list(coder.index), coder.codes())
+
+
+def folded(forms: Iterable[str], folding: Folding) -> TokenColumn:
+    written = column_of(forms)
+    distinct = column_of(map(folding, written.values))
+    return TokenColumn(distinct.values, distinct.codes[written.codes])
+
+
+class Traits(NamedTuple):
+    """Keys and counts for each form, and last for the edge of a paragraph."""
+
+    lower: NDArray[np.int64]
+    shape: NDArray[np.int64]
+    ending: NDArray[np.int64]
+    tag: NDArray[np.int64]
+    """The likeliest."""
+    upos: NDArray[np.int64]
+    n_inside: NDArray[np.int64]
+    """How often training met this very form after the first token of a sentence."""
+    n_inside_lower: NDArray[np.int64]
+    """Likewise for its lower case. A capital on a word that usually has none hints at a new sentence."""
+    length: NDArray[np.int64]
+
+
+class Vocabulary:
+    """Made from the counts of (form, tag, place) in training. The place is "first" in its sentence, or "inside"."""
+
+    def __init__(self, counts: Counter[tuple[str, ...]]) -> None:
+        self.counts = counts
+        self._n_inside: dict[str, int] = {}
+        tagged: dict[tuple[str, str], int] = {}
+        for (form, tag, place), count in counts.items():
+            tagged[form, tag] = tagged.get((form, tag), 0) + count
+            if place == "inside":
+                self._n_inside[form] = self._n_inside.get(form, 0) + count
+        self._tag_of_form = _commonest(tagged)
+        endings = Counter(
+            (_ending(form, length), tag) for (form, tag), count in tagged.items() if count <= RARE for length in ENDINGS
+        )
+        self._tag_of_ending = _commonest(endings)
+
+    def _likely_tag(self, form: str, lower: str) -> str:
+        tag = self._tag_of_form.get(form) or self._tag_of_form.get(lower)
+        for length in () if tag else ENDINGS:
+            if tag := self._tag_of_ending.get(_ending(form, length)):
+                break
+        return tag or ""
+
+    def traits(self, forms: list[str]) -> Traits:
+        lowers = list(map(str.lower, forms))
+        tags = column_of(map(self._likely_tag, forms, lowers))
+        columns = [
+            list(map(key_of, lowers)),
+            list(map(key_of, spell(Transform.SHAPE, 0, forms))),
+            [key_of(lower[-2:]) for lower in lowers],
+            np.take(list(map(key_of, tags.values)), tags.codes),
+            np.take([key_of(upos_of(tag)) for tag in tags.values], tags.codes),
+            [self._n_inside.get(form, 0) for form in forms],
+            [self._n_inside.get(lower, 0) for lower in lowers],
+            list(map(len, forms)),
+        ]
+        return Traits(*np.pad(np.array(columns, np.int64), ((0, 0), (0, 1)), constant_values=-1))
+
+
+def _ending(form: str, length: int) -> str:
+    """The last characters, after a mark for a capital or a digit at the front."""
+    return ("X" if form[0].isupper() else "d" if form[0].isdigit() else "x") + form[max(len(form) - length, 0) :]
+
+
+def _commonest(counts: dict[tuple[str, str], int]) -> dict[str, str]:
+    """From the counts of (key, tag), each key's commonest tag."""
+    return dict(sorted(counts, key=counts.__getitem__))
+
+
+class Tokens:
+    """The tokens of a text."""
+
+    def __init__(self, text: str, characters: Characters, starts: Offsets, folding: Folding) -> None:
+        """`starts` are the visible characters that begin one."""
+        lasts = np.append(starts[1:], len(characters)) - 1
+        self.start, self.end = characters.offsets[starts], characters.offsets[lasts] + 1
+        self.written = [text[start:end] for start, end in zip(self.start.tolist(), self.end.tolist(), strict=True)]
+        self.forms = folded(self.written, folding)
+        self.is_spaced = characters.is_spaced[starts]
+        """Whether white space stands before each."""
+        self.first_kind, self.last_kind = characters.kinds[starts], characters.kinds[lasts]
+        self.opens_paragraph = characters.spacing[starts] == Spacing.PARAGRAPH
+        self.paragraphs = Runs(self.opens_paragraph)
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def forms_at(self, tokens: Offsets, offsets: Sequence[int]) -> NDArray[Any]:
+        """offsets x tokens: the code of the form that far away, or -1 outside the paragraph."""
+        low, high = self.paragraphs.around(tokens)
+        at = tokens + np.array(offsets)[:, None]
+        return np.where((low <= at) & (at < high), self.forms.codes.take(at, mode="clip"), -1)

@@ -1,0 +1,133 @@
+"""Where sentences begin. One may begin at any token, and one does after a blank line."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.models.saved import take
+from dtcore.nlp.annotating.characters import Kind, Runs
+from dtcore.nlp.annotating.judge import CASES_PER_CALL, Answered, Cases, Judge, Learning, P
+from dtcore.nlp.annotating.tally import Tally, is_ruled_out, joint_key
+from dtcore.nlp.annotating.neighbours import Tokens, Traits
+from dtcore.nlp.corpus import Offsets
+from dtcore.nlp.statistics import Keys
+from dtcore.threads import row_chunks
+
+SETTLED_SHARE = P("SS", 0.004)
+FAR = 60
+"""Distances in tokens are not told apart beyond this."""
+
+
+class Joints:
+    """Describes the places before tokens."""
+
+    def __init__(self, tokens: Tokens, traits: Traits) -> None:
+        self.tokens, self.traits = tokens, traits
+        is_sign = tokens.last_kind > Kind.MARK
+        ending = np.where(is_sign, traits.shape[tokens.forms.codes], tokens.last_kind)
+        self.pairs: Keys = joint_key(np.roll(ending, 1), tokens.first_kind)
+        """For each place, a key for how the token before it ends and the next one begins."""
+        self._stretches = Runs(tokens.opens_paragraph | np.roll(is_sign, 1))
+        """Each ends with punctuation, or with its paragraph."""
+        depth = np.cumsum((tokens.first_kind == Kind.OPENING) * 1 - (tokens.last_kind == Kind.CLOSING))
+        self._depth = np.append(0, depth)
+        """Before each token, how many more brackets have been opened than closed."""
+
+    def cases(self, places: Offsets) -> Cases:
+        tokens, traits = self.tokens, self.traits
+        forms = tokens.forms_at(places, range(-3, 3))
+        lower, shape, upos, tag = (
+            dict(zip(range(-3, 3), each[forms], strict=True))
+            for each in (traits.lower, traits.shape, traits.upos, traits.tag)
+        )
+        low, high = tokens.paragraphs.around(places)
+        is_spaced = tokens.is_spaced[places]
+        spaces = 4 * tokens.is_spaced[places - 1] + 2 * is_spaced + tokens.is_spaced[np.minimum(places + 1, high - 1)]
+        pair = self.pairs[places]
+        begin, stop = self._stretches.around(places - 1)[0], self._stretches.around(places)[1]
+        sign_before, opener = tokens.forms_at(begin, (-1, 0))
+        sign_after = tokens.forms.codes[stop - 1]
+        contexts = [
+            joint_key(pair),
+            joint_key(pair, spaces),
+            joint_key(lower[-1], tokens.first_kind[places]),
+            joint_key(lower[0], shape[0]),
+            joint_key(lower[0], pair),
+            joint_key(lower[-1], lower[0]),
+            joint_key(lower[-2], lower[-1]),
+            joint_key(lower[0], lower[1], shape[0]),
+            joint_key(lower[-2], pair),
+            joint_key(lower[1], pair),
+            joint_key(shape[-1], shape[0]),
+            joint_key(shape[-2], shape[-1], shape[0]),
+            joint_key(shape[-1], shape[0], shape[1]),
+            joint_key(shape[-3], shape[-2], shape[-1]),
+            joint_key(shape[0], shape[1], shape[2]),
+            joint_key(tag[-1], pair),
+            joint_key(tag[0], pair),
+            joint_key(tag[-1], tag[0]),
+            joint_key(tag[-2], tag[-1], pair),
+            joint_key(tag[0], tag[1], pair),
+            joint_key(upos[-2], upos[-1], upos[0], upos[1]),
+            joint_key(upos[-3], upos[-2], upos[-1], pair),
+            joint_key(upos[0], upos[1], upos[2], pair),
+            joint_key(traits.lower[sign_before], pair),
+            joint_key(traits.lower[sign_after], pair),
+            joint_key(traits.lower[opener], pair),
+        ]
+        numbers = [
+            *traits.n_inside[forms[2:4]],
+            *traits.n_inside_lower[forms[2:4]],
+            (traits.n_inside_lower[forms[3]] + 0.5) / (traits.n_inside[forms[3]] + 0.5),
+            *traits.length[forms[1:4]],
+            *np.minimum([places - begin, stop - places, places - low, high - places, high - low], FAR),
+            self._depth[places] - self._depth[np.maximum(places - 15, low)],
+            self._depth[np.minimum(places + 15, high)] - self._depth[places],
+            *(tokens.last_kind[places - 1], tokens.first_kind[places], is_spaced),
+        ]
+        return Cases.of(contexts, numbers)
+
+
+@dataclass(frozen=True, eq=False)
+class SentenceSplitter:
+    pairs: Tally
+    judge: Judge
+
+    @classmethod
+    def learn(cls, folds: Sequence[Sequence[tuple[Joints, NDArray[np.bool_]]]], learning: Learning) -> "SentenceSplitter":
+        """Each fold is one text in one or more layouts, with whether each token begins a sentence."""
+        texts = [each for fold in folds for each in fold]
+        pairs = Tally.by_fold(
+            [joints.pairs[~joints.tokens.opens_paragraph] for joints, _ in texts],
+            [begins[~joints.tokens.opens_paragraph] for joints, begins in texts],
+            2,
+        )[0]
+        answered = []
+        for fold in folds:
+            places = [_doubtful(joints, pairs) for joints, _ in fold]
+            cases = [joints.cases(at) for (joints, _), at in zip(fold, places, strict=True)]
+            answers = [begins[at] for (_, begins), at in zip(fold, places, strict=True)]
+            answered.append(Answered(Cases(*map(np.hstack, zip(*cases, strict=True))), np.concatenate(answers)))
+        return cls(pairs, Judge.learn(answered, learning))
+
+    def begins(self, joints: Joints, n_threads: int) -> NDArray[np.bool_]:
+        """Whether each token begins a sentence."""
+        begins, doubtful = joints.tokens.opens_paragraph.copy(), _doubtful(joints, self.pairs)
+        for rows in row_chunks(len(doubtful), CASES_PER_CALL):
+            begins[doubtful[rows]] = self.judge.log_odds(joints.cases(doubtful[rows]), n_threads) > P("TH", 0.0)
+        return begins
+
+    def state(self) -> dict[str, Any]:
+        return {"pairs": self.pairs.state(), "judge": self.judge.state()}
+
+    @classmethod
+    def restore(cls, state: Mapping[str, Any]) -> "SentenceSplitter":
+        return cls(Tally.restore(take(state, "pairs", dict), 2), Judge.restore(take(state, "judge", dict)))
+
+
+def _doubtful(joints: Joints, pairs: Tally) -> Offsets:
+    never = is_ruled_out(pairs.look_up(joints.pairs), SETTLED_SHARE)[1]
+    return np.flatnonzero(~never & ~joints.tokens.opens_paragraph)
