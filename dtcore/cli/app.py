@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from dtcore import __version__
-from dtcore.cli import export, language_models, saved, tagging, train
+from dtcore.cli import annotating, export, language_models, saved, tagging, train
 from dtcore.cli.output import note
 from dtcore.cli.streams import standard_streams
 
 COMMANDS = (
     ("train", "Fit a model to a table.", train.add_arguments, train.train),
     ("train-tagger", "Train a tagger on a tagged corpus.", tagging.add_arguments, tagging.train),
+    ("train-annotator", "Learn to annotate raw text from a treebank.", annotating.add_arguments, annotating.train),
     ("train-lm", "Fit a language model to plain text.", language_models.add_arguments, language_models.train),
     ("predict", "Print a model's prediction for each row.", saved.add_predict_arguments, saved.predict),
     ("evaluate", "Score a model on data with known answers.", saved.add_evaluate_arguments, saved.evaluate),

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 import dtcore
-from dtcore.cli import language_models, reading, tables, tagging
+from dtcore.cli import annotating, language_models, reading, tables, tagging
 from dtcore.cli.output import figure
 from dtcore.data.files.text import suffix
 from dtcore.models.saved import NotMapped
@@ -32,6 +32,8 @@ def _load(args: Namespace) -> tuple[Any, ModuleType]:
         return model, tables
     if hasattr(model, "tag_sents"):
         return model, tagging
+    if hasattr(model, "annotate_many"):
+        return model, annotating
     if type(model).__name__ == "LanguageModel":  # By name, so that commands on tables do not import dtcore.nlp.
         return model, language_models
     raise ValueError(f"{args.model} holds a {type(model).__name__}, which can be used from Python only")
@@ -48,6 +50,7 @@ def add_predict_arguments(parser: ArgumentParser) -> None:
     add("--proba", action="store_true", help="add each class's probability")
     add("--keep", metavar="COLUMNS", action="append", default=[], help="copy these columns, such as an identifier")
     tagging.add_columns(parser)
+    parser.add_argument("--tokenized", action="store_true", help="annotator: a sentence a line, already cut into words")
     parser.add_argument("--independent", action="store_true", help="language model: no line sees an earlier one")
     _add_files(parser)
 

@@ -2,9 +2,12 @@
 
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Container, Iterable
 from typing import Any
 
 from dtcore.cli.output import Scores, check_destination, counted
+from dtcore.data.files.text import place, shown
+from dtcore.data.warn import warn
 
 
 def _column(text: str) -> str | int:
@@ -71,8 +74,29 @@ def train(args: Namespace) -> None:
 def predict(model: Any, args: Namespace) -> None:
     from dtcore.nlp.files.annotate import annotate
 
+    is_checked = False
+
+    def tag_sents(sentences: Any) -> Any:
+        nonlocal is_checked
+        tagged = model.tag_sents(sentences)
+        if not is_checked and (word := _untokenised_word(tagged, model._model.expansion.index)):
+            advice = "split it into words first, or use a model from train-annotator"
+            warn(
+                f"{place(args.data)}: this looks like raw text, and a tagger takes {shown(word)} as one word; {advice}"
+            )
+        is_checked = True
+        return tagged
+
     options = {"n_placeholders": model._model.n_fields - model.n_extras_, **_reading(args, model)}
-    sys.stdout.writelines(annotate(args.data, model.tag_sents, model.tags_, model.n_extras_, **options))
+    sys.stdout.writelines(annotate(args.data, tag_sents, model.tags_, model.n_extras_, **options))
+
+
+def _untokenised_word(tagged: Iterable[Iterable[tuple[str, str]]], known: Container[str]) -> str | None:
+    """An unknown word that ends in punctuation, if the tagger's punctuation is more often found so than alone."""
+    words = [word for sentence in tagged for word, _ in sentence]
+    ending = [word for word in words if not word[-1:].isalnum() and word[-1:] in known]
+    attached = [word for word in ending if word not in known and any(map(str.isalpha, word))]
+    return attached[0] if len(attached) > sum(len(word) == 1 for word in ending) else None
 
 
 def evaluate(model: Any, args: Namespace) -> Scores:

@@ -1,6 +1,7 @@
 """Lazy predictions: a task for each partition, and one copy of the model in the graph."""
 
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from dtcore.data.libraries import is_from
 from dtcore.data.warn import warn
 from dtcore.models.learner import Learner, check_columns
 from dtcore.models.model import snapshot
+from dtcore.nlp.annotating.annotator import Annotator
 from dtcore.nlp.lm.model import LanguageModel
 
 
@@ -24,14 +26,20 @@ def predict(model: Any, X: Any) -> Any:
 
     A Dask array gives an array; a data frame or a folder gives a series; a bag of feature dicts or rows gives a bag.
     A Tagger takes a bag of sentences, and gives a bag of tagged ones. A LanguageModel gives each one's log10
-    probability, with no sentence seeing another.
+    probability, with no sentence seeing another. An Annotator takes a bag of texts, and gives a bag of documents.
     """
-    is_language_model = isinstance(model, LanguageModel)
-    if not (is_language_model or hasattr(model, "tag_sents")):
+    work: Callable[[Any, Any], Any]
+    if isinstance(model, Annotator):
+        work, items = annotate_texts, "texts"
+    elif isinstance(model, LanguageModel):
+        work, items = score_sentences, "sentences"
+    elif hasattr(model, "tag_sents"):
+        work, items = tag_sentences, "sentences"
+    else:
         return _lazily("predict", model, X)
     if not is_from(X, "dask.bag", "Bag"):
-        raise TypeError(f"a {type(model).__name__} takes a Dask bag of sentences, not {type(X).__name__}")
-    return X.map_partitions(score_sentences if is_language_model else tag_sentences, _shared(model))
+        raise TypeError(f"this {type(model).__name__} takes a Dask bag of {items}, not {type(X).__name__}")
+    return X.map_partitions(work, _shared(model))
 
 
 def predict_proba(model: Any, X: Any) -> Any:
@@ -105,3 +113,7 @@ def predict_items(items: Any, model: Any, method: str) -> Any:
 
 def tag_sentences(sentences: Any, tagger: Any) -> Any:
     return list(realigned(tagger).tag_sents(list(sentences)))
+
+
+def annotate_texts(texts: Any, annotator: Any) -> Any:
+    return list(realigned(annotator).annotate_many(texts))

@@ -17,6 +17,7 @@ KINDS = {
     "ForestRegressor": "dtcore.models.forests",
     "GradientBoostingClassifier": "dtcore.models.gradient_boosting",
     "GradientBoostingRegressor": "dtcore.models.gradient_boosting",
+    "Annotator": "dtcore.nlp.annotating.annotator",
     "Expander": "dtcore.nlp.expander",
     "SenseClassifier": "dtcore.nlp.senses",
     "Tagger": "dtcore.nlp.tagging.tagger",

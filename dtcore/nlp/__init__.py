@@ -1,6 +1,7 @@
 """Trees for language: corpora, templates and the models built on them."""
 
 from dtcore.nlp import kenlm as kenlm  # Not in __all__, where it would replace KenLM's own module.
+from dtcore.nlp.annotating.annotator import Annotator
 from dtcore.nlp.corpus import NEW_DOCUMENT
 from dtcore.nlp.expander import Expander
 from dtcore.nlp.files.read import read_tagged, read_text
@@ -28,6 +29,7 @@ from dtcore.nlp.templates import (
 __all__ = [
     "NEW_DOCUMENT",
     "Ambiguity",
+    "Annotator",
     "Entropy",
     "Expander",
     "Field",

@@ -6,13 +6,13 @@ from typing import NamedTuple, TypeAlias
 
 from dtcore.nlp.annotating.characters import lower
 from dtcore.nlp.annotating.edits import NO_EDIT, SEPARATOR, Casing, Edit, case_of, casing_of, choose_edits, recase
-from dtcore.nlp.annotating.judge import P
 from dtcore.nlp.annotating.neighbours import key_of
+from dtcore.nlp.annotating.stored import Triple
 from dtcore.nlp.annotating.tags import upos_of
 
-Examples: TypeAlias = Counter[tuple[str, ...]]
+Examples: TypeAlias = Counter[Triple]
 """The counts of (form, tag, result)."""
-MOST_EDITS = P("ME", 6)
+MOST_EDITS = 5
 FEWEST_FORMS = 2
 """An edit that served fewer is taken for an irregular form's, and not tried on others."""
 LONGEST_CUT = 12
@@ -32,7 +32,7 @@ class Script(NamedTuple):
     casing: Casing | None
 
 
-def find_scripts(examples: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], Script]:
+def find_scripts(examples: Iterable[Triple]) -> dict[Triple, Script]:
     pairs = {example: (lower(example[0]), lower(example[2])) for example in examples}
     edits, scripts = choose_edits(dict.fromkeys(pairs.values())), {}
     for example, pair in pairs.items():
@@ -66,13 +66,13 @@ class Candidate(NamedTuple):
 class Memory:
     """The examples, indexed for proposing candidates."""
 
-    def __init__(self, examples: Examples, scripts: dict[tuple[str, ...], Script]) -> None:
+    def __init__(self, examples: Examples, scripts: dict[Triple, Script]) -> None:
         self.examples, self._scripts = examples, scripts
         self.results: dict[tuple[str, str], list[str]] = {}
-        """By form and tag."""
+        """By form and tag, the commonest first."""
         self._by_small: dict[str, list[tuple[Script, int]]] = {}
         self._n_results: dict[str | tuple[str, str], int] = defaultdict(int)
-        for example, count in examples.items():
+        for example, count in examples.most_common():
             form, tag, result = example
             script = scripts[example]
             self.results.setdefault((form, tag), []).append(result)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.kernels.text.words import Transform, spell
+from dtcore.models.saved import require
 from dtcore.nlp.annotating.document import PARAGRAPH_BREAK
 from dtcore.nlp.corpus import Offsets
 from dtcore.nlp.statistics import Keys, scatter
@@ -17,8 +18,12 @@ from dtcore.nlp.statistics import Keys, scatter
 _LOOK_ALIKES = ("'\u2019\u2018\u02bc", '"\u201c\u201d\u201e\xab\xbb', "-\u2010\u2011\u2013\u2014")
 """Apostrophes, quotation marks and dashes. A treebank often has one style of each, and new text another."""
 _RARE_SHARE = 0.05
-_WORD_SPACES = " \xa0\u2007\u2009\u202f"
+WORD_SPACES = " \xa0\u2007\u2009\u202f"
 """The spaces that a token may hold, one at a time."""
+_INVISIBLE = "\xad\u200b\u200e\u200f\u2060\ufeff"
+"""The soft hyphen, marks of direction and the like. They say how text is laid out, and nothing of a word."""
+_LONGEST_NORMALIZED = 200
+"""Putting a row of accents in order takes quadratic time."""
 _JOINER = "\u200d"
 _BASE = 0x9E3779B97F4A7C15
 
@@ -70,11 +75,11 @@ class Folding:
 
     def __init__(self, replacements: dict[str, str]) -> None:
         self.replacements = replacements
-        self._table = str.maketrans(dict.fromkeys(_WORD_SPACES, " ") | replacements)
+        self._table = str.maketrans(dict.fromkeys(WORD_SPACES, " ") | dict.fromkeys(_INVISIBLE) | replacements)
 
     @classmethod
     def learn(cls, text: str) -> "Folding":
-        replacements = {}
+        replacements: dict[str, str] = {}
         for group in _LOOK_ALIKES:
             counts = Counter({each: text.count(each) for each in group})
             usual, most = counts.most_common(1)[0]
@@ -84,7 +89,14 @@ class Folding:
     def __call__(self, text: str) -> str:
         if text.isascii() and text.isalnum():
             return text
-        return unicodedata.normalize("NFC", text.translate(self._table))
+        text = " ".join(text.translate(self._table).split()) or text
+        return unicodedata.normalize("NFC", text) if len(text) <= _LONGEST_NORMALIZED else text
+
+    @classmethod
+    def restore(cls, replacements: dict[Any, Any]) -> "Folding":
+        allowed = [(each, usual) for group in _LOOK_ALIKES for each in group for usual in group]
+        require(all(pair in allowed for pair in replacements.items()), "punctuation")
+        return cls(replacements)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -108,7 +120,7 @@ class SpanKeys:
 
 
 def _powers(base: int, n: int) -> Keys:
-    return np.cumprod(np.full(n, base, np.uint64))
+    return np.cumprod(np.full(n, base, np.uint64), dtype=np.uint64)
 
 
 class Runs:
@@ -137,15 +149,20 @@ class Characters:
 
         self.offsets: Offsets = np.flatnonzero(described[2][points] != Kind.SPACE)
         """Of each visible character, in the text."""
-        self.points = points[self.offsets]
-        self.letters, self.shapes, self.kinds = described.take(self.points, axis=1)
-        """The code points of its lower case and of its shape, and its Kind."""
+        visible = points[self.offsets]
+        self.letters, self.shapes, self.kinds = described.take(visible, axis=1)
+        """The code points of its lower case and of its shape, and its Kind. A mark has its base's shape and Kind."""
         self.spacing = np.minimum(np.diff(self.offsets, prepend=-1) - 1, Spacing.MORE).astype(np.int8)
         single = np.flatnonzero(self.spacing == Spacing.ONE_SPACE)
-        self.spacing[single[~np.isin(points[self.offsets[single] - 1], list(map(ord, _WORD_SPACES)))]] = Spacing.MORE
+        self.spacing[single[~np.isin(points[self.offsets[single] - 1], list(map(ord, WORD_SPACES)))]] = Spacing.MORE
         after_break = np.searchsorted(self.offsets, [0, *(each.start() for each in PARAGRAPH_BREAK.finditer(text))])
         self.spacing[after_break[after_break < len(self)]] = Spacing.PARAGRAPH
         self.is_spaced = self.spacing != Spacing.NONE
+        self.inside_grapheme = _inside_grapheme(visible, self.kinds, self.is_spaced)
+        """The gaps within what a reader takes for one character: a letter with its accents, or an emoji."""
+        if self.inside_grapheme.any():
+            bases = Runs(~self.inside_grapheme).around(np.arange(len(self)))[0]
+            self.shapes, self.kinds = self.shapes[bases], self.kinds[bases]
 
     def __len__(self) -> int:
         return len(self.offsets)
@@ -155,13 +172,11 @@ class Characters:
         """Of stretches in lower case, whatever spaces they hold."""
         return SpanKeys(self.letters)
 
-    def inside_graphemes(self) -> NDArray[np.bool_]:
-        """The gaps within what a reader takes for one character: a letter with its accents, or an emoji."""
-        inside = self.kinds == Kind.MARK
-        inside[1:] |= (self.points[:-1] == ord(_JOINER)) & (self.kinds[1:] == Kind.PICTURE)
-        halves = np.flatnonzero(self.kinds == Kind.FLAG)
-        if len(halves):
-            rows = Runs((np.diff(halves, prepend=-2) != 1) | self.is_spaced[halves])
-            places = np.arange(len(halves))
-            inside[halves[(places - rows.around(places)[0]) % 2 == 1]] = True
-        return np.asarray(inside & ~self.is_spaced)
+
+def _inside_grapheme(points: NDArray[Any], kinds: NDArray[Any], is_spaced: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    inside = kinds == Kind.MARK
+    inside[1:] |= (points[:-1] == ord(_JOINER)) & (kinds[1:] == Kind.PICTURE)
+    if len(halves := np.flatnonzero(kinds == Kind.FLAG)):
+        rows, places = Runs((np.diff(halves, prepend=-2) != 1) | is_spaced[halves]), np.arange(len(halves))
+        inside[halves[(places - rows.around(places)[0]) % 2 == 1]] = True
+    return np.asarray(inside & ~is_spaced)

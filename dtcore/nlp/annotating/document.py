@@ -11,6 +11,7 @@ from dtcore.models import options as o
 
 ABSENT = "_"
 """CoNLL-U's mark for no value."""
+NEWPAR = "# newpar\n"
 _LINE_ENDS = "\n\r\x85\u2028"
 PARAGRAPH_BREAK = re.compile(f"(?>\r\n|[{_LINE_ENDS}])[^\\S{_LINE_ENDS}]*+[{_LINE_ENDS}]|\u2029")
 """A blank line, or Unicode's paragraph separator."""
@@ -50,11 +51,11 @@ class Document:
     def to_conllu(self, *, first_id: int = 1) -> str:
         """CoNLL-U without heads, whose sentences are numbered from `first_id`. MISC records the text's white space."""
         o.check_value("first_id", first_id, o.whole(0))
-        return "".join(self._block(index, first_id + index) for index in range(len(self.sentences)))
+        sentences = [sentence for sentence in self.sentences if sentence]
+        return "".join(self._block(sentences, index, first_id + index) for index in range(len(sentences)))
 
-    def _block(self, index: int, sent_id: int) -> str:
-        text, sentences = self.text, self.sentences
-        tokens = list(tokens_of(sentences[index]))
+    def _block(self, sentences: Sequence[Sequence[Word]], index: int, sent_id: int) -> str:
+        text, tokens = self.text, list(tokens_of(sentences[index]))
         before = text[sentences[index - 1][-1].end if index else 0 : tokens[0][0].start]
         following = [words[0].start for words in tokens[1:]]
         following.append(sentences[index + 1][0].start if index + 1 < len(sentences) else len(text))
@@ -70,7 +71,7 @@ class Document:
             for word in words:
                 n_words += 1
                 lines.append("\t".join((str(n_words), *word[:5], "_\t_\t_", misc)) + "\n")
-        opening = "# newpar\n" if not index or PARAGRAPH_BREAK.search(before) else ""
+        opening = NEWPAR if not index or PARAGRAPH_BREAK.search(before) else ""
         return f"{opening}# sent_id = {sent_id}\n# text = {''.join(shown).rstrip()}\n{''.join(lines)}\n"
 
 

@@ -51,8 +51,10 @@ def recase(edited: str, form: str, casing: Casing) -> str:
     if casing != Casing.KEEP:
         return edited if casing == Casing.LOWER else edited.upper() if casing == Casing.UPPER else edited.capitalize()
     small = lower(form)
-    if small == form or small == edited:
-        return edited if small == form else form
+    if small == form:
+        return edited
+    if small == edited:
+        return form
     letters, n_kept = list(edited), 0
     for place, letter in enumerate(edited):
         if small.startswith(letter, n_kept):

@@ -15,7 +15,7 @@ from dtcore.data.schema import NUMERIC, Schema
 from dtcore.learners.gradient.booster import Rows, Schedule, Task
 from dtcore.learners.gradient.defaults import default_options
 from dtcore.learners.gradient.losses import LogLoss
-from dtcore.learners.gradient.rounds import boost
+from dtcore.learners.gradient.rounds import boost, boost_with_heldout
 from dtcore.models.saved import require, take
 from dtcore.nlp.annotating.tally import Tally
 from dtcore.nlp.statistics import FACTORS, Keys
@@ -23,12 +23,12 @@ from dtcore.tree.arrays import TreeArrays
 from dtcore.tree.tree_sum import TreeSum
 from dtcore.tree.validate import validate_sum
 
-import os
-P = lambda name, default: type(default)(os.environ.get(name, default))
-N_ROUNDS = P("ROUNDS", 120)
-N_LEAVES = P("LEAVES", 16)
-LEARNING_RATE = P("LR", 0.1)
-PRIOR_CASES = P("PRIOR", 1.0)
+N_ROUNDS, MOST_ROUNDS = 150, 400
+"""Without held-out cases to stop the rounds, and with them."""
+FEWEST_TO_STOP = 50
+"""Held-out cases with fewer of either answer would stop the rounds by chance."""
+N_LEAVES, LEARNING_RATE, COLUMN_SHARE, N_BINS = 16, 0.1, 0.4, 64
+PRIOR_CASES = 1.0
 """A context's counts are smoothed by this many cases at the overall rate."""
 CASES_PER_CALL = 1 << 15
 """Callers describe no more at once, which bounds the memory for a long text."""
@@ -67,7 +67,7 @@ class Judge:
     """None if training met only one answer."""
 
     @classmethod
-    def learn(cls, folds: Sequence[Answered], learning: Learning) -> "Judge":
+    def learn(cls, folds: Sequence[Answered], heldout: Answered | None, learning: Learning) -> "Judge":
         """A fold's rows get the counts of the other folds, as new text gets counts that owe nothing to it."""
         tally, others = Tally.by_fold([fold.cases.contexts for fold in folds], [fold.answers for fold in folds], 2)
         answers = np.concatenate([fold.answers for fold in folds])
@@ -76,17 +76,19 @@ class Judge:
             return cls(tally, rate, None)
         columns = np.hstack([_columns(fold.cases, other, rate) for fold, other in zip(folds, others, strict=True)])
         task = Task(Schema((NUMERIC,) * len(columns)), [False, True], {}, LogLoss(2), learning.n_threads)
-        rows = Rows(_frame(columns), answers.astype(np.int32), None)
+        rows = _rows(columns, answers)
         options = replace(
             default_options(len(answers), None, False),
             learning_rate=Schedule.constant(LEARNING_RATE),
             max_leaf_nodes=Schedule.constant(N_LEAVES),
-            column_share=Schedule.constant(P("COLS", 0.4)),
-            l2_regularization=P("L2", 3.0),
-            max_bins=64,
+            column_share=Schedule.constant(COLUMN_SHARE),
+            max_bins=N_BINS,
             seed=learning.seed,
         )
-        return cls(tally, rate, boost(task, rows, options, N_ROUNDS, False).model)
+        if heldout is None or np.bincount(heldout.answers, minlength=2).min() < FEWEST_TO_STOP:
+            return cls(tally, rate, boost(task, rows, options, N_ROUNDS, False).model)
+        held = _rows(_columns(heldout.cases, tally, rate), heldout.answers)
+        return cls(tally, rate, boost_with_heldout(task, rows, held, options, MOST_ROUNDS, True, False).model)
 
     def log_odds(self, cases: Cases, n_threads: int) -> NDArray[np.float64]:
         """Above 0 for yes."""
@@ -124,6 +126,10 @@ def _columns(cases: Cases, tally: Tally, rate: float) -> NDArray[np.float32]:
     noes, yeses = tally.look_up(cases.contexts)
     evidence = np.log((yeses / rate + PRIOR_CASES) / (noes / (1 - rate) + PRIOR_CASES))
     return np.vstack([evidence, evidence.sum(axis=0), cases.numbers], dtype=np.float32)
+
+
+def _rows(columns: NDArray[np.float32], answers: NDArray[np.bool_]) -> Rows:
+    return Rows(_frame(columns), answers.astype(np.int32), None)
 
 
 def _frame(columns: NDArray[np.float32]) -> Frame:

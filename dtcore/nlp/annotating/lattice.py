@@ -21,7 +21,8 @@ from dtcore.nlp.statistics import Keys
 
 MOST_UNITS = 5
 """In a token of the lattice. The trees can still make longer ones."""
-MIDDLE, FIRST, LAST, ALONE = range(4)
+N_ROLES = 4
+MIDDLE, FIRST, LAST, ALONE = range(N_ROLES)
 """The roles of a unit in its token."""
 N_UPOS = 7
 """Units are counted by the commonest parts of speech, and the others together."""
@@ -76,13 +77,10 @@ class Lexicon:
             units.append(keys)
             roles.append(FIRST * fold.begins[start] + LAST * np.append(fold.begins, True)[stop])
             upos.append(np.take([code_of.get(each, 0) for each in fold.upos], np.cumsum(fold.begins)[start] - 1))
-        whole, others = zip(
-            Tally.by_fold(tokens, [np.array(0)] * len(folds), 1),
-            Tally.by_fold(units, roles, 4),
-            Tally.by_fold(units, upos, N_UPOS),
-            strict=True,
-        )
-        return cls(*whole), [cls(*tallies) for tallies in zip(*others, strict=True)]
+        all_tokens, other_tokens = Tally.by_fold(tokens, [np.array(0)] * len(folds), 1)
+        all_roles, other_roles = Tally.by_fold(units, roles, N_ROLES)
+        all_upos, other_upos = Tally.by_fold(units, upos, N_UPOS)
+        return cls(all_tokens, all_roles, all_upos), list(map(cls, other_tokens, other_roles, other_upos))
 
     @cached_property
     def n_tokens(self) -> int:
@@ -97,12 +95,12 @@ class Lexicon:
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> "Lexicon":
-        widths = {"tokens": 1, "roles": 4, "upos": N_UPOS}
+        widths = {"tokens": 1, "roles": N_ROLES, "upos": N_UPOS}
         return cls(*(Tally.restore(take(state, name, dict), width) for name, width in widths.items()))
 
 
 class Lattice:
-    """Holds only the units beside a doubtful gap. A group of them lies between two gaps at which a token surely begins."""
+    """Holds only the units beside a doubtful gap. No token reaches out of a group, which sure gaps enclose."""
 
     def __init__(
         self, characters: Characters, is_sure: NDArray[np.bool_], is_doubtful: NDArray[np.bool_], lexicon: Lexicon
@@ -129,7 +127,10 @@ class Lattice:
                 as_new = NEW_SINGLE_WEIGHT * self._roles[ALONE]
             else:
                 as_new = NEW_TOKEN_WEIGHT * opening[firsts] * self._roles[LAST, lasts]
-                opening, by_chance = opening[firsts] * self._roles[MIDDLE, lasts], by_chance[firsts] * unit_shares[lasts]
+                opening, by_chance = (
+                    opening[firsts] * self._roles[MIDDLE, lasts],
+                    by_chance[firsts] * unit_shares[lasts],
+                )
             fits = self._group[firsts] == self._group[lasts]
             counts = fits * lexicon.tokens.look_up(characters.spelling_keys(self._start[firsts], stop[lasts]))[0]
             self._counts[n - 1, firsts] = counts
@@ -184,7 +185,7 @@ def _growth(by_last: NDArray[np.float64]) -> NDArray[np.float64]:
 
     A factor depends on those before it. Each sweep brings in one more of them, and the far ones hardly matter.
     """
-    growth = by_last[0]
+    growth: NDArray[np.float64] = by_last[0]
     for _ in range(N_SWEEPS):
         total = np.zeros(len(growth))
         for n_before in reversed(range(1, len(by_last))):

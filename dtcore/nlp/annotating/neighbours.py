@@ -1,8 +1,7 @@
 """What is known of a token and of those around it, before any is tagged."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -10,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.kernels.text.words import Transform, WordCoder, spell
-from dtcore.nlp.annotating.characters import Characters, Folding, Runs, Spacing
+from dtcore.nlp.annotating.characters import Characters, Folding, Kind, Runs, Spacing, kind_of
+from dtcore.nlp.annotating.stored import Triple
 from dtcore.nlp.annotating.tags import upos_of
 from dtcore.nlp.corpus import Offsets, TokenColumn
 
@@ -30,10 +30,18 @@ def column_of(values: Iterable[str]) -> TokenColumn:
     return TokenColumn(list(coder.index), coder.codes())
 
 
+def each(column: TokenColumn) -> list[str]:
+    """The value of each token."""
+    return list(map(column.values.__getitem__, column.codes.tolist()))
+
+
+def transformed(column: TokenColumn, transform: Callable[[str], str]) -> TokenColumn:
+    distinct = column_of(map(transform, column.values))
+    return TokenColumn(distinct.values, distinct.codes[column.codes])
+
+
 def folded(forms: Iterable[str], folding: Folding) -> TokenColumn:
-    written = column_of(forms)
-    distinct = column_of(map(folding, written.values))
-    return TokenColumn(distinct.values, distinct.codes[written.codes])
+    return transformed(column_of(forms), folding)
 
 
 class Traits(NamedTuple):
@@ -55,7 +63,7 @@ class Traits(NamedTuple):
 class Vocabulary:
     """Made from the counts of (form, tag, place) in training. The place is "first" in its sentence, or "inside"."""
 
-    def __init__(self, counts: Counter[tuple[str, ...]]) -> None:
+    def __init__(self, counts: Counter[Triple]) -> None:
         self.counts = counts
         self._n_inside: dict[str, int] = {}
         tagged: dict[tuple[str, str], int] = {}
@@ -68,9 +76,24 @@ class Vocabulary:
             (_ending(form, length), tag) for (form, tag), count in tagged.items() if count <= RARE for length in ENDINGS
         )
         self._tag_of_ending = _commonest(endings)
+        signs = Counter({pair: count for pair, count in tagged.items() if _is_sign(pair[0])})
+        self._known_signs = {form[0] for form, _ in signs}
+        self._usual_sign = {upos_of(tag): form for (form, tag), _ in reversed(signs.most_common())}
+
+    def for_tagger(self, form: str) -> str:
+        """A symbol or punctuation mark that training lacks, such as an emoji, gives way to the usual one of its kind.
+
+        The tagger would otherwise take it for what most unknown words are: a noun.
+        """
+        if form[0].isalnum() or form[0] in self._known_signs or not _is_sign(form):
+            return form
+        punctuation = self._usual_sign.get("PUNCT", form)
+        return self._usual_sign.get("SYM", punctuation) if kind_of(form[0]) >= Kind.SYMBOL else punctuation
 
     def _likely_tag(self, form: str, lower: str) -> str:
-        tag = self._tag_of_form.get(form) or self._tag_of_form.get(lower)
+        tag = (
+            self._tag_of_form.get(form) or self._tag_of_form.get(lower) or self._tag_of_form.get(self.for_tagger(form))
+        )
         for length in () if tag else ENDINGS:
             if tag := self._tag_of_ending.get(_ending(form, length)):
                 break
@@ -90,6 +113,10 @@ class Vocabulary:
             list(map(len, forms)),
         ]
         return Traits(*np.pad(np.array(columns, np.int64), ((0, 0), (0, 1)), constant_values=-1))
+
+
+def _is_sign(form: str) -> bool:
+    return not any(map(str.isalnum, form))
 
 
 def _ending(form: str, length: int) -> str:

@@ -1,28 +1,31 @@
 """All that an annotator has learned, and its stages in turn: tokens, sentences, words, tags and lemmas."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import pairwise, repeat
+from functools import cached_property
+from itertools import accumulate, pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.data.files.text import shown
+from dtcore.data.warn import warn
 from dtcore.models.saved import require, take
 from dtcore.nlp.annotating.characters import Characters, Folding
 from dtcore.nlp.annotating.document import ABSENT, Word
 from dtcore.nlp.annotating.edits import SEPARATOR
-from dtcore.nlp.annotating.tally import joint_key
-from dtcore.nlp.annotating.neighbours import Tokens, Traits, Vocabulary, folded
-from dtcore.nlp.annotating.rewriter import Forms, Rewriter, each
+from dtcore.nlp.annotating.neighbours import Tokens, Traits, Vocabulary, each, folded, transformed
+from dtcore.nlp.annotating.rewriter import Forms, Rewriter
 from dtcore.nlp.annotating.sentences import Joints, SentenceSplitter
 from dtcore.nlp.annotating.stored import counts_from_state, counts_state
 from dtcore.nlp.annotating.tags import split_tag
+from dtcore.nlp.annotating.tally import joint_key
 from dtcore.nlp.annotating.tokens import Tokenizer
 from dtcore.nlp.corpus import Corpus, Offsets, TokenColumn
-from dtcore.nlp.statistics import Keys
 from dtcore.nlp.tagging.fitted import Fitted
+
+BEAM = 4
 
 
 class Words(NamedTuple):
@@ -38,12 +41,12 @@ class Words(NamedTuple):
 def tokens_to_expand(tokens: Tokens, traits: Traits) -> Forms:
     """The neighbours tell, for instance, the French article "des" from "de les"."""
 
-    def surroundings(chosen: Offsets) -> list[Keys]:
+    def surroundings(chosen: Offsets) -> list[NDArray[Any]]:
         two_before, before, after, two_after = tokens.forms_at(chosen, (-2, -1, 1, 2))
         return [
-            *(joint_key(trait[forms]) for trait in (traits.lower, traits.tag, traits.upos) for forms in (before, after)),
-            joint_key(traits.ending[before]),
-            joint_key(traits.lower[two_before]),
+            *(trait[forms] for trait in (traits.lower, traits.tag, traits.upos) for forms in (before, after)),
+            traits.ending[before],
+            traits.lower[two_before],
             joint_key(traits.lower[two_before], traits.upos[before]),
             joint_key(traits.tag[two_before], traits.upos[before]),
             joint_key(traits.upos[before], traits.upos[after], traits.upos[two_after]),
@@ -54,7 +57,7 @@ def tokens_to_expand(tokens: Tokens, traits: Traits) -> Forms:
 
 def words_to_lemmatize(forms: TokenColumn, tags: TokenColumn, is_first: NDArray[np.bool_]) -> Forms:
     """At the start of a sentence, a capital says little of the lemma's."""
-    return Forms(forms, tags, lambda chosen: [joint_key(is_first[chosen])])
+    return Forms(forms, tags, lambda chosen: [is_first[chosen]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,17 +82,26 @@ class Pipeline:
         n_words = np.array([value.count(SEPARATOR) + 1 for value in expanded.values])[expanded.codes]
         forms, done = [], 0
         for token in np.flatnonzero(n_words > 1).tolist():
-            forms += tokens.written[done:token] + expanded.values[expanded.codes[token]].split(SEPARATOR)
+            forms += tokens.written[done:token]
+            forms += self._as_written(expanded.values[expanded.codes[token]].split(SEPARATOR), tokens.written[token])
             done = token + 1
         forms += tokens.written[done:]
         sentence_start = np.append((np.cumsum(n_words) - n_words)[begins], len(forms))
         return Words(forms, tokens.start.repeat(n_words), tokens.end.repeat(n_words), sentence_start)
 
+    def _as_written(self, words: list[str], token: str) -> list[str]:
+        """Words that just cut their token keep the text's own characters, such as a curly apostrophe."""
+        joined = "".join(words)
+        if joined == token or len(joined) != len(token) or joined != self.folding(token):
+            return words
+        return [token[start:stop] for start, stop in pairwise(accumulate(map(len, words), initial=0))]
+
     def analyze(self, words: Words, n_threads: int) -> list[list[Word]]:
         """There is at least one word."""
         forms, first = folded(words.forms, self.folding), words.sentence_start
-        corpus = Corpus(forms, (), None, first, np.zeros(len(first) - 1, np.int32))
-        tags = TokenColumn(self.tagger.tags, self.tagger.bind(corpus).decode(P("BEAM", 4), 1, n_threads)[0][0])
+        stand_ins = transformed(forms, self.vocabulary.for_tagger)
+        corpus = Corpus(stand_ins, (), None, first, np.zeros(len(first) - 1, np.int32))
+        tags = TokenColumn(self.tagger.tags, self.tagger.bind(corpus).decode(BEAM, 1, n_threads)[0][0])
         lemmas = [ABSENT] * len(words.forms)
         if self.lemmatizer:
             is_first = np.bincount(first, minlength=len(words.forms)) > 0
@@ -99,7 +111,36 @@ class Pipeline:
         found: list[Word] = list(map(tuple.__new__, repeat(Word), fields))  # Thrice as fast as calling Word.
         return [found[start:stop] for start, stop in pairwise(first.tolist())]
 
+    def warn_of_phrases(self, forms: Sequence[str]) -> None:
+        """Of given words that hold more spaces than any in training, and so are likelier raw texts."""
+        phrase = max(forms, key=lambda form: form.count(" "), default="")
+        if phrase.count(" ") > self._most_spaces:
+            warn(f"{shown(phrase)} is taken as one word; give raw text as a string, or several to annotate_many")
+
+    @cached_property
+    def _most_spaces(self) -> int:
+        return max((form.count(" ") for form, _, _ in self.vocabulary.counts), default=0)
+
     @cached_property
     def _tag_parts(self) -> NDArray[np.object_]:
         return np.array(list(map(split_tag, self.tagger.tags)), object).T
-from dtcore.nlp.annotating.judge import P
+
+    def state(self) -> dict[str, Any]:
+        stages = {name: getattr(self, name) for name in ("tokenizer", "splitter", "expander", "tagger", "lemmatizer")}
+        plain = {"replacements": self.folding.replacements, "vocabulary": counts_state(self.vocabulary.counts)}
+        return plain | {name: stage and stage.state() for name, stage in stages.items()}
+
+    @classmethod
+    def restore(cls, state: Mapping[str, Any]) -> "Pipeline":
+        """The inverse of `state`, for untrusted input."""
+        tagger = Fitted.restore(take(state, "tagger", dict))
+        require(not tagger.n_extras and all(tag and tag == " ".join(tag.split()) for tag in tagger.tags), "tags")
+        return cls(
+            Folding.restore(take(state, "replacements", dict)),
+            Tokenizer.restore(take(state, "tokenizer", dict)),
+            Vocabulary(counts_from_state(take(state, "vocabulary", dict))),
+            SentenceSplitter.restore(take(state, "splitter", dict)),
+            Rewriter.restore(take(state, "expander", dict)),
+            tagger,
+            None if state["lemmatizer"] is None else Rewriter.restore(take(state, "lemmatizer", dict)),
+        )

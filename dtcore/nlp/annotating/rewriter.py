@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,11 @@ from dtcore.nlp.annotating.candidates import Candidate, Examples, Memory, find_s
 from dtcore.nlp.annotating.characters import lower
 from dtcore.nlp.annotating.edits import SEPARATOR, case_of
 from dtcore.nlp.annotating.judge import CASES_PER_CALL, Answered, Cases, Judge, Learning
-from dtcore.nlp.annotating.tally import joint_key
-from dtcore.nlp.annotating.neighbours import key_of
+from dtcore.nlp.annotating.neighbours import each, key_of
 from dtcore.nlp.annotating.stored import counts_from_state, counts_state
 from dtcore.nlp.annotating.tags import upos_of
+from dtcore.nlp.annotating.tally import joint_key
 from dtcore.nlp.corpus import Offsets, TokenColumn
-from dtcore.nlp.statistics import Keys
 from dtcore.threads import row_chunks
 
 N_ENDINGS, N_BEGINNINGS = 5, 3
@@ -30,8 +29,12 @@ class Forms(NamedTuple):
 
     forms: TokenColumn
     tags: TokenColumn
-    surroundings: Callable[[Offsets], list[Keys]]
-    """For some of the tokens, contexts beyond the token itself."""
+    surroundings: Callable[[Offsets], list[NDArray[Any]]]
+    """For some of the tokens, the keys of contexts beyond the token itself."""
+
+
+Rewritten: TypeAlias = tuple[Forms, Sequence[str]]
+"""Forms of training, and each one's true result."""
 
 
 class Choices:
@@ -109,25 +112,24 @@ class Rewriter:
     judge: Judge
 
     @classmethod
-    def learn(cls, folds: Sequence[tuple[Forms, Sequence[str]]], learning: Learning) -> "Rewriter":
-        """Each fold comes with its true results, and gets its candidates from the examples of the others."""
+    def learn(cls, folds: Sequence[Rewritten], heldout: Rewritten | None, learning: Learning) -> "Rewriter":
+        """Each fold gets its candidates from the examples of the others."""
         own = [Counter(zip(each(given.forms), each(given.tags), results, strict=True)) for given, results in folds]
         examples: Examples = sum(own, Counter())
-        scripts, answered = find_scripts(examples), []
-        for (given, results), counts in zip(folds, own, strict=True):
-            choices = Choices(given, Memory(examples - counts, scripts))
-            start, candidates = choices.candidates(choices.doubtful)
-            tokens = choices.doubtful.repeat(np.diff(start)).tolist()
-            answers = [choices.result(k) == results[token] for k, token in zip(candidates.tolist(), tokens, strict=True)]
-            answered.append(Answered(choices.cases(choices.doubtful), np.array(answers, bool)))
-        return cls(Memory(examples, scripts), Judge.learn(answered, learning))
+        scripts = find_scripts(examples)
+        memory = Memory(examples, scripts)
+        answered = [
+            _answered(*fold, Memory(examples - counts, scripts)) for fold, counts in zip(folds, own, strict=True)
+        ]
+        return cls(memory, Judge.learn(answered, None if heldout is None else _answered(*heldout, memory), learning))
 
     def rewrite(self, given: Forms, n_threads: int) -> TokenColumn:
         choices = Choices(given, self.memory)
         chosen = np.empty(len(choices.doubtful), np.int64)
         for rows in row_chunks(len(chosen), CASES_PER_CALL // 4):
             start, candidates = choices.candidates(choices.doubtful[rows])
-            chosen[rows] = candidates[_first_best(self.judge.log_odds(choices.cases(choices.doubtful[rows]), n_threads), start)]
+            scores = self.judge.log_odds(choices.cases(choices.doubtful[rows]), n_threads)
+            chosen[rows] = candidates[_first_best(scores, start)]
         return choices.results(chosen)
 
     def state(self) -> dict[str, Any]:
@@ -141,9 +143,12 @@ class Rewriter:
         return cls(Memory(examples, find_scripts(examples)), Judge.restore(take(state, "judge", dict)))
 
 
-def each(column: TokenColumn) -> list[str]:
-    """The value of each token."""
-    return list(map(column.values.__getitem__, column.codes.tolist()))
+def _answered(given: Forms, results: Sequence[str], memory: Memory) -> Answered:
+    choices = Choices(given, memory)
+    start, candidates = choices.candidates(choices.doubtful)
+    tokens = choices.doubtful.repeat(np.diff(start)).tolist()
+    answers = [choices.result(k) == results[token] for k, token in zip(candidates.tolist(), tokens, strict=True)]
+    return Answered(choices.cases(choices.doubtful), np.array(answers, bool))
 
 
 def _first_best(scores: NDArray[np.float64], start: Offsets) -> Offsets:

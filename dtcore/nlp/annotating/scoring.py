@@ -49,7 +49,9 @@ def score(true: Document, found: Document) -> Scores:
         lambda a, b: _universal(a.feats) == _universal(b.feats),
     ]
     spans = _span_f1(true_tokens, found_tokens), _span_f1(true.sentences, found.sentences)
-    return Scores(*spans, f1(), f1(tags[0]), f1(tags[1]), f1(tags[2]), f1(*tags), f1(lambda a, b: a.lemma in (b.lemma, ABSENT)))
+    return Scores(
+        *spans, f1(), f1(tags[0]), f1(tags[1]), f1(tags[2]), f1(*tags), f1(lambda a, b: a.lemma in (b.lemma, ABSENT))
+    )
 
 
 @lru_cache(maxsize=1 << 14)

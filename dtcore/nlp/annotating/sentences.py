@@ -2,21 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.models.saved import take
 from dtcore.nlp.annotating.characters import Kind, Runs
-from dtcore.nlp.annotating.judge import CASES_PER_CALL, Answered, Cases, Judge, Learning, P
-from dtcore.nlp.annotating.tally import Tally, is_ruled_out, joint_key
+from dtcore.nlp.annotating.judge import CASES_PER_CALL, Answered, Cases, Judge, Learning
 from dtcore.nlp.annotating.neighbours import Tokens, Traits
+from dtcore.nlp.annotating.tally import Tally, is_ruled_out, joint_key
 from dtcore.nlp.corpus import Offsets
 from dtcore.nlp.statistics import Keys
 from dtcore.threads import row_chunks
 
-SETTLED_SHARE = P("SS", 0.004)
+SETTLED_SHARE = 0.002
+"""Where fewer of such pairs of tokens than this had a sentence between them, a new one is no candidate."""
+LEAST_LOG_ODDS = -0.3
+"""For a new sentence. A missed one spoils two true sentences, and a false one spoils only one."""
+BRACKET_REACH = 15
 FAR = 60
 """Distances in tokens are not told apart beyond this."""
 
@@ -26,7 +30,7 @@ class Joints:
 
     def __init__(self, tokens: Tokens, traits: Traits) -> None:
         self.tokens, self.traits = tokens, traits
-        is_sign = tokens.last_kind > Kind.MARK
+        is_sign = tokens.last_kind > Kind.DIGIT
         ending = np.where(is_sign, traits.shape[tokens.forms.codes], tokens.last_kind)
         self.pairs: Keys = joint_key(np.roll(ending, 1), tokens.first_kind)
         """For each place, a key for how the token before it ends and the next one begins."""
@@ -51,7 +55,7 @@ class Joints:
         sign_before, opener = tokens.forms_at(begin, (-1, 0))
         sign_after = tokens.forms.codes[stop - 1]
         contexts = [
-            joint_key(pair),
+            pair,
             joint_key(pair, spaces),
             joint_key(lower[-1], tokens.first_kind[places]),
             joint_key(lower[0], shape[0]),
@@ -84,40 +88,47 @@ class Joints:
             (traits.n_inside_lower[forms[3]] + 0.5) / (traits.n_inside[forms[3]] + 0.5),
             *traits.length[forms[1:4]],
             *np.minimum([places - begin, stop - places, places - low, high - places, high - low], FAR),
-            self._depth[places] - self._depth[np.maximum(places - 15, low)],
-            self._depth[np.minimum(places + 15, high)] - self._depth[places],
+            self._depth[places] - self._depth[np.maximum(places - BRACKET_REACH, low)],
+            self._depth[np.minimum(places + BRACKET_REACH, high)] - self._depth[places],
             *(tokens.last_kind[places - 1], tokens.first_kind[places], is_spaced),
         ]
         return Cases.of(contexts, numbers)
 
 
+Split: TypeAlias = tuple[Joints, NDArray[np.bool_]]
+"""A text of training, and whether each of its tokens begins a sentence."""
+
+
 @dataclass(frozen=True, eq=False)
 class SentenceSplitter:
     pairs: Tally
+    """By `Joints.pairs`, how often a sentence did not begin there, and how often one did."""
     judge: Judge
 
     @classmethod
-    def learn(cls, folds: Sequence[Sequence[tuple[Joints, NDArray[np.bool_]]]], learning: Learning) -> "SentenceSplitter":
-        """Each fold is one text in one or more layouts, with whether each token begins a sentence."""
-        texts = [each for fold in folds for each in fold]
-        pairs = Tally.by_fold(
-            [joints.pairs[~joints.tokens.opens_paragraph] for joints, _ in texts],
-            [begins[~joints.tokens.opens_paragraph] for joints, begins in texts],
-            2,
-        )[0]
-        answered = []
-        for fold in folds:
-            places = [_doubtful(joints, pairs) for joints, _ in fold]
-            cases = [joints.cases(at) for (joints, _), at in zip(fold, places, strict=True)]
-            answers = [begins[at] for (_, begins), at in zip(fold, places, strict=True)]
-            answered.append(Answered(Cases(*map(np.hstack, zip(*cases, strict=True))), np.concatenate(answers)))
-        return cls(pairs, Judge.learn(answered, learning))
+    def learn(
+        cls, folds: Sequence[Sequence[Split]], heldout: Sequence[Split] | None, learning: Learning
+    ) -> "SentenceSplitter":
+        """A fold may hold its text in several layouts."""
+        texts = [(joints.pairs, begins, ~joints.tokens.opens_paragraph) for fold in folds for joints, begins in fold]
+        pairs = Tally.by_fold([keys[free] for keys, _, free in texts], [true[free] for _, true, free in texts], 2)[0]
+
+        def answered(layouts: Sequence[Split]) -> Answered:
+            parts = []
+            for joints, begins in layouts:
+                places = _doubtful(joints, pairs)
+                parts.append((*joints.cases(places), begins[places]))
+            contexts, numbers, answers = map(np.hstack, zip(*parts, strict=True))
+            return Answered(Cases(contexts, numbers), answers)
+
+        return cls(pairs, Judge.learn(list(map(answered, folds)), answered(heldout) if heldout else None, learning))
 
     def begins(self, joints: Joints, n_threads: int) -> NDArray[np.bool_]:
         """Whether each token begins a sentence."""
-        begins, doubtful = joints.tokens.opens_paragraph.copy(), _doubtful(joints, self.pairs)
+        begins: NDArray[np.bool_] = joints.tokens.opens_paragraph.copy()
+        doubtful = _doubtful(joints, self.pairs)
         for rows in row_chunks(len(doubtful), CASES_PER_CALL):
-            begins[doubtful[rows]] = self.judge.log_odds(joints.cases(doubtful[rows]), n_threads) > P("TH", 0.0)
+            begins[doubtful[rows]] = self.judge.log_odds(joints.cases(doubtful[rows]), n_threads) > LEAST_LOG_ODDS
         return begins
 
     def state(self) -> dict[str, Any]:

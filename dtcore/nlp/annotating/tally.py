@@ -39,7 +39,9 @@ class Tally:
         for fold_keys, fold_outcomes in zip(keys, outcomes, strict=True):
             at = places[first : first + fold_keys.size].reshape(fold_keys.shape)
             cells = (fold_outcomes.astype(np.int64) * len(distinct) + at).ravel()
-            own.append(np.bincount(cells, minlength=n_outcomes * len(distinct)).astype(np.int32).reshape(n_outcomes, -1))
+            own.append(
+                np.bincount(cells, minlength=n_outcomes * len(distinct)).astype(np.int32).reshape(n_outcomes, -1)
+            )
             first += fold_keys.size
         whole = sum(own[1:], own[0])
         return cls(distinct, whole), [cls(distinct, whole - counts) for counts in own]

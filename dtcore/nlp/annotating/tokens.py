@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from dtcore.models.saved import take
 from dtcore.nlp.annotating.characters import Characters, Kind, Runs, Spacing, SpanKeys
-from dtcore.nlp.annotating.judge import CASES_PER_CALL, Answered, Cases, Judge, Learning, P
-from dtcore.nlp.annotating.tally import Tally, is_ruled_out, joint_key
+from dtcore.nlp.annotating.judge import CASES_PER_CALL, Answered, Cases, Judge, Learning
 from dtcore.nlp.annotating.lattice import Lattice, Lexicon, Segmented
+from dtcore.nlp.annotating.tally import Tally, is_ruled_out, joint_key
 from dtcore.nlp.corpus import Offsets
 from dtcore.nlp.statistics import Keys
 from dtcore.threads import row_chunks
@@ -31,10 +31,10 @@ class Gaps:
         shapes, is_spaced = characters.shapes, characters.is_spaced
         self.pairs: Keys = ((np.roll(shapes, 1).astype(np.int64) << 22 | shapes) << 1 | is_spaced).astype(np.uint64)
         """For each gap, a code for the shapes on its two sides and for whether it holds a space."""
-        self.is_free = (characters.spacing <= Spacing.ONE_SPACE) & ~characters.inside_graphemes()
+        self.is_free = (characters.spacing <= Spacing.ONE_SPACE) & ~characters.inside_grapheme
         """The gaps that may or may not part tokens."""
 
-        self._is_alphanumeric = characters.kinds <= Kind.MARK
+        self._is_alphanumeric = characters.kinds <= Kind.DIGIT
         letter_runs = np.where(self._is_alphanumeric & (characters.kinds != Kind.DIGIT), 0, shapes)
         self._paragraphs = Runs(characters.spacing == Spacing.PARAGRAPH)
         self._chunks = Runs(is_spaced)
@@ -52,7 +52,7 @@ class Gaps:
         """Whether a token begins at each gap, for shapes that training never met side by side."""
         characters, is_caseless = self.characters, self.characters.kinds == Kind.CASELESS
         in_word = self._is_alphanumeric & np.roll(self._is_alphanumeric, 1)
-        changes_script = (is_caseless != np.roll(is_caseless, 1)) & np.roll(characters.kinds != Kind.MARK, 1)
+        changes_script = is_caseless != np.roll(is_caseless, 1)
         return np.asarray(characters.is_spaced | (self.is_free & (changes_script | ~in_word)))
 
     def cases(self, gaps: Offsets, lattice: Lattice) -> Cases:
@@ -78,8 +78,8 @@ class Gaps:
         contexts = [
             *(window(self._letter_keys, *each) for each in LETTER_WINDOWS),
             *(window(self._shape_keys, *each) for each in SHAPE_WINDOWS),
-            joint_key(self._letter_keys(at(-2), at(-1))),
-            joint_key(self._letter_keys(at(1), at(2))),
+            self._letter_keys(at(-2), at(-1)),
+            self._letter_keys(at(1), at(2)),
             *(joint_key(pair, key) for key in (head, tail, left, right, to_next_piece, from_last_piece)),
             joint_key(pair, left, right),
             joint_key(pair, head, tail),
@@ -110,17 +110,19 @@ class Tokenizer:
     judge: Judge
 
     @classmethod
-    def learn(cls, folds: Sequence[Segmented], learning: Learning) -> "Tokenizer":
+    def learn(cls, folds: Sequence[Segmented], heldout: Segmented | None, learning: Learning) -> "Tokenizer":
         texts = [Gaps(fold.characters) for fold in folds]
         keys = [text.pairs[text.is_free] for text in texts]
         pairs = Tally.by_fold(keys, [fold.begins[text.is_free] for fold, text in zip(folds, texts, strict=True)], 2)[0]
-        screened = [_screen(text, pairs) for text in texts]
-        lexicon, others = Lexicon.by_fold(folds, [is_sure | is_doubtful for is_sure, is_doubtful in screened])
-        answered = []
-        for fold, text, (is_sure, is_doubtful), other in zip(folds, texts, screened, others, strict=True):
-            lattice = Lattice(fold.characters, is_sure, is_doubtful, other)
-            answered.append(Answered(text.cases(np.flatnonzero(is_doubtful), lattice), fold.begins[is_doubtful]))
-        return cls(pairs, lexicon, Judge.learn(answered, learning))
+        lexicon, others = Lexicon.by_fold(folds, [np.logical_or(*_screen(text, pairs)) for text in texts])
+
+        def answered(text: Gaps, true: Segmented, known: Lexicon) -> Answered:
+            is_sure, is_doubtful = _screen(text, pairs)
+            lattice = Lattice(text.characters, is_sure, is_doubtful, known)
+            return Answered(text.cases(np.flatnonzero(is_doubtful), lattice), true.begins[is_doubtful])
+
+        held = None if heldout is None else answered(Gaps(heldout.characters), heldout, lexicon)
+        return cls(pairs, lexicon, Judge.learn(list(map(answered, texts, folds, others)), held, learning))
 
     def starts(self, characters: Characters, n_threads: int) -> Offsets:
         """The visible characters that begin a token."""

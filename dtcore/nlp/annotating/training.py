@@ -5,86 +5,125 @@ words as often as new text brings them.
 """
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import chain, pairwise
-import time, os
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
-from dtcore.nlp import templates as t
 from dtcore.nlp.annotating.characters import Characters, Folding
-from dtcore.nlp.annotating.document import ABSENT, tokens_of
+from dtcore.nlp.annotating.document import ABSENT, Word, tokens_of
 from dtcore.nlp.annotating.edits import SEPARATOR
-from dtcore.nlp.annotating.judge import Learning, P
-from dtcore.nlp.annotating.neighbours import Tokens, Vocabulary, column_of, folded
+from dtcore.nlp.annotating.judge import Learning
+from dtcore.nlp.annotating.lattice import Segmented
+from dtcore.nlp.annotating.neighbours import Tokens, Traits, Vocabulary, column_of, each, folded
 from dtcore.nlp.annotating.pipeline import Pipeline, tokens_to_expand, words_to_lemmatize
-from dtcore.nlp.annotating.rewriter import Forms, Rewriter, each
-from dtcore.nlp.annotating.sentences import Joints, SentenceSplitter
+from dtcore.nlp.annotating.rewriter import Rewriter, Rewritten
+from dtcore.nlp.annotating.sentences import Joints, SentenceSplitter, Split
+from dtcore.nlp.annotating.stored import Triple
 from dtcore.nlp.annotating.tags import joint_tag
 from dtcore.nlp.annotating.tokens import Tokenizer
 from dtcore.nlp.annotating.treebank import GoldSentence, as_document
+from dtcore.nlp.statistics import N_FOLDS
+from dtcore.nlp.tagging.fitted import Fitted
+from dtcore.progress import Progress
 
-from dtcore.nlp.annotating.lattice import Segmented
-N_FOLDS = P("FOLDS", 10)
+FOLD_SENTENCES = 5
+"""A fold has at least so many if it can, since only the ends of sentences within one are learned from."""
+Lesson = TypeVar("Lesson")
 
 
-class Fold:
-    """Some sentences as running text, with the true answers to each stage's questions."""
+class Layout:
+    """Some sentences as running text, with or without the breaks between paragraphs."""
 
     def __init__(self, sentences: Sequence[GoldSentence], folding: Folding, paragraphs: bool) -> None:
         document = as_document(sentences, paragraphs=paragraphs)
-        self.sentences, self.folding = document.sentences, folding
-        self.words = [words for sentence in self.sentences for words in tokens_of(sentence)]
-        """Of each token."""
+        self.sentences = document.sentences
         self.characters = Characters(document.text, folding)
-        self.starts = np.searchsorted(self.characters.offsets, [words[0].start for words in self.words])
+        offsets = np.unique([word.start for sentence in self.sentences for word in sentence])
+        self.starts = np.searchsorted(self.characters.offsets, offsets)
         self.tokens = Tokens(document.text, self.characters, self.starts, folding)
-        self.begins = np.isin(self.tokens.start, [sentence[0].start for sentence in self.sentences])
+        self.begins_sentence = np.isin(offsets, [sentence[0].start for sentence in self.sentences])
 
-    def vocabulary(self) -> Counter[tuple[str, ...]]:
+
+class Fold:
+    """Some sentences, and what each stage is to learn from them."""
+
+    traits: Traits
+    """Of its forms, by the vocabulary of the other folds."""
+
+    def __init__(self, sentences: Sequence[GoldSentence], folding: Folding) -> None:
+        self._sentences, self._folding = sentences, folding
+        self.text = Layout(sentences, folding, paragraphs=True)
+        self._words = [words for sentence in self.text.sentences for words in tokens_of(sentence)]
+        """Of each token."""
+
+    def vocabulary(self) -> Counter[Triple]:
         """A multiword token counts with the tag of its first word."""
-        tags = (joint_tag(*words[0][2:5]) for words in self.words)
-        places = ("first" if begins else "inside" for begins in self.begins.tolist())
-        return Counter(zip(each(self.tokens.forms), tags, places, strict=True))
+        tags = (_tag(words[0]) for words in self._words)
+        places = ("first" if begins else "inside" for begins in self.text.begins_sentence.tolist())
+        return Counter(zip(each(self.text.tokens.forms), tags, places, strict=True))
 
-    def expansions(self) -> list[str]:
-        return [SEPARATOR.join([self.folding(word.form) for word in words]) for words in self.words]
+    def segmented(self) -> Segmented:
+        return Segmented.of(self.text.characters, self.text.starts, [words[0].upos for words in self._words])
 
-    def lemmas(self) -> tuple[Forms, list[str]]:
+    def splits(self) -> list[Split]:
+        """New text may or may not keep its paragraphs, so the splitter learns from both kinds."""
+        layouts = [self.text]
+        if self.text.tokens.opens_paragraph[1:].any():
+            layouts.append(Layout(self._sentences, self._folding, paragraphs=False))
+        return [(Joints(layout.tokens, self.traits), layout.begins_sentence) for layout in layouts]
+
+    def expansions(self) -> Rewritten:
+        results = [SEPARATOR.join([self._folding(word.form) for word in words]) for words in self._words]
+        return tokens_to_expand(self.text.tokens, self.traits), results
+
+    def tagged(self) -> list[list[tuple[str, str]]]:
+        return [[(self._folding(word.form), _tag(word)) for word in sentence] for sentence in self.text.sentences]
+
+    def lemmas(self) -> Rewritten:
         """Of the words that have one."""
-        placed = ((word, word is sentence[0]) for sentence in self.sentences for word in sentence)
+        placed = ((word, word is sentence[0]) for sentence in self.text.sentences for word in sentence)
         kept = [(word, is_first) for word, is_first in placed if word.lemma != ABSENT]
-        forms = folded((word.form for word, _ in kept), self.folding)
-        tags = column_of(joint_tag(*word[2:5]) for word, _ in kept)
-        is_first = np.array([is_first for _, is_first in kept], bool)
+        forms = folded((word.form for word, _ in kept), self._folding)
+        tags, is_first = column_of(_tag(word) for word, _ in kept), np.array([first for _, first in kept], bool)
         return words_to_lemmatize(forms, tags, is_first), [word.lemma for word, _ in kept]
 
 
-def train(sentences, learning, tagger=None):
-    T=[time.process_time()]
-    def lap(n):
-        T.append(time.process_time()); print(n, round(T[-1]-T[-2],2), end="; ")
+def _tag(word: Word) -> str:
+    return joint_tag(word.upos, word.xpos, word.feats)
+
+
+def train(
+    sentences: Sequence[GoldSentence], heldout: Sequence[GoldSentence] | None, learning: Learning, progress: Progress
+) -> Pipeline:
     folding = Folding.learn("".join(token.form for sentence in sentences for token in sentence.tokens))
-    cuts = sorted({len(sentences) * k // N_FOLDS for k in range(N_FOLDS + 1)})
-    parts = [sentences[start:stop] for start, stop in pairwise(cuts)]
-    folds = [Fold(part, folding, True) for part in parts]
-    unbroken = [Fold(part, folding, False) for part in parts] if any(s.opens_paragraph for s in sentences) else None
-    lap("folds")
-    tokenizer = Tokenizer.learn([Segmented.of(f.characters, f.starts, [w[0].upos for w in f.words]) for f in folds], learning)
-    lap("tok")
+    n_folds = max(1, min(N_FOLDS, len(sentences) // FOLD_SENTENCES))
+    cuts = [len(sentences) * k // n_folds for k in range(n_folds + 1)]
+    folds = [Fold(sentences[start:stop], folding) for start, stop in pairwise(cuts)]
+    held = None if heldout is None else Fold(heldout, folding)
+
     own = [fold.vocabulary() for fold in folds]
-    counts = sum(own, Counter())
-    traits = [Vocabulary(counts - c).traits(fold.tokens.forms.values) for fold, c in zip(folds, own)]
-    lap("voc")
-    layouts = [[(Joints(f.tokens, tr), f.begins) for f in ([fold] + ([unbroken[k]] if unbroken else []))] for k,(fold, tr) in enumerate(zip(folds, traits))]
-    splitter = SentenceSplitter.learn(layouts, learning)
-    lap("sent")
-    expander = Rewriter.learn([(tokens_to_expand(f.tokens, tr), f.expansions()) for f, tr in zip(folds, traits)], learning)
-    lap("mwt")
-    lemmatizer = Rewriter.learn([f.lemmas() for f in folds], learning)
-    lap("lemma")
-    if tagger is None:
-        from dtcore.nlp import Tagger
-        tagger = Tagger(n_trees=P("NT",1), n_jobs=1).fit([[(folding(w.form), joint_tag(*w[2:5])) for w in s] for f in folds for s in f.sentences])._model
-    lap("tagger")
-    return Pipeline(folding, tokenizer, Vocabulary(counts), splitter, expander, tagger, lemmatizer)
+    vocabulary = Vocabulary(sum(own, Counter()))
+    for fold, counts in zip(folds, own, strict=True):
+        fold.traits = Vocabulary(vocabulary.counts - counts).traits(fold.text.tokens.forms.values)
+    if held:
+        held.traits = vocabulary.traits(held.text.tokens.forms.values)
+
+    def lessons(lesson_of: Callable[[Fold], Lesson], share_done: float) -> tuple[list[Lesson], Lesson | None]:
+        progress(share_done)
+        return list(map(lesson_of, folds)), None if held is None else lesson_of(held)
+
+    tokenizer = Tokenizer.learn(*lessons(Fold.segmented, 0.1), learning)
+    splitter = SentenceSplitter.learn(*lessons(Fold.splits, 0.15), learning)
+    expander = Rewriter.learn(*lessons(Fold.expansions, 0.2), learning)
+    lemmas, held_lemmas = lessons(Fold.lemmas, 0.3)
+    lemmatizer = Rewriter.learn(lemmas, held_lemmas, learning) if any(results for _, results in lemmas) else None
+    tagger = _train_tagger([sentence for fold in folds for sentence in fold.tagged()], learning, progress)
+    return Pipeline(folding, tokenizer, vocabulary, splitter, expander, tagger, lemmatizer)
+
+
+def _train_tagger(sentences: list[list[tuple[str, str]]], learning: Learning, progress: Progress) -> Fitted:
+    from dtcore.nlp import Tagger
+
+    return Tagger(n_jobs=learning.n_threads).fit(sentences)._model

@@ -1,13 +1,15 @@
 """A CoNLL-U file as sentences of tokens, and the raw text that they stand for."""
 
+import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from sys import intern
 
 from dtcore.data.files.text import FileError, Source, place, shown
 from dtcore.nlp.annotating.document import Document, Word
-from dtcore.nlp.files.layouts import CONLLU_COLUMNS, Conllu, Passage
+from dtcore.nlp.files.layouts import CONLLU_COLUMNS, Conllu
 from dtcore.nlp.files.read import Lines, open_passages
 from dtcore.nlp.files.survey import Survey
 
@@ -31,21 +33,19 @@ class GoldSentence:
     opens_paragraph: bool
 
 
-def conllu_passages(lines: Lines) -> Iterator[Passage]:
-    """The sentences of a file that has just CoNLL-U's ten columns."""
-
-    def choose(sample: list[str]) -> Conllu:
-        survey = Survey(sample)
-        if survey.declared not in ((), CONLLU_COLUMNS):
-            raise FileError(f"{place(lines.source)}: declares other columns than the ten of CoNLL-U")
-        return Conllu(lines.source, survey, _FORM, (), _FORM)
-
-    return open_passages(lines, choose)[1]
+def conllu_layout(source: Source, sample: list[str]) -> Conllu:
+    """For a file that begins with these lines. Its tokens are (form, ID)."""
+    survey = Survey(sample)
+    if survey.declared not in ((), CONLLU_COLUMNS):
+        raise FileError(f"{place(source)}: declares other columns than the ten of CoNLL-U")
+    return Conllu(source, survey, _FORM, (), 0)
 
 
 def read_treebank(path: Source, encoding: str | None) -> list[GoldSentence]:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"a treebank is the path of a CoNLL-U file, not a {type(path).__name__}")
     sentences, n_lines = [], 0
-    for passage in conllu_passages(Lines(path, encoding)):
+    for passage in open_passages(Lines(path, encoding), partial(conllu_layout, path))[1]:
         if passage.tokens:
             tokens = _read_tokens(passage.lines, path, n_lines + 1)
             comments = [line for line in passage.lines if line[0] == "#"]

@@ -1,0 +1,36 @@
+"""Mends what a treebank's spaces would teach wrongly about real text."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from dtcore.nlp.annotating.characters import Kind, kind_of
+from dtcore.nlp.annotating.treebank import GoldSentence
+
+_CLOSERS = Kind.PUNCTUATION, Kind.CLOSING
+
+
+def attach_punctuation(sentences: Sequence[GoldSentence]) -> bool:
+    """If every token is followed by a space, set punctuation against its word, and say whether there was any.
+
+    Such a file has lost its spacing, and a tokenizer would learn from it to cut at spaces alone.
+    """
+    if not all(token.has_space_after for sentence in sentences for token in sentence.tokens[:-1]):
+        return False
+    is_changed = False
+    for sentence in sentences:
+        for token, following in pairwise(sentence.tokens):
+            if kind_of(token.form[-1]) == Kind.OPENING or kind_of(following.form[-1]) in _CLOSERS:
+                token.has_space_after, is_changed = False, True
+    return is_changed
+
+
+def vary_sentence_ends(sentences: Sequence[GoldSentence]) -> None:
+    """Where few spaces part words, put one after the final punctuation of every other sentence, and none elsewhere.
+
+    Such a treebank has a space there always or never, and a splitter would lean on that. Real text has both.
+    """
+    spaces = [token.has_space_after for sentence in sentences for token in sentence.tokens[:-1]]
+    if 2 * sum(spaces) < len(spaces):
+        for number, sentence in enumerate(sentences):
+            if kind_of(sentence.tokens[-1].form[-1]) in _CLOSERS:
+                sentence.tokens[-1].has_space_after = number % 2 == 1
