@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from dtcore.nlp.annotating.characters import lower
@@ -42,10 +43,13 @@ def find_scripts(examples: Iterable[Triple]) -> dict[Triple, Script]:
     return scripts
 
 
-class Candidate(NamedTuple):
-    result: str
+class Facts(NamedTuple):
+    """What the trees are told of a candidate result."""
+
     edit_key: int
     casing: int
+    n_cut: int
+    """The characters that the edit cuts."""
     n_same: int
     """The tokens of training that had this form, tag and result."""
     n_same_upos: int
@@ -59,8 +63,6 @@ class Candidate(NamedTuple):
     n_edits_tag: int
     """The forms with this tag that took the edit."""
     n_edits_upos: int
-    n_cut: int
-    """The characters that the edit cuts."""
 
 
 class Memory:
@@ -86,8 +88,10 @@ class Memory:
         distinct = dict.fromkeys((script.upos, script.edit, script.small) for script in own)
         self._n_edits_upos = Counter(each[:2] for each in distinct)
         self._by_cut: dict[tuple[str, str], list[tuple[Edit, int]]] = {}
+        self._cut_lengths: dict[str, set[int]] = {}
         for (upos, edit), count in self._n_edits_upos.items():
-            if count >= FEWEST_FORMS and edit != NO_EDIT:
+            if count >= FEWEST_FORMS and edit != NO_EDIT and len(edit.cut_front + edit.cut_back) <= LONGEST_CUT:
+                self._cut_lengths.setdefault(upos, set()).add(len(edit.cut_back))
                 self._by_cut.setdefault((upos, edit.cut_back), []).append((edit, count))
         self._casings: dict[tuple[str, Casing, bool], list[Casing]] = {}
         totals = Counter(script.casing_context for script in own)
@@ -101,8 +105,10 @@ class Memory:
             scripts = (self._scripts[form, tag, result] for result in known)
             return {result: (each.edit, each.casing or 0) for result, each in zip(known, scripts, strict=True)}
         small, upos, case = lower(form), upos_of(tag), case_of(form)
-        edits = {small: NO_EDIT} | {script.edited: script.edit for script, _ in self._by_small.get(small, ())}
-        for edited, edit in self._likely_edits(small, tag, upos):
+        edits = {small: NO_EDIT}
+        for script, _ in self._by_small.get(small, ()):
+            edits[script.edited] = script.edit
+        for _, edited, edit in self._likely_edits(small, tag, upos):
             edits.setdefault(edited, edit)
         found: dict[str, tuple[Edit, int]] = {}
         for edited, edit in edits.items():
@@ -110,32 +116,49 @@ class Memory:
                 found.setdefault(recase(edited, form, casing), (edit, casing))
         return found
 
-    def _likely_edits(self, small: str, tag: str, upos: str) -> list[tuple[str, Edit]]:
+    def _likely_edits(self, small: str, tag: str, upos: str) -> list[tuple[float, str, Edit]]:
         ranked = []
-        for n_cut in range(min(len(small), LONGEST_CUT + 1)):
-            for edit, n_forms in self._by_cut.get((upos, small[len(small) - n_cut :]), ()):
+        for n_cut in self._cut_lengths.get(upos, ()):
+            for edit, n_forms in self._by_cut.get((upos, small[-n_cut:] if n_cut else ""), ()):
                 if (edited := edit.apply(small)) and _is_well_formed(edited):
-                    # An edit that fits more letters fits fewer forms by chance.
-                    weight = (self._n_edits_tag.get((tag, edit), 0) + n_forms / 20) * 3 ** (n_cut + len(edit.cut_front))
-                    ranked.append((-weight, edited, edit))
-        return [each[1:] for each in sorted(ranked)[:MOST_EDITS]]
+                    # Forms with the very tag say most, and an edit that fits more letters fits fewer forms by chance.
+                    support = self._n_edits_tag.get((tag, edit), 0) + n_forms / 20
+                    ranked.append((-support * 3 ** (n_cut + len(edit.cut_front)), edited, edit))
+        return sorted(ranked)[:MOST_EDITS]
 
-    def describe(self, form: str, tag: str, result: str, edit: Edit, casing: int) -> Candidate:
-        upos, edited, words = upos_of(tag), lower(result), result.split(SEPARATOR)
-        same = [each for each in self._by_small.get(lower(form), ()) if each[0].edited == edited]
-        return Candidate(
-            result,
-            key_of("\n".join(edit)),
-            casing,
-            self.examples.get((form, tag, result), 0),
-            sum([count for script, count in same if script.upos == upos]),
-            sum([count for _, count in same]),
-            min([self._n_results.get((upos, word.lower()), 0) for word in words]),
-            min([self._n_results.get(word, 0) for word in words]),
-            self._n_edits_tag.get((tag, edit), 0),
-            self._n_edits_upos.get((upos, edit), 0),
-            len(edit.cut_front) + len(edit.cut_back),
-        )
+    def describe(self, form: str, tag: str, proposals: dict[str, tuple[Edit, int]]) -> list[Facts]:
+        upos, seen, count_result = upos_of(tag), self._by_small.get(lower(form), ()), self._n_results.get
+        described = []
+        for result, (edit, casing) in proposals.items():
+            edited, n_same_upos, n_same_form = lower(result), 0, 0
+            for script, count in seen:
+                if script.edited == edited:
+                    n_same_form += count
+                    n_same_upos += count * (script.upos == upos)
+            rarest = (
+                result
+                if SEPARATOR not in result
+                else min(result.split(SEPARATOR), key=lambda word: count_result(word, 0))
+            )
+            facts = (
+                _edit_key(edit),
+                casing,
+                len(edit.cut_front) + len(edit.cut_back),
+                self.examples.get((form, tag, result), 0),
+                n_same_upos,
+                n_same_form,
+                count_result((upos, rarest.lower()), 0),
+                count_result(rarest, 0),
+                self._n_edits_tag.get((tag, edit), 0),
+                self._n_edits_upos.get((upos, edit), 0),
+            )
+            described.append(Facts._make(facts))
+        return described
+
+
+@lru_cache(maxsize=1 << 14)
+def _edit_key(edit: Edit) -> int:
+    return key_of("\n".join(edit))
 
 
 def _is_well_formed(edited: str) -> bool:

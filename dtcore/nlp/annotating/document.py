@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
@@ -55,26 +56,28 @@ class Document:
         return "".join(self._block(sentences, index, first_id + index) for index in range(len(sentences)))
 
     def _block(self, sentences: Sequence[Sequence[Word]], index: int, sent_id: int) -> str:
-        text, tokens = self.text, list(tokens_of(sentences[index]))
-        before = text[sentences[index - 1][-1].end if index else 0 : tokens[0][0].start]
-        following = [words[0].start for words in tokens[1:]]
-        following.append(sentences[index + 1][0].start if index + 1 < len(sentences) else len(text))
-        lines: list[str] = []
-        shown, n_words = [], 0
-        for words, next_start in zip(tokens, following, strict=True):
-            token, after = text[words[0].start : words[0].end], text[words[0].end : next_start]
-            shown.append(token + " " if after else token)
-            misc = _spacing(before if not index and not n_words else "", after)
-            if len(words) > 1:
-                lines.append(f"{n_words + 1}-{n_words + len(words)}\t{token}\t_\t_\t_\t_\t_\t_\t_\t{misc}\n")
-                misc = ABSENT
-            for word in words:
-                n_words += 1
-                lines.append("\t".join((str(n_words), *word[:5], "_\t_\t_", misc)) + "\n")
+        text, words = self.text, sentences[index]
+        before = text[sentences[index - 1][-1].end if index else 0 : words[0].start]
+        stop = sentences[index + 1][0].start if index + 1 < len(sentences) else len(text)
+        lines, shown, next_token = [], [], 0
+        for place, (form, lemma, upos, xpos, feats, start, end) in enumerate(words):
+            misc = ABSENT
+            if place == next_token:
+                next_token += 1
+                while next_token < len(words) and words[next_token].start == start:
+                    next_token += 1
+                token, after = text[start:end], text[end : words[next_token].start if next_token < len(words) else stop]
+                shown.append(token + " " if after else token)
+                misc = _spacing("" if index or place else before, after)
+                if next_token > place + 1:
+                    lines.append(f"{place + 1}-{next_token}\t{token}\t_\t_\t_\t_\t_\t_\t_\t{misc}\n")
+                    misc = ABSENT
+            lines.append(f"{place + 1}\t{form}\t{lemma}\t{upos}\t{xpos}\t{feats}\t_\t_\t_\t{misc}\n")
         opening = NEWPAR if not index or PARAGRAPH_BREAK.search(before) else ""
         return f"{opening}# sent_id = {sent_id}\n# text = {''.join(shown).rstrip()}\n{''.join(lines)}\n"
 
 
+@lru_cache(maxsize=64)
 def _spacing(before: str, after: str) -> str:
     """The MISC of a token with this white space around it."""
     notes = [] if after == " " else [f"SpacesAfter={_escaped(after)}" if after else "SpaceAfter=No"]

@@ -18,12 +18,12 @@ from dtcore.learners.gradient.losses import LogLoss
 from dtcore.learners.gradient.rounds import boost, boost_with_heldout
 from dtcore.models.saved import require, take
 from dtcore.nlp.annotating.tally import Tally
-from dtcore.nlp.statistics import FACTORS, Keys
+from dtcore.nlp.statistics import Keys, scatter
 from dtcore.tree.arrays import TreeArrays
 from dtcore.tree.tree_sum import TreeSum
 from dtcore.tree.validate import validate_sum
 
-N_ROUNDS, MOST_ROUNDS = 150, 400
+N_ROUNDS, MOST_ROUNDS = 200, 400
 """Without held-out cases to stop the rounds, and with them."""
 FEWEST_TO_STOP = 50
 """Held-out cases with fewer of either answer would stop the rounds by chance."""
@@ -32,6 +32,8 @@ PRIOR_CASES = 1.0
 """A context's counts are smoothed by this many cases at the overall rate."""
 CASES_PER_CALL = 1 << 15
 """Callers describe no more at once, which bounds the memory for a long text."""
+_CONTEXT_SALTS = scatter(np.arange(100, 200))
+"""Each context adds its own to its keys, so that all can share one tally."""
 
 
 class Cases(NamedTuple):
@@ -44,8 +46,8 @@ class Cases(NamedTuple):
 
     @classmethod
     def of(cls, contexts: Sequence[Keys], numbers: Sequence[NDArray[Any]]) -> "Cases":
-        # Each context adds a number of its own, so that all can share one tally.
-        return cls(np.array(contexts, np.uint64) + FACTORS[: len(contexts), None], np.array(numbers, np.float32))
+        keys = np.array(contexts, np.uint64) + _CONTEXT_SALTS[: len(contexts), None]
+        return cls(keys, np.array(numbers, np.float32))
 
 
 class Answered(NamedTuple):

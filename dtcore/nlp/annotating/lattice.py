@@ -141,9 +141,14 @@ class Lattice:
         """What the trees are told of doubtful gaps."""
         unit = np.searchsorted(self._start, gaps)
 
+        nearby = unit + np.arange(-MOST_UNITS, 2)[:, None]
+        is_in_group = (
+            (nearby >= 0) & (nearby < len(self._group)) & (self._group.take(nearby, mode="clip") == self._group[unit])
+        )
+
         def near(values: NDArray[Any], offset: int, outside: float) -> NDArray[Any]:
-            at = np.clip(unit + offset, 0, len(self._start) - 1)
-            return np.where((at == unit + offset) & (self._group[at] == self._group[unit]), values[..., at], outside)
+            row = MOST_UNITS + offset
+            return np.where(is_in_group[row], values.take(nearby[row], axis=-1, mode="clip"), outside)
 
         by_start = {offset: near(self._counts, offset, 0) for offset in range(-MOST_UNITS, 1)}
         lengths = range(1, MOST_UNITS + 1)
@@ -186,10 +191,10 @@ def _growth(by_last: NDArray[np.float64]) -> NDArray[np.float64]:
     A factor depends on those before it. Each sweep brings in one more of them, and the far ones hardly matter.
     """
     growth: NDArray[np.float64] = by_last[0]
-    for _ in range(N_SWEEPS):
-        total = np.zeros(len(growth))
+    for _ in range(min(N_SWEEPS, len(growth) - 1)):
+        total, padded = np.zeros(len(growth)), np.concatenate([np.ones(len(by_last)), growth])
         for n_before in reversed(range(1, len(by_last))):
-            total = (total + by_last[n_before]) / _later(growth, n_before, 1)
+            total = (total + by_last[n_before]) / padded[len(by_last) - n_before : -n_before]
         growth = by_last[0] + total
     return growth
 

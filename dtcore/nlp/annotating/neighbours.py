@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 
 from dtcore.kernels.text.words import Transform, WordCoder, spell
 from dtcore.nlp.annotating.characters import Characters, Folding, Kind, Runs, Spacing, kind_of
+from dtcore.nlp.annotating.document import ABSENT
 from dtcore.nlp.annotating.stored import Triple
 from dtcore.nlp.annotating.tags import upos_of
 from dtcore.nlp.corpus import Offsets, TokenColumn
 
 RARE = 3
 """Forms met at most this often show what tags an unknown one may have."""
-ENDINGS = (4, 3, 2, 1, 0)
+ENDINGS = (5, 4, 3, 2, 1)
+"""Their lengths, with the mark of `_marked`."""
 
 
 def key_of(text: str) -> int:
@@ -72,10 +74,8 @@ class Vocabulary:
             if place == "inside":
                 self._n_inside[form] = self._n_inside.get(form, 0) + count
         self._tag_of_form = _commonest(tagged)
-        endings = Counter(
-            (_ending(form, length), tag) for (form, tag), count in tagged.items() if count <= RARE for length in ENDINGS
-        )
-        self._tag_of_ending = _commonest(endings)
+        rare = [(_marked(form), tag) for (form, tag), count in tagged.items() if count <= RARE]
+        self._tag_of_ending = _commonest(Counter([(form[-n:], tag) for n in ENDINGS for form, tag in rare]))
         signs = Counter({pair: count for pair, count in tagged.items() if _is_sign(pair[0])})
         self._known_signs = {form[0] for form, _ in signs}
         self._usual_sign = {upos_of(tag): form for (form, tag), _ in reversed(signs.most_common())}
@@ -91,13 +91,14 @@ class Vocabulary:
         return self._usual_sign.get("SYM", punctuation) if kind_of(form[0]) >= Kind.SYMBOL else punctuation
 
     def _likely_tag(self, form: str, lower: str) -> str:
-        tag = (
-            self._tag_of_form.get(form) or self._tag_of_form.get(lower) or self._tag_of_form.get(self.for_tagger(form))
-        )
-        for length in () if tag else ENDINGS:
-            if tag := self._tag_of_ending.get(_ending(form, length)):
-                break
-        return tag or ""
+        by_form = self._tag_of_form.get
+        if tag := by_form(form) or by_form(lower) or by_form(self.for_tagger(form)):
+            return tag
+        marked = _marked(form)
+        for n in ENDINGS:
+            if tag := self._tag_of_ending.get(marked[-n:]):
+                return tag
+        return ABSENT
 
     def traits(self, forms: list[str]) -> Traits:
         lowers = list(map(str.lower, forms))
@@ -112,16 +113,18 @@ class Vocabulary:
             [self._n_inside.get(lower, 0) for lower in lowers],
             list(map(len, forms)),
         ]
-        return Traits(*np.pad(np.array(columns, np.int64), ((0, 0), (0, 1)), constant_values=-1))
+        table = np.full((len(columns), len(forms) + 1), -1, np.int64)
+        table[:, :-1] = columns
+        return Traits(*table)
 
 
 def _is_sign(form: str) -> bool:
-    return not any(map(str.isalnum, form))
+    return not form.isalpha() and not any(map(str.isalnum, form))
 
 
-def _ending(form: str, length: int) -> str:
-    """The last characters, after a mark for a capital or a digit at the front."""
-    return ("X" if form[0].isupper() else "d" if form[0].isdigit() else "x") + form[max(len(form) - length, 0) :]
+def _marked(form: str) -> str:
+    """With a last letter that says whether it begins with a capital or a digit."""
+    return form + ("X" if form[0].isupper() else "d" if form[0].isdigit() else "x")
 
 
 def _commonest(counts: dict[tuple[str, str], int]) -> dict[str, str]:

@@ -25,7 +25,8 @@ from dtcore.nlp.annotating.tokens import Tokenizer
 from dtcore.nlp.corpus import Corpus, Offsets, TokenColumn
 from dtcore.nlp.tagging.fitted import Fitted
 
-BEAM = 4
+BEAM = 2
+"""A wider one is slower, and no more accurate."""
 
 
 class Words(NamedTuple):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import starts, take_runs
 from dtcore.models.saved import require, take
-from dtcore.nlp.annotating.candidates import Candidate, Examples, Memory, find_scripts
+from dtcore.nlp.annotating.candidates import Examples, Facts, Memory, find_scripts
 from dtcore.nlp.annotating.characters import lower
 from dtcore.nlp.annotating.edits import SEPARATOR, case_of
 from dtcore.nlp.annotating.judge import CASES_PER_CALL, Answered, Cases, Judge, Learning
@@ -22,6 +23,7 @@ from dtcore.nlp.corpus import Offsets, TokenColumn
 from dtcore.threads import row_chunks
 
 N_ENDINGS, N_BEGINNINGS = 5, 3
+_SPELLING_WIDTH = 5 + N_ENDINGS + N_BEGINNINGS
 
 
 class Forms(NamedTuple):
@@ -43,27 +45,27 @@ class Choices:
     def __init__(self, given: Forms, memory: Memory) -> None:
         self._surroundings, n_tags = given.surroundings, len(given.tags.values)
         pairs, self._item = np.unique(given.forms.codes * np.int64(n_tags) + given.tags.codes, return_inverse=True)
-        self._results: list[str] = []
+        forms, tags = (
+            each(TokenColumn(given.forms.values, pairs // n_tags)),
+            each(TokenColumn(given.tags.values, pairs % n_tags)),
+        )
+        known = list(map(memory.results.get, zip(forms, tags, strict=True)))
+        self._results = [results[0] if results else "" for results in known]
         """Each item's first candidate; then all the candidates of the items that have several."""
-        candidates: list[Candidate] = []
+        facts: list[Facts] = []
         spellings, n_candidates = [], np.zeros(len(pairs), np.int64)
-        for item, pair in enumerate(pairs.tolist()):
-            form, tag = given.forms.values[pair // n_tags], given.tags.values[pair % n_tags]
-            known = memory.results.get((form, tag))
-            if known and len(known) == 1:
-                self._results.append(known[0])
-                continue
-            proposals = memory.proposals(form, tag)
-            self._results.append(next(iter(proposals)))
+        for item in [item for item, results in enumerate(known) if not results or len(results) > 1]:
+            proposals = memory.proposals(forms[item], tags[item])
+            self._results[item] = next(iter(proposals))
             if len(proposals) > 1:
-                candidates += [memory.describe(form, tag, result, *script) for result, script in proposals.items()]
-                spellings.append(_spelling(form, tag, bool(known)))
+                self._results += proposals
+                facts += memory.describe(forms[item], tags[item], proposals)
+                spellings.append(_spelling(forms[item], tags[item], bool(known[item])))
                 n_candidates[item] = len(proposals)
         self._n_items, self._start = len(pairs), starts(n_candidates)
-        self._results += [each.result for each in candidates]
-        self._facts = np.array([each[1:] for each in candidates], np.int64).reshape(-1, len(Candidate._fields) - 1)
-        self._spellings = np.array(spellings, np.int64).reshape(-1, len(_spelling("a", "", False)))
-        self._spellings = self._spellings.repeat(n_candidates[n_candidates > 0], axis=0)
+        self._facts = np.fromiter(chain.from_iterable(facts), np.int64).reshape(-1, len(Facts._fields))
+        by_item = np.array(spellings, np.int64).reshape(-1, _SPELLING_WIDTH)
+        self._spellings = by_item.repeat(n_candidates[n_candidates > 0], axis=0)
         self.doubtful: Offsets = np.flatnonzero(n_candidates[self._item])
         """The tokens that have several candidates."""
 
@@ -84,7 +86,7 @@ class Choices:
         """A case for each candidate of each token."""
         start, candidates = self.candidates(tokens)
         owner = np.repeat(np.arange(len(tokens)), np.diff(start))
-        edit, casing, *counts = self._facts[candidates].T
+        edit, casing, n_cut, *counts = self._facts[candidates].T
         known_form, tag, upos, case, length, *affixes = self._spellings[candidates].T
         contexts = [
             joint_key(edit, tag),
@@ -96,8 +98,8 @@ class Choices:
             *(joint_key(edit, casing, known_form, keys[owner]) for keys in self._surroundings(tokens)),
         ]
         # A candidate is judged alone, so it is told how far the best of its rivals is ahead.
-        shares = [(each + 0.5) / (np.maximum.reduceat(each, start[:-1])[owner] + 0.5) for each in counts[:-1]]
-        return Cases.of(contexts, [*counts, *shares, casing, case, length, np.diff(start)[owner]])
+        shares = [(each + 0.5) / (np.maximum.reduceat(each, start[:-1])[owner] + 0.5) for each in counts]
+        return Cases.of(contexts, [*counts, *shares, n_cut, casing, case, length, np.diff(start)[owner]])
 
 
 def _spelling(form: str, tag: str, is_known: bool) -> list[int]:

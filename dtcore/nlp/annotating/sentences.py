@@ -7,10 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.data.frame import starts
 from dtcore.models.saved import take
 from dtcore.nlp.annotating.characters import Kind, Runs
 from dtcore.nlp.annotating.judge import CASES_PER_CALL, Answered, Cases, Judge, Learning
-from dtcore.nlp.annotating.neighbours import Tokens, Traits
+from dtcore.nlp.annotating.neighbours import Tokens, Traits, key_of
 from dtcore.nlp.annotating.tally import Tally, is_ruled_out, joint_key
 from dtcore.nlp.corpus import Offsets
 from dtcore.nlp.statistics import Keys
@@ -18,8 +19,6 @@ from dtcore.threads import row_chunks
 
 SETTLED_SHARE = 0.002
 """Where fewer of such pairs of tokens than this had a sentence between them, a new one is no candidate."""
-LEAST_LOG_ODDS = -0.3
-"""For a new sentence. A missed one spoils two true sentences, and a false one spoils only one."""
 BRACKET_REACH = 15
 FAR = 60
 """Distances in tokens are not told apart beyond this."""
@@ -39,8 +38,13 @@ class Joints:
         depth = np.cumsum((tokens.first_kind == Kind.OPENING) * 1 - (tokens.last_kind == Kind.CLOSING))
         self._depth = np.append(0, depth)
         """Before each token, how many more brackets have been opened than closed."""
+        upos = traits.upos[tokens.forms.codes]
+        is_verb = (upos == key_of("VERB")) | (upos == key_of("AUX"))
+        self._n_marked = np.array([starts(is_verb), starts(tokens.first_kind == Kind.CAPITAL)])
+        """Before each token, how many are likely verbs, and how many have a capital. These tell a heading."""
 
-    def cases(self, places: Offsets) -> Cases:
+    def cases(self, places: Offsets, usual: Runs) -> Cases:
+        """`usual` are the sentences that the `pairs` alone would give."""
         tokens, traits = self.tokens, self.traits
         forms = tokens.forms_at(places, range(-3, 3))
         lower, shape, upos, tag = (
@@ -82,12 +86,16 @@ class Joints:
             joint_key(traits.lower[sign_after], pair),
             joint_key(traits.lower[opener], pair),
         ]
+        first, last = usual.around(places - 1)[0], usual.around(places)[1]
         numbers = [
             *traits.n_inside[forms[2:4]],
             *traits.n_inside_lower[forms[2:4]],
             (traits.n_inside_lower[forms[3]] + 0.5) / (traits.n_inside[forms[3]] + 0.5),
             *traits.length[forms[1:4]],
             *np.minimum([places - begin, stop - places, places - low, high - places, high - low], FAR),
+            *np.minimum([places - first, last - places], FAR),
+            *(self._n_marked[:, places] - self._n_marked[:, first]) / (places - first),
+            *(self._n_marked[:, last] - self._n_marked[:, places]) / (last - places),
             self._depth[places] - self._depth[np.maximum(places - BRACKET_REACH, low)],
             self._depth[np.minimum(places + BRACKET_REACH, high)] - self._depth[places],
             *(tokens.last_kind[places - 1], tokens.first_kind[places], is_spaced),
@@ -116,8 +124,8 @@ class SentenceSplitter:
         def answered(layouts: Sequence[Split]) -> Answered:
             parts = []
             for joints, begins in layouts:
-                places = _doubtful(joints, pairs)
-                parts.append((*joints.cases(places), begins[places]))
+                places, usual = _screen(joints, pairs)
+                parts.append((*joints.cases(places, usual), begins[places]))
             contexts, numbers, answers = map(np.hstack, zip(*parts, strict=True))
             return Answered(Cases(contexts, numbers), answers)
 
@@ -126,9 +134,9 @@ class SentenceSplitter:
     def begins(self, joints: Joints, n_threads: int) -> NDArray[np.bool_]:
         """Whether each token begins a sentence."""
         begins: NDArray[np.bool_] = joints.tokens.opens_paragraph.copy()
-        doubtful = _doubtful(joints, self.pairs)
+        doubtful, usual = _screen(joints, self.pairs)
         for rows in row_chunks(len(doubtful), CASES_PER_CALL):
-            begins[doubtful[rows]] = self.judge.log_odds(joints.cases(doubtful[rows]), n_threads) > LEAST_LOG_ODDS
+            begins[doubtful[rows]] = self.judge.log_odds(joints.cases(doubtful[rows], usual), n_threads) > 0
         return begins
 
     def state(self) -> dict[str, Any]:
@@ -139,6 +147,8 @@ class SentenceSplitter:
         return cls(Tally.restore(take(state, "pairs", dict), 2), Judge.restore(take(state, "judge", dict)))
 
 
-def _doubtful(joints: Joints, pairs: Tally) -> Offsets:
-    never = is_ruled_out(pairs.look_up(joints.pairs), SETTLED_SHARE)[1]
-    return np.flatnonzero(~never & ~joints.tokens.opens_paragraph)
+def _screen(joints: Joints, pairs: Tally) -> tuple[Offsets, Runs]:
+    """The places where a new sentence is a candidate, and the sentences that the commoner answers would give."""
+    counts, opens_paragraph = pairs.look_up(joints.pairs), joints.tokens.opens_paragraph
+    never = is_ruled_out(counts, SETTLED_SHARE)[1]
+    return np.flatnonzero(~never & ~opens_paragraph), Runs(opens_paragraph | (counts[1] > counts[0]))

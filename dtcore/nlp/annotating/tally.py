@@ -8,17 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.models.saved import require, take
-from dtcore.nlp.statistics import Keys, find_keys, scatter
+from dtcore.nlp.statistics import Keys, find_keys, join_keys
 
 FEWEST_TO_RULE_OUT = 20
 
 
 def joint_key(*parts: NDArray[Any]) -> Keys:
     """One key for several keys or codes of each case."""
-    keys = parts[0].astype(np.uint64)
-    for part in parts[1:]:
-        keys = scatter(keys) + part.astype(np.uint64)
-    return keys
+    return join_keys(enumerate(parts), len(parts[0]))
 
 
 @dataclass(frozen=True, eq=False)

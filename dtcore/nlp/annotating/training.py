@@ -24,10 +24,14 @@ from dtcore.nlp.annotating.stored import Triple
 from dtcore.nlp.annotating.tags import joint_tag
 from dtcore.nlp.annotating.tokens import Tokenizer
 from dtcore.nlp.annotating.treebank import GoldSentence, as_document
+from dtcore.nlp.corpus import Sentences, encode_corpus
 from dtcore.nlp.statistics import N_FOLDS
+from dtcore.nlp.tagging import training as tagging
 from dtcore.nlp.tagging.fitted import Fitted
-from dtcore.progress import Progress
+from dtcore.nlp.templates import Lexicon
+from dtcore.progress import Progress, stretch_of
 
+TAGGER_TREES = 100
 FOLD_SENTENCES = 5
 """A fold has at least so many if it can, since only the ends of sentences within one are learned from."""
 Lesson = TypeVar("Lesson")
@@ -119,11 +123,15 @@ def train(
     expander = Rewriter.learn(*lessons(Fold.expansions, 0.2), learning)
     lemmas, held_lemmas = lessons(Fold.lemmas, 0.3)
     lemmatizer = Rewriter.learn(lemmas, held_lemmas, learning) if any(results for _, results in lemmas) else None
-    tagger = _train_tagger([sentence for fold in folds for sentence in fold.tagged()], learning, progress)
+    tagged = [sentence for fold in folds for sentence in fold.tagged()]
+    tagger = _train_tagger(tagged, learning, stretch_of(progress, 0.55, 1) or progress)
     return Pipeline(folding, tokenizer, vocabulary, splitter, expander, tagger, lemmatizer)
 
 
 def _train_tagger(sentences: list[list[tuple[str, str]]], learning: Learning, progress: Progress) -> Fitted:
-    from dtcore.nlp import Tagger
-
-    return Tagger(n_jobs=learning.n_threads).fit(sentences)._model
+    """A word without any tag counts as not labelled, unless all are so."""
+    labelled: Sentences = sentences
+    if any(tag != ABSENT for sentence in sentences for _, tag in sentence):
+        labelled = ([(form, None if tag == ABSENT else tag) for form, tag in sentence] for sentence in sentences)
+    plan = tagging.Plan([Lexicon()], None, TAGGER_TREES, True, learning.seed, learning.n_threads)
+    return tagging.train(encode_corpus(labelled, tagged=True, for_tagger=True), None, plan, progress)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from sys import intern
+from typing import TypeAlias
 
 from dtcore.data.files.text import FileError, Source, place, shown
 from dtcore.nlp.annotating.document import Document, Word
@@ -17,14 +17,15 @@ _RANGE = re.compile(r"(\d{1,9})-(\d{1,9})")
 _TEXT = re.compile(r"#\s*text\s*=(.*)")
 _NEWPAR = re.compile(r"#\s*new(par|doc)\b")
 _FORM, _FEATS, _MISC = map(CONLLU_COLUMNS.index, ("form", "feats", "misc"))
+Fields: TypeAlias = tuple[str, ...]
+"""A word's form, lemma, UPOS, XPOS and features."""
 
 
 @dataclass(slots=True)
 class GoldToken:
     form: str
     has_space_after: bool
-    words: list[tuple[str, ...]]
-    """The form, lemma, UPOS, XPOS and features of each."""
+    words: list[Fields]
 
 
 @dataclass(slots=True)
@@ -45,9 +46,10 @@ def read_treebank(path: Source, encoding: str | None) -> list[GoldSentence]:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"a treebank is the path of a CoNLL-U file, not a {type(path).__name__}")
     sentences, n_lines = [], 0
+    known: dict[Fields, Fields] = {}
     for passage in open_passages(Lines(path, encoding), partial(conllu_layout, path))[1]:
         if passage.tokens:
-            tokens = _read_tokens(passage.lines, path, n_lines + 1)
+            tokens = _read_tokens(passage.lines, path, n_lines + 1, known)
             comments = [line for line in passage.lines if line[0] == "#"]
             for text in filter(None, map(_TEXT.match, comments)):
                 _space_as_in(text[1], tokens)
@@ -58,8 +60,8 @@ def read_treebank(path: Source, encoding: str | None) -> list[GoldSentence]:
     return sentences
 
 
-def _read_tokens(lines: Sequence[str], path: Source, first_number: int) -> list[GoldToken]:
-    """The layout has checked the number of columns, and the words' IDs."""
+def _read_tokens(lines: Sequence[str], path: Source, first_number: int, known: dict[Fields, Fields]) -> list[GoldToken]:
+    """The layout has checked the number of columns, and the words' IDs. Equal words share what `known` holds."""
     tokens: list[GoldToken] = []
     n_words, range_end, range_number = 0, 0, 0
     for number, line in enumerate(lines, first_number):
@@ -67,7 +69,8 @@ def _read_tokens(lines: Sequence[str], path: Source, first_number: int) -> list[
         covered = _RANGE.fullmatch(cells[0]) if "-" in cells[0] else None
         if not (covered or cells[0].isdecimal()):
             continue  # A comment, a blank line or an empty node.
-        fields = tuple(intern(" ".join(cell.split())) for cell in cells[_FORM : _FEATS + 1])
+        written = tuple(cells[_FORM : _FEATS + 1])
+        fields = known.get(written) or known.setdefault(written, tuple(" ".join(cell.split()) for cell in written))
         if not (fields[0] if covered else all(fields)):
             raise FileError(f"{place(path, number)}: a column is empty; CoNLL-U writes _ for no value")
         if covered and not range_end < int(covered[1]) == n_words + 1 <= int(covered[2]):
