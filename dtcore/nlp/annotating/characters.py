@@ -15,7 +15,8 @@ from dtcore.nlp.annotating.document import PARAGRAPH_BREAK
 from dtcore.nlp.corpus import Offsets
 from dtcore.nlp.statistics import Keys, scatter
 
-_LOOK_ALIKES = ("'\u2019\u2018\u02bc", '"\u201c\u201d\u201e\xab\xbb', "-\u2010\u2011\u2013\u2014")
+APOSTROPHES = "'\u2019\u2018\u02bc"
+_LOOK_ALIKES = (APOSTROPHES, '"\u201c\u201d\u201e\xab\xbb', "-\u2010\u2011\u2013\u2014")
 """Apostrophes, quotation marks and dashes. A treebank often has one style of each, and new text another."""
 _RARE_SHARE = 0.05
 WORD_SPACES = " \xa0\u2007\u2009\u202f"

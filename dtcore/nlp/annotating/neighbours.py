@@ -103,7 +103,7 @@ class Vocabulary:
     def traits(self, forms: list[str]) -> Traits:
         lowers = list(map(str.lower, forms))
         tags = column_of(map(self._likely_tag, forms, lowers))
-        columns = [
+        columns: list[Any] = [
             list(map(key_of, lowers)),
             list(map(key_of, spell(Transform.SHAPE, 0, forms))),
             [key_of(lower[-2:]) for lower in lowers],

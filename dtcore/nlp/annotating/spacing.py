@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from dtcore.nlp.annotating.characters import Kind, kind_of
+from dtcore.nlp.annotating.characters import APOSTROPHES, Kind, kind_of
 from dtcore.nlp.annotating.treebank import GoldSentence
 
 _CLOSERS = Kind.PUNCTUATION, Kind.CLOSING
@@ -19,7 +19,8 @@ def attach_punctuation(sentences: Sequence[GoldSentence]) -> bool:
     is_changed = False
     for sentence in sentences:
         for token, following in pairwise(sentence.tokens):
-            if kind_of(token.form[-1]) == Kind.OPENING or kind_of(following.form[-1]) in _CLOSERS:
+            is_elided = token.form[0].isalpha() and token.form[-1] in APOSTROPHES
+            if is_elided or kind_of(token.form[-1]) == Kind.OPENING or kind_of(following.form[0]) in _CLOSERS:
                 token.has_space_after, is_changed = False, True
     return is_changed
 

@@ -49,7 +49,7 @@ class Gaps:
         """For each chunk, a bit for each character that is no letter or digit: those of an address give it away."""
 
     def guess(self) -> NDArray[np.bool_]:
-        """Whether a token begins at each gap, for shapes that training never met side by side."""
+        """Whether a token begins at each gap, for shapes of which training has shown nothing else."""
         characters, is_caseless = self.characters, self.characters.kinds == Kind.CASELESS
         in_word = self._is_alphanumeric & np.roll(self._is_alphanumeric, 1)
         changes_script = is_caseless != np.roll(is_caseless, 1)
@@ -145,7 +145,7 @@ class Tokenizer:
 
 def _screen(text: Gaps, pairs: Tally) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """For each gap, whether the only candidate is that a token begins there, and whether there are two candidates."""
-    counts = pairs.look_up(text.pairs)
+    counts, guess = pairs.look_up(text.pairs), text.guess()
     always, never = is_ruled_out(counts, SETTLED_SHARE)
-    is_learned = text.is_free & counts.any(axis=0)
-    return np.where(is_learned, always, text.guess()), is_learned & ~always & ~never
+    is_learned = text.is_free & (np.where(guess, counts[0], counts[1]) > 0)  # Training has gone against the guess.
+    return np.where(is_learned, always, guess), is_learned & ~always & ~never
