@@ -25,6 +25,7 @@ _INVISIBLE = "\xad\u200b\u200e\u200f\u2060\ufeff"
 """The soft hyphen, marks of direction and the like. They say how text is laid out, and nothing of a word."""
 _LONGEST_NORMALIZED = 200
 """Putting a row of accents in order takes quadratic time."""
+_TERMINAL_NAMES = "FULL STOP", "QUESTION MARK", "EXCLAMATION MARK", "DANDA"
 _JOINER = "\u200d"
 _BASE = 0x9E3779B97F4A7C15
 
@@ -64,6 +65,11 @@ def kind_of(character: str) -> Kind:
     if "\U0001f1e6" <= character <= "\U0001f1ff":  # Two of these make a flag.
         return Kind.FLAG
     return _KIND_OF_CATEGORY.get(unicodedata.category(character), Kind.PICTURE)
+
+
+def is_terminal(character: str) -> bool:
+    """Whether Unicode names it as a mark that ends sentences, in whatever script."""
+    return any(name in unicodedata.name(character, "") for name in _TERMINAL_NAMES)
 
 
 def lower(text: str) -> str:

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import starts
 from dtcore.models.saved import take
-from dtcore.nlp.annotating.characters import Kind, Runs
+from dtcore.nlp.annotating.characters import Kind, Runs, is_terminal
 from dtcore.nlp.annotating.judge import CASES_PER_CALL, Answered, Cases, Judge, Learning
 from dtcore.nlp.annotating.neighbours import Tokens, Traits, key_of
-from dtcore.nlp.annotating.tally import Tally, is_ruled_out, joint_key
+from dtcore.nlp.annotating.tally import Tally, is_contradicted, is_ruled_out, joint_key
 from dtcore.nlp.corpus import Offsets
 from dtcore.nlp.statistics import Keys
 from dtcore.threads import row_chunks
@@ -33,6 +33,10 @@ class Joints:
         ending = np.where(is_sign, traits.shape[tokens.forms.codes], tokens.last_kind)
         self.pairs: Keys = joint_key(np.roll(ending, 1), tokens.first_kind)
         """For each place, a key for how the token before it ends and the next one begins."""
+        ends = np.array([not form[0].isalnum() and is_terminal(form[-1]) for form in tokens.forms.values])
+        may_begin = np.isin(tokens.first_kind, (Kind.CAPITAL, Kind.CASELESS, Kind.DIGIT, Kind.OPENING))
+        self.guess: NDArray[np.bool_] = np.roll(ends[tokens.forms.codes], 1) & may_begin
+        """Whether a sentence begins at each place, for pairs of which training has shown nothing else."""
         self._stretches = Runs(tokens.opens_paragraph | np.roll(is_sign, 1))
         """Each ends with punctuation, or with its paragraph."""
         depth = np.cumsum((tokens.first_kind == Kind.OPENING) * 1 - (tokens.last_kind == Kind.CLOSING))
@@ -124,8 +128,8 @@ class SentenceSplitter:
         def answered(layouts: Sequence[Split]) -> Answered:
             parts = []
             for joints, begins in layouts:
-                places, usual = _screen(joints, pairs)
-                parts.append((*joints.cases(places, usual), begins[places]))
+                usual, places = _screen(joints, pairs)
+                parts.append((*joints.cases(places, Runs(usual)), begins[places]))
             contexts, numbers, answers = map(np.hstack, zip(*parts, strict=True))
             return Answered(Cases(contexts, numbers), answers)
 
@@ -133,8 +137,8 @@ class SentenceSplitter:
 
     def begins(self, joints: Joints, n_threads: int) -> NDArray[np.bool_]:
         """Whether each token begins a sentence."""
-        begins: NDArray[np.bool_] = joints.tokens.opens_paragraph.copy()
-        doubtful, usual = _screen(joints, self.pairs)
+        begins, doubtful = _screen(joints, self.pairs)
+        usual = Runs(begins)
         for rows in row_chunks(len(doubtful), CASES_PER_CALL):
             begins[doubtful[rows]] = self.judge.log_odds(joints.cases(doubtful[rows], usual), n_threads) > 0
         return begins
@@ -147,8 +151,9 @@ class SentenceSplitter:
         return cls(Tally.restore(take(state, "pairs", dict), 2), Judge.restore(take(state, "judge", dict)))
 
 
-def _screen(joints: Joints, pairs: Tally) -> tuple[Offsets, Runs]:
-    """The places where a new sentence is a candidate, and the sentences that the commoner answers would give."""
-    counts, opens_paragraph = pairs.look_up(joints.pairs), joints.tokens.opens_paragraph
-    never = is_ruled_out(counts, SETTLED_SHARE)[1]
-    return np.flatnonzero(~never & ~opens_paragraph), Runs(opens_paragraph | (counts[1] > counts[0]))
+def _screen(joints: Joints, pairs: Tally) -> tuple[NDArray[np.bool_], Offsets]:
+    """Whether a sentence begins at each token by the commoner answer for its pair; and the places left in doubt."""
+    counts, is_free = pairs.look_up(joints.pairs), ~joints.tokens.opens_paragraph
+    is_learned = is_free & is_contradicted(joints.guess, counts)
+    begins = np.where(is_learned, counts[1] > counts[0], joints.guess | ~is_free)
+    return begins, np.flatnonzero(is_learned & ~is_ruled_out(counts, SETTLED_SHARE)[1])

@@ -64,3 +64,8 @@ def is_ruled_out(counts: NDArray[np.int32], share: float) -> NDArray[np.bool_]:
     """Of outcomes x cases, those that are no candidate: they had less than this share of enough cases in training."""
     totals = counts.sum(axis=0)
     return np.asarray((counts < share * totals) & (totals >= FEWEST_TO_RULE_OUT))
+
+
+def is_contradicted(guess: NDArray[np.bool_], counts: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """Whether training ever gave the other answer, by the noes and yeses of each case."""
+    return np.asarray(np.where(guess, counts[0], counts[1]) > 0)

@@ -11,7 +11,7 @@ from dtcore.models.saved import take
 from dtcore.nlp.annotating.characters import Characters, Kind, Runs, Spacing, SpanKeys
 from dtcore.nlp.annotating.judge import CASES_PER_CALL, Answered, Cases, Judge, Learning
 from dtcore.nlp.annotating.lattice import Lattice, Lexicon, Segmented
-from dtcore.nlp.annotating.tally import Tally, is_ruled_out, joint_key
+from dtcore.nlp.annotating.tally import Tally, is_contradicted, is_ruled_out, joint_key
 from dtcore.nlp.corpus import Offsets
 from dtcore.nlp.statistics import Keys
 from dtcore.threads import row_chunks
@@ -147,5 +147,5 @@ def _screen(text: Gaps, pairs: Tally) -> tuple[NDArray[np.bool_], NDArray[np.boo
     """For each gap, whether the only candidate is that a token begins there, and whether there are two candidates."""
     counts, guess = pairs.look_up(text.pairs), text.guess()
     always, never = is_ruled_out(counts, SETTLED_SHARE)
-    is_learned = text.is_free & (np.where(guess, counts[0], counts[1]) > 0)  # Training has gone against the guess.
+    is_learned = text.is_free & is_contradicted(guess, counts)
     return np.where(is_learned, always, guess), is_learned & ~always & ~never
