@@ -20,6 +20,7 @@ from dtcore.data.files.target import Target
 from dtcore.export.formats import FORMATS
 from dtcore.export.rules import LinearFunction
 from dtcore.models.trees import PruningPath
+from dtcore.nlp.annotating import document, scoring
 from dtcore.nlp.files.read import CorpusFile
 from dtcore.nlp.lm import reports
 from dtcore.nlp.tagging import report
@@ -34,6 +35,9 @@ RETURNED = {
     "tagger's Report": report.Report,
     "Confusion": report.Confusion,
     "SpanScores": report.SpanScores,
+    "Document": document.Document,
+    "a document's word": document.Word,
+    "annotator's Scores": scoring.Scores,
     "language model's Report": reports.Report,
     "Explanation": reports.Explanation,
     "Part": reports.Part,

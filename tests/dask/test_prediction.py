@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers.clusters import cut, mixed_table
+from helpers.treebanks import trained_annotator
 
 import dtcore.dask
 from dtcore import ForestClassifier, GradientBoostingClassifier, TreeClassifier, TreeRegressor
@@ -68,6 +70,14 @@ def test_nothing_is_computed_until_asked_and_a_later_fit_changes_nothing():
     model.fit(np.eye(2), [0, 0])
     assert not reads
     assert lazy.compute().tolist() == [3, 4]
+
+
+def test_an_annotator_takes_a_bag_of_texts():
+    annotator, texts = trained_annotator(), ["La bato kajbatoj batas. La bato batis!", "", "La bato"]
+    lazy = dtcore.dask.predict(annotator, db.from_sequence(texts, npartitions=2))
+    assert pickle.loads(pickle.dumps(lazy)).compute() == list(map(annotator.annotate, texts))
+    with pytest.raises(TypeError, match="Dask bag of texts, not list"):
+        dtcore.dask.predict(annotator, texts)
 
 
 def test_mistakes_show_at_once():

@@ -11,6 +11,8 @@ import dtcore
 from dtcore.data.files.delimited import _SAMPLE_LINES
 from dtcore.kernels.encode.delimited import read_numerals
 from dtcore.nlp import read_arpa, read_senses, read_tagged, read_text
+from dtcore.nlp.annotating.scoring import score
+from dtcore.nlp.annotating.treebank import as_document, read_treebank
 
 
 @contextmanager
@@ -77,6 +79,12 @@ def tagged(data):
         for sentence in read_tagged(path):
             assert sentence and all(len(token) >= 2 and set(map(type, token)) == {str} for token in sentence)
         list(read_tagged(path, tag=-1, extras=[1], word=0))
+
+
+def treebank(data):
+    with written("conllu", data) as path:
+        document = as_document(read_treebank(path, None))
+        assert score(document, document).all_tags == 1
 
 
 def senses(data):
@@ -159,6 +167,7 @@ def seeds():
         c45: [C45.encode()],
         parquet: [parquet_file()],
         tagged: [CONLLU.encode(), COLUMNS.encode(), COLUMNS.replace(" ", "\t").encode(), b"1/2/CD //SYM a/DT\n"],
+        treebank: [CONLLU.encode(), f"# text = du.\n{CONLLU}".encode() * 2],
         senses: [SENSEVAL.encode(), SENSEVAL.replace("233", "9" * 5000).encode()],
         arpa: encodings(ARPA),
         text: encodings("a b\n\né\tc\r\n"),

@@ -22,6 +22,7 @@ ROWS = [
     for row in range(24)
 ]
 TEXT = [line.split() for line in ("B1 a2 a4 B1 B3", "a2 B1 a6 a2 Zed", "B5 B1 B1 a8 a2 a2", "new a2 a58")]
+RAW_TEXT = "La zuzuto kajvuvutoj del bato, Dr. Zazat gugutismin del 7 000 batoj. La bato don't!\n\nDr. Bat (ne) batas"
 TOKENS = [[(word, word[0]) for word in words] for words in TEXT]
 
 
@@ -31,6 +32,8 @@ def answers(model):
         sentences = with_features(TOKENS) if model._model.feature_keys else TOKENS
         best = [each for tokens in sentences for each in model.nbest(tokens, 1)]
         return [part for tagged, probability in best for part in (" ".join(tag for _, tag in tagged), probability)]
+    if isinstance(model, nlp.Annotator):
+        return model.annotate(RAW_TEXT).to_conllu().splitlines()
     if isinstance(model, nlp.LanguageModel):
         return [*model.log10_probs(TEXT).tolist(), *model.vocabulary, *model.distribution(["B1"]).tolist()]
     if isinstance(model, nlp.Expander):

@@ -9,6 +9,7 @@ import numpy as np
 import dtcore
 from dtcore import Query, TreeClassifier, TreeRegressor, nlp
 from dtcore.export.formats import FORMATS
+from helpers.treebanks import fit_annotator, treebank
 
 
 @cache
@@ -141,6 +142,18 @@ def tagger(dressed=list, **options):
     return Specimen(fit, lambda model: model.tag_sents(dressed(untagged(80))), tour)
 
 
+def annotator():
+    def predict(model):
+        return model.annotate(
+            "La gagato kajgagatoj del bato, Dr. Zat gagatismin 3 000 batoj. La bato don't!"
+        ).to_conllu()
+
+    def fit(n_tokens, n_jobs=1):
+        return fit_annotator(treebank(n_tokens // 8), n_jobs=n_jobs)
+
+    return Specimen(fit, predict, lambda model: [partial(predict, model), partial(model.annotate, plain(80))])
+
+
 def language_model(**options):
     def tour(model):
         yield partial(model.perplexity, plain(80))
@@ -209,6 +222,7 @@ SPECIMENS = {
     "tagger": tagger(),
     "forest tagger": tagger(n_trees=2, beam=3),
     "boosted tagger": tagger(with_features, ensemble="boosted", n_trees=8),
+    "annotator": annotator(),
     "senses": senses(),
     "expander": expander(),
     "language": language_model(),

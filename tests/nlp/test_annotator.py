@@ -99,7 +99,16 @@ def test_other_spellings_are_read_as_the_treebank_has_them_and_stay_as_written()
     model = fit_annotator(treebank(60).replace("La", "L\xe1").replace("\tla\t", "\tl\xe1\t"))
     text = unicodedata.normalize("NFD", "L\xe1 ba\xadbato batas 5\xa0000 batoj don\u2019t.")
     (words,) = model.annotate(text).sentences
-    assert [word.form for word in words] == ["La\u0301", "ba\xadbato", "batas", "5\xa0000", "batoj", "do", "n\u2019t", "."]
+    assert [word.form for word in words] == [
+        "La\u0301",
+        "ba\xadbato",
+        "batas",
+        "5\xa0000",
+        "batoj",
+        "do",
+        "n\u2019t",
+        ".",
+    ]
     assert [word.lemma for word in words] == ["l\xe1", "babato", "bati", "5 000", "bato", "do", "n't", "."]
 
 
