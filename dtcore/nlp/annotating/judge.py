@@ -27,7 +27,8 @@ N_ROUNDS, MOST_ROUNDS = 200, 400
 """Without held-out cases to stop the rounds, and with them."""
 FEWEST_TO_STOP = 50
 """Held-out cases with fewer of either answer would stop the rounds by chance."""
-N_LEAVES, LEARNING_RATE, COLUMN_SHARE, N_BINS = 16, 0.1, 0.4, 64
+FEWEST_LEAVES, MOST_LEAVES, CASES_PER_LEAF = 10, 40, 3000
+LEARNING_RATE, COLUMN_SHARE, N_BINS = 0.1, 0.4, 64
 PRIOR_CASES = 1.0
 """A context's counts are smoothed by this many cases at the overall rate."""
 CASES_PER_CALL = 1 << 15
@@ -82,7 +83,7 @@ class Judge:
         options = replace(
             default_options(len(answers), None, False),
             learning_rate=Schedule.constant(LEARNING_RATE),
-            max_leaf_nodes=Schedule.constant(N_LEAVES),
+            max_leaf_nodes=Schedule.constant(min(FEWEST_LEAVES + len(answers) // CASES_PER_LEAF, MOST_LEAVES)),
             column_share=Schedule.constant(COLUMN_SHARE),
             max_bins=N_BINS,
             seed=learning.seed,

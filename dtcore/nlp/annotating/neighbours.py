@@ -55,8 +55,10 @@ class Traits(NamedTuple):
     tag: NDArray[np.int64]
     """The likeliest."""
     upos: NDArray[np.int64]
+    n_first: NDArray[np.int64]
+    """How often training met this very form as the first token of a sentence."""
     n_inside: NDArray[np.int64]
-    """How often training met this very form after the first token of a sentence."""
+    """And how often after the first."""
     n_inside_lower: NDArray[np.int64]
     """Likewise for its lower case. A capital on a word that usually has none hints at a new sentence."""
     length: NDArray[np.int64]
@@ -67,12 +69,13 @@ class Vocabulary:
 
     def __init__(self, counts: Counter[Triple]) -> None:
         self.counts = counts
+        self._n_first: dict[str, int] = {}
         self._n_inside: dict[str, int] = {}
         tagged: dict[tuple[str, str], int] = {}
         for (form, tag, place), count in counts.items():
             tagged[form, tag] = tagged.get((form, tag), 0) + count
-            if place == "inside":
-                self._n_inside[form] = self._n_inside.get(form, 0) + count
+            in_place = self._n_first if place == "first" else self._n_inside
+            in_place[form] = in_place.get(form, 0) + count
         self._tag_of_form = _commonest(tagged)
         rare = [(_marked(form), tag) for (form, tag), count in tagged.items() if count <= RARE]
         self._tag_of_ending = _commonest(Counter([(form[-n:], tag) for n in ENDINGS for form, tag in rare]))
@@ -109,6 +112,7 @@ class Vocabulary:
             [key_of(lower[-2:]) for lower in lowers],
             np.take(list(map(key_of, tags.values)), tags.codes),
             np.take([key_of(upos_of(tag)) for tag in tags.values], tags.codes),
+            [self._n_first.get(form, 0) for form in forms],
             [self._n_inside.get(form, 0) for form in forms],
             [self._n_inside.get(lower, 0) for lower in lowers],
             list(map(len, forms)),

@@ -19,6 +19,8 @@ from dtcore.threads import row_chunks
 
 SETTLED_SHARE = 0.002
 """Where fewer of such pairs of tokens than this had a sentence between them, a new one is no candidate."""
+OPENING_SHARE = 0.01
+"""Unless the second token has begun sentences so often, against its other uses."""
 BRACKET_REACH = 15
 FAR = 60
 """Distances in tokens are not told apart beyond this."""
@@ -93,6 +95,7 @@ class Joints:
         first, last = usual.around(places - 1)[0], usual.around(places)[1]
         numbers = [
             *traits.n_inside[forms[2:4]],
+            (traits.n_first[forms[3]] + 0.1) / (traits.n_inside[forms[3]] + 1),
             *traits.n_inside_lower[forms[2:4]],
             (traits.n_inside_lower[forms[3]] + 0.5) / (traits.n_inside[forms[3]] + 0.5),
             *traits.length[forms[1:4]],
@@ -156,4 +159,5 @@ def _screen(joints: Joints, pairs: Tally) -> tuple[NDArray[np.bool_], Offsets]:
     counts, is_free = pairs.look_up(joints.pairs), ~joints.tokens.opens_paragraph
     is_learned = is_free & is_contradicted(joints.guess, counts)
     begins = np.where(is_learned, counts[1] > counts[0], joints.guess | ~is_free)
-    return begins, np.flatnonzero(is_learned & ~is_ruled_out(counts, SETTLED_SHARE)[1])
+    may_open = (joints.traits.n_first > OPENING_SHARE * joints.traits.n_inside)[joints.tokens.forms.codes]
+    return begins, np.flatnonzero(is_learned & (may_open | ~is_ruled_out(counts, SETTLED_SHARE)[1]))
