@@ -6,8 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.schema import Schema
+from dtcore.nlp.annotating.candidates import Memory
+from dtcore.nlp.annotating.neighbours import Vocabulary
 
 Value = TypeVar("Value")
+_WITHOUT_ARRAYS = Schema, Memory, Vocabulary
+"""They hold many small objects, which would take long to search."""
 
 
 def realigned(value: Value) -> Value:
@@ -30,7 +34,7 @@ def _mend(value: Any, seen: set[int]) -> Any:
         if all(new is old for new, old in zip(items, value, strict=True)):
             return value
         return tuple.__new__(type(value), items)
-    if id(value) in seen or isinstance(value, Schema):
+    if id(value) in seen or isinstance(value, _WITHOUT_ARRAYS):
         return value
     holder = getattr(value, "__dict__", None) if type(value).__module__.startswith("dtcore.") else value
     if isinstance(holder, list | dict):

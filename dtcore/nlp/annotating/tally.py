@@ -40,8 +40,8 @@ class Tally:
                 np.bincount(cells, minlength=n_outcomes * len(distinct)).astype(np.int32).reshape(n_outcomes, -1)
             )
             first += fold_keys.size
-        whole = sum(own[1:], own[0])
-        return cls(distinct, whole), [cls(distinct, whole - counts) for counts in own]
+        whole = sum(own, np.zeros_like(own[0]))
+        return cls(distinct, whole), [cls(distinct, np.subtract(whole, counts, out=counts)) for counts in own]
 
     def look_up(self, keys: Keys) -> NDArray[np.int32]:
         """For each outcome, its counts in the shape of `keys`."""
