@@ -135,11 +135,9 @@ class Memory:
                 if script.edited == edited:
                     n_same_form += count
                     n_same_upos += count * (script.upos == upos)
-            rarest = (
-                result
-                if SEPARATOR not in result
-                else min(result.split(SEPARATOR), key=lambda word: count_result(word, 0))
-            )
+            rarest = result
+            if SEPARATOR in result:
+                rarest = min(result.split(SEPARATOR), key=lambda word: count_result(word, 0))
             facts = (
                 _edit_key(edit),
                 casing,

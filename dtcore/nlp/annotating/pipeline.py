@@ -109,7 +109,7 @@ class Pipeline:
             lemmas = each(self.lemmatizer.rewrite(words_to_lemmatize(forms, tags, is_first), n_threads))
         upos, xpos, feats = self._tag_parts[:, tags.codes].tolist()
         fields = zip(words.forms, lemmas, upos, xpos, feats, words.start.tolist(), words.end.tolist(), strict=True)
-        found: list[Word] = list(map(tuple.__new__, repeat(Word), fields))  # Thrice as fast as calling Word.
+        found: list[Word] = list(map(tuple.__new__, repeat(Word), fields))  # Skips Word's Python-level __new__.
         return [found[start:stop] for start, stop in pairwise(first.tolist())]
 
     def warn_of_phrases(self, forms: Sequence[str]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, starmap
 
 from dtcore.nlp.annotating.document import ABSENT, Document, Word, tokens_of
 
@@ -40,17 +40,18 @@ def score(true: Document, found: Document) -> Scores:
     pairs = list(align(true_tokens, found_tokens))
     n_words = sum(map(len, true_tokens)) + sum(map(len, found_tokens))
 
-    def f1(*agreements: Callable[[Word, Word], bool]) -> float:
-        return 2 * sum(all(agree(*pair) for agree in agreements) for pair in pairs) / n_words
+    def f1(agree: Callable[[Word, Word], bool]) -> float:
+        return 2 * sum(starmap(agree, pairs)) / n_words
 
-    tags: list[Callable[[Word, Word], bool]] = [
-        lambda a, b: a.upos == b.upos,
-        lambda a, b: a.xpos == b.xpos,
-        lambda a, b: _universal(a.feats) == _universal(b.feats),
-    ]
-    spans = _span_f1(true_tokens, found_tokens), _span_f1(true.sentences, found.sentences)
     return Scores(
-        *spans, f1(), f1(tags[0]), f1(tags[1]), f1(tags[2]), f1(*tags), f1(lambda a, b: a.lemma in (b.lemma, ABSENT))
+        tokens=_span_f1(true_tokens, found_tokens),
+        sentences=_span_f1(true.sentences, found.sentences),
+        words=2 * len(pairs) / n_words,
+        upos=f1(lambda a, b: a.upos == b.upos),
+        xpos=f1(lambda a, b: a.xpos == b.xpos),
+        feats=f1(lambda a, b: _universal(a.feats) == _universal(b.feats)),
+        all_tags=f1(lambda a, b: (a.upos, a.xpos, _universal(a.feats)) == (b.upos, b.xpos, _universal(b.feats))),
+        lemmas=f1(lambda a, b: a.lemma in (b.lemma, ABSENT)),
     )
 
 
