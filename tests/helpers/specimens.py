@@ -144,9 +144,8 @@ def tagger(dressed=list, **options):
 
 def annotator():
     def predict(model):
-        return model.annotate(
-            "La gagato kajgagatoj del bato, Dr. Zat gagatismin 3 000 batoj. La bato don't!"
-        ).to_conllu()
+        text = "La gagato kajgagatoj del bato, Dr. Zat gagatismin 3 000 batoj. La bato don't!"
+        return model.annotate(text).to_conllu()
 
     def fit(n_tokens, n_jobs=1):
         return fit_annotator(treebank(n_tokens // 8), n_jobs=n_jobs)
