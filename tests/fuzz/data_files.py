@@ -11,7 +11,7 @@ import dtcore
 from dtcore.data.files.delimited import _SAMPLE_LINES
 from dtcore.kernels.encode.delimited import read_numerals
 from dtcore.nlp import read_arpa, read_senses, read_tagged, read_text
-from dtcore.nlp.annotating.scoring import score
+from dtcore.nlp.annotating import scoring
 from dtcore.nlp.annotating.treebank import as_document, read_treebank
 
 
@@ -84,7 +84,7 @@ def tagged(data):
 def treebank(data):
     with written("conllu", data) as path:
         document = as_document(read_treebank(path, None))
-        assert score(document, document).all_tags == 1
+        assert scoring.score(document, document).all_tags == 1
 
 
 def senses(data):
