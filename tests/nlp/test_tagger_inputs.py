@@ -202,5 +202,5 @@ def test_a_new_word_is_tagged_by_analogy():
 
 def test_the_forms_of_relatives():
     relatives = Relatives(["Hradu", "hradech", "paid", "hradem"], np.array([2, 1, 1, 9]), np.array([3, 4, 5, -1]))
-    assert relatives.describe("hradem") == ["em u 3", "em u", "em 3", "m ch 4", "m ch", "em 4", "", ""]
+    assert relatives.describe("hradem") == ["m ch 4", "m ch", "em 4", "em u 3", "em u", "em 3", "", ""]
     assert relatives.describe("well-paid") == [""] * 6 + ["4 5", "- 5"]

@@ -1,7 +1,7 @@
 """Evidence by analogy: known words that are spelled almost as a word is, and their tags.
 
 Czech "hradem" may be new, but "hradu" is known as a masculine noun. Where a word ends in "em" and a relative with that
-tag ends in "u", the word has been a masculine noun in the instrumental. Likewise "well-paid" is tagged much as "paid" is.
+tag ends in "u", it has been a masculine noun in the instrumental. Likewise "well-paid" is tagged much as "paid" is.
 """
 
 from collections.abc import Sequence
@@ -12,8 +12,9 @@ import numpy as np
 from dtcore.nlp.corpus import Codes, Offsets
 
 RELATIVE_FORMS = (*(f"relative{k}{part}" for k in (1, 2) for part in ("", ".endings", ".tag")), "tail", "tail.head")
-"""A word's two nearest relatives share its stem. Each gives both endings and its tag; the endings alone; and its tag with
-the word's last letters. The tail is the longest known word that it ends in: its tag, and that with the letters before.
+"""A word's two nearest relatives share its stem. Each gives both endings and its tag; the endings alone; and its tag
+with the word's last letters. The tail is the longest known word that it ends in: its tag, with its length or with the
+letters before it.
 """
 LEAST_STEM, MOST_ENDING, MOST_TAIL = 3, 4, 16
 MOST_WORDS = 100_000
