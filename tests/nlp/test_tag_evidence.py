@@ -1,10 +1,12 @@
 """The tagger's evidence against counts made in plain Python, and what its trees are given of it."""
 
 import random
+from collections import defaultdict
 
 import numpy as np
 import pytest
 
+from dtcore.kernels.tagging import maxent
 from dtcore.nlp import Entropy, Lexicon, Tagger, Window, Word
 from dtcore.nlp.corpus import encode_corpus
 from dtcore.nlp.tagging import training
@@ -87,3 +89,28 @@ def test_the_trees_see_a_bounded_sample_and_the_counts_see_all(monkeypatch):
     for (_, ours), (_, theirs) in zip(sampled._model.evidence.tables, whole._model.evidence.tables, strict=True):
         assert np.array_equal(ours, theirs)
     assert sampled.evaluate(noisy(500, 1)).accuracy > whole.evaluate(noisy(500, 1)).accuracy - 0.02
+
+
+def test_maxent_weights_equal_adagrad_on_a_dict():
+    corpus = encode_corpus(noisy(30, 0), tagged=True)
+    model = Tagger(n_trees=2).fit(corpus)._model
+    evidence, tokens, tags = model.evidence, model.bind(corpus).tokens, corpus.tags.recode({"X": 0, "Y": 1, "Z": 2}, -1)
+    n_contexts, order = len(evidence.levels) + evidence.n_word_contexts, np.random.default_rng(0).permutation(180)
+    keys = np.transpose([tokens.entries(k, tags, 0, 180) >> np.uint64(2) for k in range(n_contexts)]).tolist()
+    weights, squares = defaultdict(float), defaultdict(lambda: 0.5)
+
+    def score(token, tag):
+        return sum(weights[k, key, tag] for k, key in enumerate(keys[token]))
+
+    for token in order:
+        chances = np.exp([score(token, tag) for tag in range(3)])
+        for tag, gradient in enumerate(chances / chances.sum() - np.eye(3)[tags[token]]):
+            for k, key in enumerate(keys[token] if abs(gradient) >= 0.02 else ()):
+                squares[k, key, tag] += gradient**2
+                weights[k, key, tag] -= 0.01 * gradient / squares[k, key, tag] ** 0.5
+
+    evidence.maxent, rivals = np.zeros(1 << 22, np.float32), (tags[:, None] + np.int32([1, 2])) % 3
+    maxent.train(tokens, n_contexts, tags, rivals, order, 0.01, evidence.maxent, np.full(1 << 22, 0.5, np.float32))
+    rows = join_rows(evidence.rows(tokens, tags, slice(0, 180), BY_ALL))
+    errors = rows.numbers[:, len(LEXICAL)] - list(map(score, rows.tokens, rows.codes[:, 0]))
+    assert len(errors) > 300 and np.median(abs(errors)) < 1e-3 < rows.numbers[:, len(LEXICAL)].std() / 30

@@ -196,11 +196,12 @@ def test_a_tiny_corpus_is_learned(size, kind):
     assert Tagger(**KINDS[kind]).fit([[], *corpus, []]).tag_sents(untagged(corpus)) == corpus
 
 
-def test_a_word_met_once_looks_unknown_in_training():
-    """Its tag is noise. Counts that included the token itself would predict it perfectly."""
+@pytest.mark.parametrize("n_trees", [1, 2])
+def test_a_word_met_once_looks_unknown_in_training(n_trees):
+    """Its tag is noise. Counts or weights that included the token itself would predict it perfectly."""
     rng = random.Random(0)
     corpus = [[(f"{rng.random()}", rng.choice("AB")) for _ in range(10)] for _ in range(600)]
-    assert Tagger().fit(corpus).trees_[0].objective > 0.85
+    assert Tagger(n_trees=n_trees).fit(corpus).trees_[0].objective > (0.85 if n_trees == 1 else 0.5)
 
 
 def test_extra_columns_are_read():

@@ -2,6 +2,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from dtcore.kernels.tagging.contexts cimport Context, TokenPosition, Tokens
 from dtcore.kernels.tagging.lexicon cimport MAX_CANDIDATES, Lexicon
+from dtcore.kernels.tagging.maxent cimport Maxent
 from dtcore.kernels.tagging.transitions cimport SpanRole
 
 # A candidate's row, as `TagEvidence.columns` names it: these codes, these summaries, then its lead by each piece.
@@ -10,8 +11,8 @@ cdef enum:
 cdef enum:
     LOG_ODDS, LOG_ODDS_BY_WORDS, WORD_COUNT, N_SUMMARIES
 
-cdef enum:  # The pieces of evidence before those of contexts.
-    LEXICON_PIECE, SPELLING_PIECE, PRIOR_PIECE, N_LEXICAL
+cdef enum:  # The pieces of evidence before those of contexts. The last may be absent.
+    LEXICON_PIECE, SPELLING_PIECE, PRIOR_PIECE, MAXENT_PIECE
 
 cdef enum:
     N_RECENT = 4  # The tokens whose shortlists are kept: a power of two, and more than AHEAD.
@@ -37,11 +38,12 @@ cdef struct Shortlist:
 cdef class CandidateScorer:
     cdef Tokens tokens
     cdef Lexicon lexicon
-    cdef const Context* pieces  # Only those from N_LEXICAL on are valid.
+    cdef const Context* pieces  # Only those from n_lexical on are valid.
     cdef const SpanRole* roles
     cdef const float[:, :, ::1] weights
     cdef object arrays
-    cdef int32_t n_word_pieces, n_pieces, n_tags
+    cdef Maxent maxent  # Its weights are NULL if there is none.
+    cdef int32_t n_lexical, n_word_pieces, n_pieces, n_tags
     cdef float floor
     cdef float* memory  # Of all `ratios` and `probabilities`.
     cdef Shortlist recent[N_RECENT]

@@ -11,6 +11,7 @@ class CandidateScorer:
         weights: NDArray[np.float32],
         roles: NDArray[np.int32],
         floor: float,
+        maxent: NDArray[np.float32] | None,
     ) -> None: ...
     def rows(
         self, tags: NDArray[np.int32], first: int, last: int, stage: int

@@ -5,7 +5,6 @@ NOUN 0.1, and a DET before a word makes AUX 0.02 times and NOUN 3 times as likel
 0.018 and 0.3, so NOUN gets 0.94. Its lead over AUX is log(0.1 / 0.9) by the first piece, log(3 / 0.02) by the second.
 """
 
-from libc.math cimport expf
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
@@ -16,6 +15,8 @@ from dtcore.kernels.tagging.contexts cimport (
     prefetch_slot, reads_tags,
 )
 from dtcore.kernels.tagging.lexicon cimport WordTags
+from dtcore.kernels.tagging.maxent cimport bind_maxent, move_to, score_of
+from dtcore.kernels.tagging.softmax cimport softmax
 from dtcore.kernels.tagging.transitions cimport is_legal
 
 import numpy as np
@@ -34,30 +35,35 @@ cdef class CandidateScorer:
 
     A candidate's probability follows the weighted product of the pieces' ratios. `weights` is 2 (by words, by all) x 3
     (the word is unknown, rare, common) x pieces. Candidates under `floor` times as likely as the best by words are
-    dropped. One thread may use it.
+    dropped. `maxent` holds the weights of maxent.pyx, or is None. One thread may use it.
     """
 
     def __cinit__(
         self, Lexicon lexicon not None, int32_t n_word_contexts, const float[:, :, ::1] weights,
-        const int32_t[:, ::1] roles, float floor
+        const int32_t[:, ::1] roles, float floor, const float[::1] maxent
     ):
         cdef const Context* piece
         cdef int32_t i, k
         self.lexicon, self.tokens, self.n_tags = lexicon, lexicon.tokens, lexicon.tokens.contexts.n_tags
-        self.n_word_pieces = N_LEXICAL + n_word_contexts
-        self.n_pieces = N_LEXICAL + self.tokens.contexts.n - lexicon.n_levels
+        self.n_lexical = MAXENT_PIECE + (maxent is not None)
+        self.n_word_pieces = self.n_lexical + n_word_contexts
+        self.n_pieces = self.n_lexical + self.tokens.contexts.n - lexicon.n_levels
         if (
-            not N_LEXICAL <= self.n_word_pieces <= self.n_pieces <= MAX_PIECES or lexicon.n_levels < N_LEXICAL
+            not self.n_lexical <= self.n_word_pieces <= self.n_pieces <= MAX_PIECES
+            or lexicon.n_levels < self.n_lexical
             or (weights.shape[0], weights.shape[1], weights.shape[2]) != (2, 3, self.n_pieces)
             or (roles.shape[0], roles.shape[1]) != (self.n_tags + 1, 4)
         ):
             raise ValueError("the weights do not fit the evidence")
-        self.pieces = self.tokens.contexts.each + lexicon.n_levels - N_LEXICAL
-        for k in range(N_LEXICAL, self.n_pieces):
+        self.pieces = self.tokens.contexts.each + lexicon.n_levels - self.n_lexical
+        for k in range(self.n_lexical, self.n_pieces):
             piece = &self.pieces[k]
             if PRIOR < piece.parent < lexicon.n_levels or (k < self.n_word_pieces and reads_tags(piece)):
                 raise ValueError("a context is damaged")
-        self.weights, self.roles, self.arrays, self.floor = weights, <const SpanRole*>&roles[0, 0], roles, floor
+        if maxent is not None:
+            bind_maxent(&self.maxent, self.tokens, lexicon.n_levels + n_word_contexts, maxent)
+        self.weights, self.roles, self.floor = weights, <const SpanRole*>&roles[0, 0], floor
+        self.arrays = roles, maxent
         self.memory = <float*>allocate(N_RECENT * MAX_CANDIDATES * 2 * self.n_pieces * sizeof(float))
         for i in range(N_RECENT):
             self.recent[i].at.token = -1
@@ -92,12 +98,17 @@ cdef class CandidateScorer:
             each[k].tag, each[k].by_words = word.tags[k].tag, 1
             each[k].ratios[<int>LEXICON_PIECE] = each[k].probabilities[<int>LEXICON_PIECE] = word.tags[k].probability
             each[k].ratios[<int>SPELLING_PIECE] = word.tags[k].guess
+            each[k].ratios[self.n_lexical - 1] = 1  # The maxent piece, if any, has no ratio but only its logarithm.
             each[k].ratios[<int>PRIOR_PIECE] = self.tokens.contexts.priors[0, each[k].tag]
         if n == 1:
             return candidates
-        self.find_ratios(candidates, N_LEXICAL, self.n_word_pieces, NULL)
+        self.find_ratios(candidates, self.n_lexical, self.n_word_pieces, NULL)
+        if self.maxent.weights != NULL:
+            move_to(&self.maxent, self.tokens, &candidates.at)
         for k in range(n):
             take_logs(each[k].ratios, self.n_word_pieces)
+            if self.maxent.weights != NULL:
+                each[k].ratios[<int>MAXENT_PIECE] = score_of(&self.maxent, self.tokens, each[k].tag)
             scores[k] = dot(each[k].ratios, weights, self.n_word_pieces)
         softmax(scores, n)
         for k in range(n):  # An insertion sort.
@@ -160,7 +171,7 @@ cdef class CandidateScorer:
                 parent_weight += per_count * piece.alpha
                 for k in range(candidates.n if slot.total else 0):
                     own[k] += per_count * count_of(&piece.counts, slot, piece.outcomes[each[k].tag])
-            parent = LEXICON_PIECE if piece.parent < 0 else piece.parent - self.lexicon.n_levels + N_LEXICAL
+            parent = LEXICON_PIECE if piece.parent < 0 else piece.parent - self.lexicon.n_levels + self.n_lexical
             for k in range(candidates.n):
                 backoff = piece.prior[each[k].tag] if piece.parent == PRIOR else each[k].probabilities[parent]
                 each[k].probabilities[j] = own[k] + parent_weight * backoff
@@ -306,16 +317,3 @@ cdef inline float dot(const float* values, const float* weights, int32_t n) noex
         even += values[j] * weights[j]
         odd += values[j + 1] * weights[j + 1]
     return even + odd
-
-
-cdef inline void softmax(float* scores, int32_t n) noexcept nogil:
-    """Scores become probabilities, none of them 0."""
-    cdef float best = scores[0], total = 0
-    cdef int32_t k
-    for k in range(1, n):
-        best = max(best, scores[k])
-    for k in range(n):
-        scores[k] = expf(scores[k] - best if scores[k] - best > -30 else -30)
-        total += scores[k]
-    for k in range(n):
-        scores[k] /= total

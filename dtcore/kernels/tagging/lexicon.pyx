@@ -68,20 +68,26 @@ cdef class Lexicon:
         free(self.by_tag)
         free(self.met)
 
-    def misses(self, const int32_t[::1] tags not None, Py_ssize_t first, Py_ssize_t last):
-        """For each of the tokens first:last, whether its tag is not among its candidates. O(tokens)."""
+    def rivals(self, const int32_t[::1] tags not None, Py_ssize_t first, Py_ssize_t last, Py_ssize_t width):
+        """For the tokens first:last: whether each one's tag is a candidate; and the first `width` others, then -1."""
         self.tokens.check(first, last, tags)
-        result = np.ones(last - first, np.uint8)
-        cdef unsigned char[::1] missed = result
+        is_candidate, others = np.zeros(last - first, np.uint8), np.full((last - first, width), -1, np.int32)
+        cdef unsigned char[::1] found = is_candidate
+        cdef int32_t[:, ::1] out = others
         cdef TokenPosition at
         cdef WordTags word
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, k, n
         with nogil:
             for i in range(first, last):
-                at = position_of(self.tokens, i)
+                at, n = position_of(self.tokens, i), 0
                 word = self.candidates(&at)
-                missed[i - first] = not has_tag(&word, tags[i])
-        return result.view(bool)
+                for k in range(word.n):
+                    if word.tags[k].tag == tags[i]:
+                        found[i - first] = True
+                    elif n < width:
+                        out[i - first, n] = word.tags[k].tag
+                        n += 1
+        return is_candidate.view(bool), others
 
     cdef WordTags candidates(self, const TokenPosition* at) noexcept nogil:
         """At least one. They last until the next call."""

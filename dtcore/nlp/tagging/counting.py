@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from dtcore.nlp.tagging.evidence import (
     join_rows,
     sample_rows,
 )
+from dtcore.nlp.tagging.maxent import N_RIVALS, Weights, learn_maxent
 from dtcore.nlp.tagging.tagsets import learn_views, marks_spans
 from dtcore.progress import Progress
 
@@ -48,6 +49,8 @@ class Jackknife:
     labelled: NDArray[np.bool_] | None
     rare: NDArray[np.bool_]
     """The labelled tokens of rare words."""
+    maxents: dict[int, Weights] = field(default_factory=dict)
+    """By a fold's first token, the maxent weights that did not see it."""
 
     def entries(self, k: int, chosen: slice) -> Keys:
         """Those that context k counts."""
@@ -63,12 +66,14 @@ class Jackknife:
 
     @contextmanager
     def without(self, fold: slice, stage: int) -> Iterator[None]:
-        """Take the fold's counts out of the tables that the stage reads."""
+        """Take the fold's counts out of the tables that the stage reads, and its tokens out of any maxent weights."""
         evidence = self.evidence
         tables = evidence.count_tables[: len(evidence.levels) + evidence.n_word_contexts if stage == BY_WORDS else None]
         for k, table in enumerate(tables):
             table.add(self.entries(k, fold), -1)
+        whole, evidence.maxent = evidence.maxent, self.maxents.get(int(fold.start), evidence.maxent)
         yield
+        evidence.maxent = whole
         for k, table in enumerate(tables):
             table.add(self.entries(k, fold), 1)
 
@@ -76,6 +81,17 @@ class Jackknife:
         """Those of labelled tokens."""
         for part in self.evidence.rows(self.tokens, self.tags, chosen, stage, shuffled=shuffled):
             yield part.of_labelled(self.labelled)
+
+    def rivals(self) -> Codes:
+        """tokens x N_RIVALS: each labelled token's likeliest wrong candidates, then -1."""
+        found, evidence = np.empty((len(self.tags), N_RIVALS), np.int32), self.evidence
+        for fold in self.folds:
+            with self.without(fold, BY_WORDS):
+                lexicon = evidence.lexicon(self.tokens, evidence.floors[0])
+                found[fold] = lexicon.rivals(self.tags, fold.start, fold.stop, N_RIVALS)[1]
+        if self.labelled is not None:
+            found[~self.labelled] = -1
+        return found
 
     def tree_rows(
         self, most_cells: int, select: Callable[[CandidateRows], CandidateRows] | None, progress: Progress
@@ -122,6 +138,10 @@ def learn_evidence(
     for k, table in enumerate(evidence.count_tables):
         evidence.contexts.bind(k, table)
     evidence.proposers = _choose_proposers(jackknife)
+    if evidence.maxent is not None:
+        n_contexts = len(evidence.levels) + evidence.n_word_contexts
+        found = learn_maxent(jackknife.tokens, n_contexts, tags, jackknife.rivals(), jackknife.folds)
+        evidence.maxent, jackknife.maxents = found
     for stage, n_tokens in WEIGHING_TOKENS.items():
         progress(0.5 + 0.2 * stage)
         _weigh(jackknife, stage, n_tokens)
@@ -142,7 +162,8 @@ def _plan(
     tag_counts, entities, n_extras = np.bincount(labels), marks_spans(names), len(corpus.extras)
     view_names, views = learn_views(names, tag_counts)
     pieces = recipe.choose_contexts(view_names, n_extras, _features(reading, labels), entities, effort, others)
-    weights = np.zeros((2, 3, len(LEXICAL) + len(pieces)), np.float32)
+    maxent = np.zeros(1, np.float32) if effort == recipe.Effort.UTMOST else None
+    weights = np.zeros((2, 3, len(LEXICAL) + (maxent is not None) + len(pieces)), np.float32)
     weights[..., 0], weights[..., len(LEXICAL) :] = 1, FIRST_WEIGHT
     levels, floors = recipe.choose_levels(entities), recipe.choose_floors(entities, effort)
     templates = reading.expansion.templates
@@ -150,7 +171,9 @@ def _plan(
     proposers = np.array([k for k, piece in enumerate(pieces, len(levels)) if piece.atoms in own], np.int32)
     word_tags = commonest_tags(corpus, tags) if recipe.reads_relatives(pieces) else None
     planned = view_names, views, levels, len(recipe.GUESSING), pieces
-    return TagEvidence(reading.expansion, roles, tag_counts, *planned, [], weights, floors, proposers, word_tags)
+    return TagEvidence(
+        reading.expansion, roles, tag_counts, *planned, [], weights, floors, proposers, word_tags, maxent
+    )
 
 
 def _features(reading: CorpusReading, labels: Codes) -> list[str]:
@@ -179,7 +202,7 @@ def _choose_proposers(jackknife: Jackknife) -> Codes:
     parts, folds = [], jackknife.some_folds(WEIGHING_TOKENS[BY_WORDS])
     for fold in folds:
         with jackknife.without(fold, BY_WORDS):
-            misses = evidence.lexicon(tokens, evidence.floors[0]).misses(tags, fold.start, fold.stop)
+            misses = ~evidence.lexicon(tokens, evidence.floors[0]).rivals(tags, fold.start, fold.stop, 0)[0]
             missed = np.flatnonzero(misses if jackknife.labelled is None else misses & jackknife.labelled[fold])
             missed = missed[:: 1 + len(missed) * len(folds) // MOST_MISSES]
             parts.append(np.zeros((len(alphas), len(missed)), bool))

@@ -23,7 +23,8 @@ from dtcore.nlp.tagging.forms import Forms
 from dtcore.nlp.tagging.recipe import LEXICON, PRIOR, Context, is_view
 
 LEXICAL = ("lexicon", "spelling", "prior")
-"""The pieces of evidence before those of contexts."""
+"""The pieces of evidence before those of contexts. An ensemble's has MAXENT too."""
+MAXENT = "maxent weights"
 BY_WORDS, BY_ALL, FOR_TREE = range(3)
 """The stages of scoring a candidate: by the pieces that read no tags, by all of them, and as a row for the tree."""
 _TOKENS_PER_CALL = 1024
@@ -98,9 +99,14 @@ class TagEvidence:
     """The contexts, numbered from the first level, that add their likely tags to a word's candidates."""
     word_tags: Codes | None
     """If some piece reads a word's relatives: the commonest tag of each word of the vocabulary, or -1."""
+    maxent: NDArray[np.float32] | None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TagEvidence.restore, (self.state(), self.expansion, self.roles)
+
+    @property
+    def piece_names(self) -> list[str]:
+        return [*LEXICAL, *[MAXENT] * (self.maxent is not None), *(piece.name for piece in self.pieces)]
 
     @cached_property
     def n_word_contexts(self) -> int:
@@ -137,7 +143,7 @@ class TagEvidence:
         while end in tags:
             end += "'"
         named = ColumnSchema("categorical", (*tags, end))
-        leads = [f"lead by {name}" for name in (*LEXICAL, *(piece.name for piece in self.pieces))]
+        leads = [f"lead by {name}" for name in self.piece_names]
         numeric = dict.fromkeys(["log odds", "log odds by words", "word count", *leads], NUMERIC)
         return {"candidate": named, "rival": named, "likely tag[1]": named, **numeric}
 
@@ -154,7 +160,7 @@ class TagEvidence:
     ) -> CandidateScorer:
         by_lexicon, by_words = floors or self.floors
         lexicon = self.lexicon(tokens, by_lexicon, allowed)
-        return CandidateScorer(lexicon, self.n_word_contexts, self.weights, self.roles, by_words)
+        return CandidateScorer(lexicon, self.n_word_contexts, self.weights, self.roles, by_words, self.maxent)
 
     def rows(
         self, tokens: Tokens, tags: Codes, chosen: slice, stage: int, *, shuffled: bool = False
@@ -166,17 +172,8 @@ class TagEvidence:
             yield CandidateRows(*scorer.rows(tags, first, min(first + _TOKENS_PER_CALL, chosen.stop), stage))
 
     def state(self) -> dict[str, Any]:
-        plain = (
-            "tag_counts",
-            "view_names",
-            "views",
-            "n_guessing",
-            "tables",
-            "weights",
-            "floors",
-            "proposers",
-            "word_tags",
-        )
+        plain = ["tag_counts", "view_names", "views", "n_guessing", "tables", "weights", "floors"]
+        plain += ["proposers", "word_tags", "maxent"]  # Files of version 1 lack these.
         contexts = {"levels": list(map(tuple, self.levels)), "pieces": list(map(tuple, self.pieces))}
         return {name: getattr(self, name) for name in plain} | contexts
 
@@ -196,7 +193,7 @@ class TagEvidence:
             take(state, "weights", np.ndarray),
             take(state, "floors", tuple),
             take(state, "proposers", np.ndarray) if "proposers" in state else np.empty(0, np.int32),
-            None if state.get("word_tags") is None else take(state, "word_tags", np.ndarray),
+            *(None if state.get(name) is None else take(state, name, np.ndarray) for name in ("word_tags", "maxent")),
         )
         n_tags, contexts = len(roles) - 1, found.levels + found.pieces
         if not (
@@ -208,11 +205,8 @@ class TagEvidence:
             and all(isinstance(form, str) for context in contexts for form, _ in context.atoms)
             and all(1e-3 <= context.alpha <= 1e6 for context in contexts)
             and [0 < floor < 1 for floor in found.floors] == [True, True]
-            and (
-                found.word_tags is None
-                or (found.word_tags.shape, found.word_tags.dtype) == (expansion.counts.shape, np.int32)
-            )
-            and np.abs(found.weights).max() < 1e6
+            and (found.word_tags is None or found.word_tags.shape == expansion.counts.shape)
+            and all(each is None or np.abs(each).max() < 1e6 for each in (found.weights, found.maxent))
         ):
             raise ValueError("its evidence is damaged")
         return found

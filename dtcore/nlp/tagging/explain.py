@@ -8,7 +8,7 @@ import numpy as np
 from dtcore.data.frame import Frame
 from dtcore.nlp.columns import CorpusReading
 from dtcore.nlp.corpus import Codes, TokenColumn
-from dtcore.nlp.tagging.evidence import BY_ALL, FOR_TREE, LEXICAL, join_rows
+from dtcore.nlp.tagging.evidence import BY_ALL, FOR_TREE, join_rows
 from dtcore.nlp.tagging.fitted import BoundCorpus
 from dtcore.tree.describe import branch_labels
 from dtcore.tree.predict import decision_path
@@ -50,7 +50,7 @@ def explain(bound: BoundCorpus, tags: Codes, position: int) -> str:
     rival = int(rows.codes[own, 1])
     weights = model.evidence.weights[BY_ALL, ratios.codes[own, 1]]
     leads = (ratios.numbers[own] - ratios.numbers[candidates.index(rival)]) * weights
-    pieces = [*LEXICAL, *(piece.name for piece in model.evidence.pieces)]
+    pieces = model.evidence.piece_names
     lines.append(f"the weightiest evidence for {names[chosen]} over {names[rival]}, of {leads.sum():+.1f} in log odds:")
     lines += [f"  {leads[k]:+5.1f}  {pieces[k]}" for k in np.argsort(-np.abs(leads), kind="stable")[:N_PIECES]]
     frames = {tag: rows.take([candidates.index(tag)]).frame(reading) for tag in (chosen, rival)}

@@ -193,7 +193,10 @@ _VIEW_OF_RUNS = [  # A name's type is the same at each of its words, so these ar
     *((form, 3) for form in ("run.first", "run.last", "name.first", "name.last")),
     *((form, 10) for form in ("name.before", "name.after", "lower@-2", "lower@2")),
 ]
-_RELATIVES = [(form, 5) for form in RELATIVE_FORMS]
+_MORE_SPELLING = [
+    *((form, 5) for form in (*RELATIVE_FORMS, "capital relative1.tag", "capital tail", "prefix4", "suffix4")),
+    *((form, 10) for form in ("prefix1", "prefix2", "shape@-1", "shape@1", "suffix2@-1", "suffix2@1")),
+]
 _VIEW_OF_STEMS = [  # A noun has one gender, whatever its ending.
     ("prefix4", 5),
     ("prefix5", 3, "prefix4"),
@@ -224,7 +227,7 @@ def choose_contexts(
     for view in views[1:]:
         found += build(_VIEW, view)
     if effort == Effort.UTMOST:
-        found += build(_MORE_RUNS if entities else _RELATIVES)
+        found += build(_MORE_RUNS if entities else _MORE_SPELLING)
         for view in views[1:]:
             found += build(_VIEW_OF_RUNS if entities else _VIEW_OF_STEMS, view)
     for index in range(1, min(n_extras, WIDE_FIELDS) + 1):
