@@ -242,8 +242,8 @@ def as_list(sentence: Any, number: int) -> list[Any]:
 def _width(token: Any, tagged: bool, number: int) -> int:
     """The length of a token that is a tuple; 0 for a bare word."""
     width = len(token) if not isinstance(token, str | bytes) and isinstance(token, Sequence | np.ndarray) else 0
-    if isinstance(token, Mapping):
-        raise TypeError(f"sentence {number}: a token cannot be a dict alone; a Tagger takes (word, features, ...)")
+    if isinstance(token[0] if width else token, Mapping):
+        raise TypeError(f"sentence {number}: a dict cannot stand for a word; a Tagger takes (word, features, ...)")
     if tagged and width < 2:
         raise TypeError(f"sentence {number}: a tagged token is (word, tag) or (word, extra, ..., tag), not {token!r}")
     return width

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
@@ -43,8 +44,8 @@ class FeatureColumn:
         """Each of `values` as a category: its text, or with `edges` the name of its interval."""
         if edges is None:
             return [each if isinstance(each, str) else repr(each) if each else ABSENT for each in self.values]
-        names, found = [*(f"<= {edge!r}" for edge in edges), "highest", NOT_A_NUMBER], self.numbers()
-        return [names[k] for k in np.where(np.isnan(found), -1, np.searchsorted(edges, found)).tolist()]
+        places = (-1 if math.isnan(each) else bisect_left(edges, each) for each in self.numbers().tolist())
+        return [NOT_A_NUMBER if k < 0 else f"<= {edges[k]!r}" if k < len(edges) else "highest" for k in places]
 
 
 class FeatureCoder:

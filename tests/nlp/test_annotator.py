@@ -230,3 +230,53 @@ def test_french_on_real_text(shared):
     path = str(shared / "data/pos/fr_sequoia/fr_sequoia-ud-{}.conllu.gz")
     scores = Annotator().fit(path.format("train")).evaluate(path.format("dev"))
     assert scores.words > 0.993 and scores.sentences > 0.87 and scores.all_tags > 0.955 and scores.lemmas > 0.979
+
+
+@pytest.mark.parametrize("columns", [[3], [4], [5], [3, 5]])
+def test_sentences_with_unfinished_tags_teach_no_underscore(write, columns):
+    blocks = treebank(300).split("\n\n")
+    for column in columns:
+        blocks[::2] = [without(column, block) for block in blocks[::2]]
+    with pytest.warns(UserWarning, match="only some of UPOS, XPOS and features"):
+        model = fit_annotator("\n\n".join(blocks))
+    assert model.evaluate(write(treebank(60, 2))).all_tags > 0.96
+
+
+def test_sentences_that_all_end_without_a_space_are_still_parted(write):
+    def joined(conllu):
+        return conllu.replace("_\n\n", "SpaceAfter=No\n\n")
+
+    model = fit_annotator(joined(treebank(100)))
+    assert len(model.annotate("La bato batas. La bato batis.").sentences) == 2
+    assert model.evaluate(write(joined(treebank(30, 2)))) == model.evaluate(write(treebank(30, 2)))
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+@pytest.mark.parametrize("letters", ["\u1ec7\u1edb\u1eab", "\ud55c\uad6d\uc5b4"])
+def test_decomposed_text_is_cut_as_composed_text_is(letters, form):
+    def respelled(text):
+        return text.translate(str.maketrans("zvg", letters))
+
+    model = fit_annotator(unicodedata.normalize(form, respelled(treebank(100, spaces=False))))
+    text = respelled("Lazuzutokajvevatojgugutismin. Lazavetovugetas!")
+    composed, decomposed = (model.annotate(unicodedata.normalize(each, text)) for each in ("NFC", "NFD"))
+    assert text_of(decomposed.to_conllu()) == decomposed.text and len(composed.sentences) == 2
+    for ours, theirs in zip(*(itertools.chain(*each.sentences) for each in (decomposed, composed)), strict=True):
+        assert unicodedata.normalize("NFC", decomposed.text[ours.start : ours.end]) == text[theirs.start : theirs.end]
+        assert ours[1:5] == theirs[1:5]
+
+
+@pytest.mark.parametrize("marks", ["\xab\xbb", "\xbb\xab", "\u201c\u201d", "\u201e\u201c"])
+@pytest.mark.parametrize("space", ["", " "])
+def test_quotation_marks_stay_with_their_sentence(annotator, marks, space):
+    quoted = f"{marks[0]}{space}La bato batas.{space}{marks[1]}"
+    for sentence in forms(annotator.annotate(f"{quoted} La bato batis. {quoted} La bato batas.")):
+        assert [each for each in sentence if each in marks] in ([], list(marks))
+
+
+def test_tables_and_lists_of_raw_texts_are_pointed_out(annotator):
+    for call in annotator.annotate, annotator.annotate_many:
+        with pytest.raises(TypeError, match="not a dict"):
+            call({"text": "La bato batas."})
+    with pytest.warns(UserWarning, match="annotate_many"):
+        annotator.annotate(["Bato batas."])

@@ -58,6 +58,15 @@ def test_the_one_telling_feature_is_found_among_hundreds():
     assert Tagger().fit(featured(600, 0, describe)).evaluate(featured(200, 1, describe)).accuracy > 0.997
 
 
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("describe", "least"), [(int, 0.999), (lambda code: str(code // 5), 0.17)])
+def test_a_feature_may_choose_among_many_tags(describe, least, seed):
+    rng = random.Random(seed)
+    codes = [rng.choices(range(40), k=10) for _ in range(600)]
+    corpus = [[(rng.choice("abc"), {"x": describe(code)}, f"T{code}") for code in each] for each in codes]
+    assert Tagger().fit(corpus[:500]).evaluate(corpus[500:]).accuracy > least
+
+
 def test_the_word_before_overrules_the_lexicon():
     """Most words open a sentence too seldom for the lexicon to know that they can."""
 
@@ -81,7 +90,7 @@ def test_bad_features_are_named():
     tagger = Tagger().fit(featured(50, 0, DESCRIPTIONS["number"]))
     for token, error, message in [
         ("w0", ValueError, "needs its dict"),
-        ({"size": 1}, TypeError, "dict alone"),
+        ({"size": 1}, TypeError, "cannot stand for a word"),
         (("w0", {"size": "big"}), TypeError, "only numbers in training"),
         (("w0", {"size": [1]}), TypeError, "'size' must be a string"),
         (("w0", {"size": b"1"}), TypeError, "'size' must be a string"),
@@ -178,7 +187,7 @@ def test_bad_allowed_tags_are_named():
         ({0: set()}, ValueError, "no tag"),
         ({1: "O", -1: "B-X"}, ValueError, "no tag"),
         ({2: "O"}, IndexError, "no position 2"),
-        ([{"O"}], TypeError, "maps positions"),
+        *((bad, TypeError, "maps positions") for bad in ([{"O"}], {0: None}, {"a": "O"})),
     ]:
         with pytest.raises(error, match=message):
             tagger.tag(["a", "b"], allowed=allowed)

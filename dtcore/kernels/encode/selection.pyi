@@ -1,3 +1,5 @@
+from typing import final
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -5,6 +7,7 @@ from dtcore.data.frame import Floats
 
 N_CELLS: int
 
+@final
 class CellCounter:
     def __init__(self, n_columns: int) -> None: ...
     def add(self, values: Floats, origin: float, cells_per_unit: float) -> None: ...

@@ -1,6 +1,9 @@
+from typing import final
+
 import numpy as np
 from numpy.typing import NDArray
 
+@final
 class Cover:
     def rows(self) -> NDArray[np.int32]: ...
     def net_help(
@@ -13,6 +16,7 @@ class Cover:
         weight: NDArray[np.float64],
     ) -> float: ...
 
+@final
 class Coverage:
     def __init__(
         self,

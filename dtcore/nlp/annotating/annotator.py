@@ -10,12 +10,14 @@ from dtcore.models import options as o
 from dtcore.models.model import Model
 from dtcore.models.options import option
 from dtcore.models.saved import take
-from dtcore.nlp.annotating.batches import Text, documents
+from dtcore.nlp.annotating.batches import Text, documents, is_table
+from dtcore.nlp.annotating.characters import compose
 from dtcore.nlp.annotating.document import Document
 from dtcore.nlp.annotating.judge import Learning
+from dtcore.nlp.annotating.partial import clear_unfinished
 from dtcore.nlp.annotating.pipeline import Pipeline
 from dtcore.nlp.annotating.scoring import Scores, score
-from dtcore.nlp.annotating.spacing import attach_punctuation, vary_sentence_ends
+from dtcore.nlp.annotating.spacing import attach_punctuation, part_sentences, vary_sentence_ends
 from dtcore.nlp.annotating.training import train
 from dtcore.nlp.annotating.treebank import GoldSentence, as_document, read_treebank
 from dtcore.progress import progress_bar
@@ -58,6 +60,8 @@ class Annotator(Model):
     def annotate_many(self, texts: Iterable[Text]) -> Iterator[Document]:
         """What `annotate` gives for each text, and far faster for short ones. Texts are read a batch ahead."""
         self._require_fitted()
+        if is_table(texts):
+            raise TypeError(f"expected many texts, not a {type(texts).__name__}; give the column that holds them")
         if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
             raise TypeError(f"expected many texts, not a {type(texts).__name__}; for one, use annotate")
         return documents(self._pipeline_, texts, count_threads(self.n_jobs))
@@ -65,7 +69,8 @@ class Annotator(Model):
     def evaluate(self, treebank: Source, *, encoding: str | None = None) -> Scores:
         """Annotate the raw text of a CoNLL-U file and compare, as the CoNLL 2018 shared task does."""
         self._require_fitted()
-        true = as_document(read_treebank(treebank, encoding))
+        part_sentences(sentences := read_treebank(treebank, encoding))
+        true = as_document(sentences)
         return score(true, self.annotate(true.text))
 
     def _state(self) -> dict[str, Any]:
@@ -82,5 +87,10 @@ def _read_to_learn(path: Source, encoding: str | None) -> list[GoldSentence]:
         raise ValueError(f"{place(path)}: every word is '_', so this treebank was released without its text")
     if attach_punctuation(sentences):
         warn(f"{place(path)}: a space follows every token, so punctuation is assumed to touch its word in real text")
+    if 100 * (n_cleared := clear_unfinished(sentences)) > sum(len(sentence.tokens) for sentence in sentences):
+        warn(f"{place(path)}: {n_cleared:,} words have only some of UPOS, XPOS and features, so they teach no tags")
+    part_sentences(sentences)
     vary_sentence_ends(sentences)
+    for token in (token for sentence in sentences for token in sentence.tokens):
+        token.form = compose(token.form)[0]
     return sentences

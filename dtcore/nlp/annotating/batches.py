@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 from typing import Any, TypeAlias, TypeVar
 
@@ -49,10 +49,20 @@ def _size(text: str | Tokenised) -> int:
     return _CHARACTERS_PER_TEXT + (len(text) if isinstance(text, str) else _CHARACTERS_PER_WORD * sum(map(len, text)))
 
 
+def is_table(given: Any) -> bool:
+    """Whether iterating would give the names of columns, and not texts."""
+    return isinstance(given, Mapping) or hasattr(given, "columns")
+
+
 def _checked(text: Any) -> str | Tokenised:
     if isinstance(text, str):
         return text
-    if isinstance(text, bytes | os.PathLike) or not isinstance(text, Iterable) or hasattr(text, "read"):
+    if (
+        isinstance(text, bytes | os.PathLike)
+        or not isinstance(text, Iterable)
+        or hasattr(text, "read")
+        or is_table(text)
+    ):
         raise TypeError(f"a text is a string, or a list of words or of sentences, not a {type(text).__name__}")
     items = list(text)
     sentences = [items] if items and isinstance(items[0], str) else items

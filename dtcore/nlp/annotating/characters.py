@@ -1,5 +1,6 @@
 """A text as arrays over its visible characters: those that are not white space."""
 
+import re
 import unicodedata
 from collections import Counter
 from enum import IntEnum
@@ -25,6 +26,7 @@ _INVISIBLE = "\xad\u200b\u200e\u200f\u2060\ufeff"
 """The soft hyphen, marks of direction and the like. They say how text is laid out, and nothing of a word."""
 _LONGEST_NORMALIZED = 200
 """Putting a row of accents in order takes quadratic time."""
+_MOST_JOINED = 4
 _TERMINAL_NAMES = "FULL STOP", "QUESTION MARK", "EXCLAMATION MARK", "DANDA"
 _JOINER = "\u200d"
 _BASE = 0x9E3779B97F4A7C15
@@ -75,6 +77,19 @@ def is_terminal(character: str) -> bool:
 def lower(text: str) -> str:
     """In lower case, and just as long: only the dotted capital I would become two characters."""
     return text.replace("\u0130", "i").lower()
+
+
+def compose(text: str) -> tuple[str, Offsets | None]:
+    """The text with accents and Hangul's letters joined as in NFC; and where its gaps were, unless none moved."""
+    if text.isascii():
+        return text, None
+    joining = [each for each in set(text) if unicodedata.category(each)[0] == "M" or "\u1160" <= each <= "\u11ff"]
+    pieces, dropped, done = [], [], 0
+    for match in re.finditer(f"\\S[{''.join(sorted(joining))}]{{1,{_MOST_JOINED}}}", text) if joining else ():
+        if len(joined := unicodedata.normalize("NFC", match[0])) < len(match[0]):
+            pieces += [text[done : match.start()], joined]
+            dropped += range(match.start() + len(joined), done := match.end())
+    return ("".join(pieces) + text[done:], np.delete(np.arange(len(text) + 1), dropped)) if dropped else (text, None)
 
 
 class Folding:

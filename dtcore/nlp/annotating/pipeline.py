@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from dtcore.data.files.text import shown
 from dtcore.data.warn import warn
 from dtcore.models.saved import require, take
-from dtcore.nlp.annotating.characters import Characters, Folding
+from dtcore.nlp.annotating.characters import Characters, Folding, compose, is_terminal
 from dtcore.nlp.annotating.document import ABSENT, Word
 from dtcore.nlp.annotating.edits import SEPARATOR
 from dtcore.nlp.annotating.neighbours import Tokens, Traits, Vocabulary, each, folded, transformed
@@ -74,21 +74,26 @@ class Pipeline:
 
     def segment(self, text: str, n_threads: int) -> Words:
         """The text has a visible character."""
-        characters = Characters(text, self.folding)
-        tokens = Tokens(text, characters, self.tokenizer.starts(characters, n_threads), self.folding)
+        composed, origins = compose(text)
+        characters = Characters(composed, self.folding)
+        tokens = Tokens(composed, characters, self.tokenizer.starts(characters, n_threads), self.folding)
         traits = self.vocabulary.traits(tokens.forms.values)
         begins = self.splitter.begins(Joints(tokens, traits), n_threads)
         expanded = self.expander.rewrite(tokens_to_expand(tokens, traits), n_threads)
 
+        start, end, written = tokens.start, tokens.end, tokens.written
+        if origins is not None:
+            start, end = origins[start], origins[end]
+            written = [text[a:b] for a, b in zip(start.tolist(), end.tolist(), strict=True)]
         n_words = np.array([value.count(SEPARATOR) + 1 for value in expanded.values])[expanded.codes]
         forms, done = [], 0
         for token in np.flatnonzero(n_words > 1).tolist():
-            forms += tokens.written[done:token]
-            forms += self._as_written(expanded.values[expanded.codes[token]].split(SEPARATOR), tokens.written[token])
+            forms += written[done:token]
+            forms += self._as_written(expanded.values[expanded.codes[token]].split(SEPARATOR), written[token])
             done = token + 1
-        forms += tokens.written[done:]
+        forms += written[done:]
         sentence_start = np.append((np.cumsum(n_words) - n_words)[begins], len(forms))
-        return Words(forms, tokens.start.repeat(n_words), tokens.end.repeat(n_words), sentence_start)
+        return Words(forms, start.repeat(n_words), end.repeat(n_words), sentence_start)
 
     def _as_written(self, words: list[str], token: str) -> list[str]:
         """Words that just cut their token keep the text's own characters, such as a curly apostrophe."""
@@ -113,10 +118,11 @@ class Pipeline:
         return [found[start:stop] for start, stop in pairwise(first.tolist())]
 
     def warn_of_phrases(self, forms: Sequence[str]) -> None:
-        """Of given words that hold more spaces than any in training, and so are likelier raw texts."""
-        phrase = max(forms, key=lambda form: form.count(" "), default="")
-        if phrase.count(" ") > self._most_spaces:
-            warn(f"{shown(phrase)} is taken as one word; give raw text as a string, or several to annotate_many")
+        """Of given words that are likelier raw texts, by more spaces than any in training, or by some and a stop."""
+        for form in forms:
+            if " " in form and (form.count(" ") > self._most_spaces or is_terminal(form[-1])):
+                warn(f"{shown(form)} is taken as one word; give raw text as a string, or several to annotate_many")
+                return
 
     @cached_property
     def _most_spaces(self) -> int:

@@ -24,6 +24,7 @@ OPENING_SHARE = 0.01
 BRACKET_REACH = 15
 FAR = 60
 """Distances in tokens are not told apart beyond this."""
+_QUOTES = set("\xab\xbb"), set("\u201c\u201d\u201e")
 
 
 class Joints:
@@ -144,6 +145,7 @@ class SentenceSplitter:
         usual = Runs(begins)
         for rows in row_chunks(len(doubtful), CASES_PER_CALL):
             begins[doubtful[rows]] = self.judge.log_odds(joints.cases(doubtful[rows], usual), n_threads) > 0
+        _keep_quotes_on(begins, joints.tokens)
         return begins
 
     def state(self) -> dict[str, Any]:
@@ -152,6 +154,23 @@ class SentenceSplitter:
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> "SentenceSplitter":
         return cls(Tally.restore(take(state, "pairs", dict), 2), Judge.restore(take(state, "judge", dict)))
+
+
+def _keep_quotes_on(begins: NDArray[np.bool_], tokens: Tokens) -> None:
+    """Move the ends of sentences outside their quotation marks. A treebank may lack the marks that new text has.
+
+    Languages turn them either way, so they are paired by their order, in paragraphs that have an even number.
+    """
+    for marks in _QUOTES:
+        places = np.flatnonzero([written in marks for written in tokens.written])
+        paragraphs = tokens.paragraphs.of_item[places]
+        for opening, closing in places[np.bincount(paragraphs)[paragraphs] % 2 == 0].reshape(-1, 2).tolist():
+            if begins[opening + 1]:
+                begins[opening : opening + 2] = True, False
+            if begins[closing]:
+                begins[closing] = False
+                if closing + 1 < len(begins) and tokens.first_kind[closing + 1] != Kind.PUNCTUATION:
+                    begins[closing + 1] = True
 
 
 def _screen(joints: Joints, pairs: Tally) -> tuple[NDArray[np.bool_], Offsets]:

@@ -7,6 +7,7 @@ from dtcore.nlp.annotating.characters import APOSTROPHES, Kind, kind_of
 from dtcore.nlp.annotating.treebank import GoldSentence
 
 _CLOSERS = Kind.PUNCTUATION, Kind.CLOSING
+_JOINED_SHARE = 0.5
 
 
 def attach_punctuation(sentences: Sequence[GoldSentence]) -> bool:
@@ -25,13 +26,25 @@ def attach_punctuation(sentences: Sequence[GoldSentence]) -> bool:
     return is_changed
 
 
+def part_sentences(sentences: Sequence[GoldSentence]) -> None:
+    """Where spaces part words, they part sentences too, though a file made a sentence at a time says SpaceAfter=No."""
+    n_joined = sum(not sentence.tokens[-1].has_space_after for sentence in sentences)
+    if _spaces_part_words(sentences) and n_joined > _JOINED_SHARE * len(sentences):
+        for sentence in sentences:
+            sentence.tokens[-1].has_space_after = True
+
+
+def _spaces_part_words(sentences: Sequence[GoldSentence]) -> bool:
+    spaces = [token.has_space_after for sentence in sentences for token in sentence.tokens[:-1]]
+    return 2 * sum(spaces) >= len(spaces)
+
+
 def vary_sentence_ends(sentences: Sequence[GoldSentence]) -> None:
     """Where few spaces part words, put one after the final punctuation of every other sentence, and none elsewhere.
 
     Such a treebank has a space there always or never, and a splitter would lean on that. Real text has both.
     """
-    spaces = [token.has_space_after for sentence in sentences for token in sentence.tokens[:-1]]
-    if 2 * sum(spaces) < len(spaces):
+    if not _spaces_part_words(sentences):
         for number, sentence in enumerate(sentences):
             if kind_of(sentence.tokens[-1].form[-1]) in _CLOSERS:
                 sentence.tokens[-1].has_space_after = number % 2 == 1

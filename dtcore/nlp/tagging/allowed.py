@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from dtcore.data.frame import starts
 from dtcore.kernels.tagging.lexicon import AllowedTags
+from dtcore.models.options import is_whole
 from dtcore.nlp.corpus import Codes
 
 
@@ -26,7 +27,7 @@ def allow(
     allowed: Mapping[int, str | Iterable[str]], n_words: int, tags: Sequence[str], roles: NDArray[np.int32]
 ) -> AllowedTags:
     """For one sentence. Words before a restricted one lose the tags after which it could have none of its own."""
-    if not isinstance(allowed, Mapping):
+    if not isinstance(allowed, Mapping) or not all(is_whole(k) and isinstance(v, Iterable) for k, v in allowed.items()):
         raise TypeError(f"allowed maps positions to tags, as in {{2: {{'VERB', 'AUX'}}}}; it cannot be {allowed!r:.60}")
     index = {tag: code for code, tag in enumerate(tags)}
     masks = np.ones((n_words, len(tags)), bool)

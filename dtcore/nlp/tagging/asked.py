@@ -20,6 +20,8 @@ from dtcore.tree.arrays import Asks
 N_INTERVALS = 8
 """A numeric feature's tags are counted between so many quantiles, and the thresholds of a tree with so many leaves."""
 LEAF = 20
+MOST_WHOLE = 1000
+"""Up to so many different whole numbers are each counted by itself, for they may be the codes of categories."""
 MOST_LEVELS = 255
 """Subsets of a feature with more, such as the word itself, would memorise the corpus. Its evidence is jackknifed."""
 
@@ -40,8 +42,9 @@ def _feature_templates(column: FeatureColumn, corpus: Corpus) -> list[t.Template
     cells = column.numbers()[column.codes]
     usable = ~np.isnan(cells) if corpus.labelled is None else ~np.isnan(cells) & corpus.labelled
     cells = cells[usable]
-    edges = place_cuts(cells, None, N_INTERVALS)
-    if len(column.values) > N_INTERVALS and len(edges):  # Quantiles alone would hide a rare and decisive range.
+    by_value = len(column.values) <= MOST_WHOLE and (cells == cells.round()).all()
+    edges = place_cuts(cells, None, MOST_WHOLE if by_value else N_INTERVALS)
+    if not by_value and len(edges):  # Quantiles alone would hide a rare and decisive range.
         table = prepare(Frame(len(cells), {0: cells}), Schema((NUMERIC,), None), n_threads=1)
         growth = Growth(max_leaf_nodes=N_INTERVALS, min_samples_leaf=LEAF)
         tree = grow(table, corpus.tags.codes[usable], None, growth, n_classes=len(corpus.tags.values), n_threads=1)

@@ -235,7 +235,7 @@ def _fit_weights(rows: CandidateRows, tags: Codes, first: NDArray[np.float32]) -
     for frequency in range(3):
         own = np.ascontiguousarray(choices[rows.codes[right, 1] == frequency], np.int64)
         step: NDArray[Any] = np.zeros(len(first))
-        weights, least = first.astype(np.float64), np.inf
+        weights, least, is_last = first.astype(np.float64), np.inf, False
         for _ in range(20):
             moved = weights + step - first
             loss, gradient, hessian = softmax_loss(rows.numbers, own, weights + step)
@@ -244,9 +244,9 @@ def _fit_weights(rows: CandidateRows, tags: Codes, first: NDArray[np.float32]) -
                 step /= 2
                 continue
             weights, least, gradient = weights + step, loss, gradient + STIFFNESS * moved
-            step = -np.linalg.solve(hessian + STIFFNESS * np.eye(len(first)), gradient)
-            if -gradient @ step <= 0.01 * loss:
-                weights += step
+            if is_last:
                 break
+            step = -np.linalg.solve(hessian + STIFFNESS * np.eye(len(first)), gradient)
+            is_last = -gradient @ step <= 0.01 * loss  # It is checked all the same, for the Hessian is only near.
         found.append(weights.round(3))  # The last bits differ between linear algebra libraries.
     return found

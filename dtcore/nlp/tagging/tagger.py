@@ -130,11 +130,13 @@ class Tagger(TemplateModel):
 
     def choose_tag(self, tokens: Sequence[Any], index: int, history: Sequence[str]) -> str:
         """The tag that `tag` gives tokens[index]. NLTK's taggers call this and `tag_one` on their `backoff`."""
-        caches, asked = self._model.caches, (self._width(), list(tokens))
-        last = caches.get("last sentence")  # They ask about one word after another.
-        if last is None or last[0] != asked:
-            last = caches["last sentence"] = asked, self.tag(asked[1])
-        return str(last[1][index][1])
+        # They ask about one word after another. To compare all of a long list each time would cost its square.
+        caches, width, near = self._model.caches, self._width(), slice(max(index - 100, 0), index + 100)
+        given, words, last_width, tagged = caches.get("last sentence", (None, [], 0, []))
+        if given is not tokens or (len(words), words[near], last_width) != (len(tokens), list(tokens[near]), width):
+            tagged = self.tag(words := list(tokens))
+            caches["last sentence"] = tokens, words, width, tagged
+        return str(tagged[index][1])
 
     tag_one = choose_tag
 
