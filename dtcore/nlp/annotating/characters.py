@@ -84,7 +84,8 @@ def compose(text: str) -> tuple[str, Offsets | None]:
     if text.isascii():
         return text, None
     joining = [each for each in set(text) if unicodedata.category(each)[0] == "M" or "\u1160" <= each <= "\u11ff"]
-    pieces, dropped, done = [], [], 0
+    dropped: list[int] = []
+    pieces, done = [], 0
     for match in re.finditer(f"\\S[{''.join(sorted(joining))}]{{1,{_MOST_JOINED}}}", text) if joining else ():
         if len(joined := unicodedata.normalize("NFC", match[0])) < len(match[0]):
             pieces += [text[done : match.start()], joined]
