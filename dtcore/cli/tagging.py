@@ -42,7 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-o", "--output", metavar="MODEL", required=True, help="save the tagger here")
     add("--heldout", metavar="FILE", help="smooth on this corpus; default: a tenth is split off")
     add("--n-trees", metavar="N", type=int, default=1, help="above 1, an ensemble; default: 1, or 200 if boosted")
-    add("--ensemble", choices=("forest", "boosted"), default="forest", help="boosted is the most accurate")
+    add("--ensemble", choices=("forest", "boosted"), default="forest", help="the kind that several trees make")
     add("--beam", metavar="N", type=_column, default="auto", help="1 is greedy; default: auto")
     add("--n-jobs", metavar="N", type=int, default=-1, help="threads; default: every core")
     add("--random-state", metavar="N", type=int, default=0, help="the seed; default: 0")

@@ -44,7 +44,7 @@ class Tagger(TemplateModel):
         its contexts. Other templates can be added to that; without it, the trees ask about the templates alone
     queries : a fixed pool of Query on the templates' names; None is every query that the data suggests
     n_trees : above 1, an ensemble
-    ensemble : "forest", or "boosted", which is the most accurate. Boosting takes n_trees=1, the default, for 200
+    ensemble : "forest", or "boosted", which tags faster. Boosting takes n_trees=1, the default, for 200
     beam : how many tag sequences are kept at each word; 1 is greedy. "auto" is 1 for a few plain tags, else 4
     n_jobs : the number of threads; -1 is every usable core. The tagger is the same for any number
     random_state : the seed for the held-out sentences and an ensemble
