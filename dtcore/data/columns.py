@@ -73,9 +73,12 @@ def warn_if_collapsed(values: NDArray[Any], floats: Floats, where: str) -> None:
 
 
 def learn_column(
-    raw: Raw, where: str, categorical: bool, min_rows: int, counted: NDArray[np.bool_] | None
+    raw: Raw, where: str, categorical: bool, min_rows: int, counted: NDArray[np.bool_] | None, *, text: bool
 ) -> tuple[ColumnSchema, Cells]:
     """Describe and encode a training column. `counted` marks the rows of positive weight; None is all."""
+    if text:
+        column, sets = _learn_sets(word_bags(raw, where), where, min_rows, counted)
+        return replace(column, text=True), sets
     if not categorical:
         raw = settled(raw, where)
     if isinstance(raw, Bags):
@@ -93,12 +96,6 @@ def learn_column(
         recode = np.where(common, np.cumsum(common) - 1, column.n_codes - 1)
         codes = np.append(recode, MISSING).astype(np.int32)[codes]
     return replace(column, ordered=raw.ordered), codes
-
-
-def learn_text(raw: Raw, where: str, min_rows: int, counted: NDArray[np.bool_] | None) -> tuple[ColumnSchema, Sets]:
-    """As `learn_column`, for a column of running text."""
-    column, sets = _learn_sets(word_bags(raw, where), where, min_rows, counted)
-    return replace(column, text=True), sets
 
 
 def describe_categories(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.columns import learn_column, learn_text
+from dtcore.data.columns import learn_column
 from dtcore.data.doubts import warn_if_mistyped
 from dtcore.data.entries import Entries, read_entries
 from dtcore.data.frame import MISSING, UNSEEN, Cells, Frame, SparseRows, starts
@@ -58,10 +58,7 @@ def learn_dicts(
     for j in np.flatnonzero(ordinary).tolist():
         where = f"column {names[j]!r}"
         raw = _read_key(entries.dicts, entries.keys[j], where)
-        if j in texts:
-            described[j], cells[j] = learn_text(raw, where, min_rows, counted)
-        else:
-            described[j], cells[j] = learn_column(raw, where, j in forced, min_rows, counted)
+        described[j], cells[j] = learn_column(raw, where, j in forced, min_rows, counted, text=j in texts)
     if ordinary.all():
         return Schema(tuple(described), names), Frame(n_rows, cells)
     for j, column in _learn_levels(entries, categorical & ~ordinary, min_rows, counted, values):

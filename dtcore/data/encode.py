@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.columns import FLOAT_TYPES, learn_column, learn_text, to_floats, warn_if_collapsed
+from dtcore.data.columns import FLOAT_TYPES, learn_column, to_floats, warn_if_collapsed
 from dtcore.data.dicts import encode_dicts, learn_dicts
 from dtcore.data.entries import read_entries
 from dtcore.data.frame import Cells, Frame, SparseRows
@@ -52,10 +52,7 @@ def learn_schema(
     for j in sorted(named) if whole else (j for j in range(source.n_columns) if j not in held):
         where = f"column {schema.label(j)!r}"
         raw = source.read(j, where)
-        if j in texts:
-            described[j], cells[j] = learn_text(raw, where, min_samples_level, counted)
-        else:
-            described[j], cells[j] = learn_column(raw, where, j in categorical, min_samples_level, counted)
+        described[j], cells[j] = learn_column(raw, where, j in categorical, min_samples_level, counted, text=j in texts)
     frame = _frame(source, cells, sparse)
     for j in _wide_columns(source, frame):
         if j not in cells:

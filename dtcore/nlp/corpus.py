@@ -105,6 +105,10 @@ class Corpus:
         """The first token of each document that has a sentence, then the number of tokens."""
         return np.append(self.start[:-1][np.diff(self.document, prepend=-1) != 0], self.n_tokens)
 
+    def of_labelled(self, by_token: NDArray[Any]) -> NDArray[Any]:
+        """What the array holds for the labelled tokens."""
+        return by_token if self.labelled is None else by_token[self.labelled]
+
     def take(self, chosen: NDArray[np.bool_]) -> "Corpus":
         """The sentences marked in `chosen`. A gap in them starts a new document."""
         tokens = np.repeat(chosen, np.diff(self.start))

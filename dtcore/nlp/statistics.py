@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, TypeAlias
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,11 @@ FACTORS = scatter(np.arange(64))
 """The key of several codes is the sum of code x factor. Two of a million keys are equal with a chance near 1e-7."""
 
 
+def key_of(text: str) -> int:
+    """A hash that is the same in every process."""
+    return crc32(text.encode("utf-8", "surrogatepass"))
+
+
 def join_keys(parts: Iterable[tuple[int, NDArray[Any]]], n_rows: int) -> Keys:
     """A key for each row, from the (place, codes) of its parts."""
     keys = np.zeros(n_rows, np.uint64)
@@ -51,8 +57,8 @@ def fold_tokens(corpus: Corpus) -> list[slice]:
 
 def commonest_tags(corpus: Corpus, tags: Codes) -> Codes:
     """For each word type, the commonest of its labelled tokens' `tags`; -1 if none is labelled."""
-    labelled, n_tags = slice(None) if corpus.labelled is None else corpus.labelled, np.int64(tags.max()) + 1
-    pairs, counts = np.unique(corpus.words.codes[labelled] * n_tags + tags[labelled], return_counts=True)
+    n_tags = np.int64(tags.max()) + 1
+    pairs, counts = np.unique(corpus.of_labelled(corpus.words.codes * n_tags + tags), return_counts=True)
     word, tag = np.divmod(pairs[np.argsort(-counts, kind="stable")], n_tags)
     met, first = np.unique(word, return_index=True)
     by_word = np.full(len(corpus.words.values), -1, np.int32)

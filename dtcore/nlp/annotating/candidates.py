@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeAlias
 
 from dtcore.nlp.annotating.characters import lower
 from dtcore.nlp.annotating.edits import NO_EDIT, SEPARATOR, Casing, Edit, case_of, casing_of, choose_edits, recase
-from dtcore.nlp.annotating.neighbours import key_of
 from dtcore.nlp.annotating.stored import Triple
 from dtcore.nlp.annotating.tags import upos_of
+from dtcore.nlp.statistics import key_of
 
 Examples: TypeAlias = Counter[Triple]
 """The counts of (form, tag, result)."""

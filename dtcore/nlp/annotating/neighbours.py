@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,16 +13,12 @@ from dtcore.nlp.annotating.document import ABSENT
 from dtcore.nlp.annotating.stored import Triple
 from dtcore.nlp.annotating.tags import upos_of
 from dtcore.nlp.corpus import Offsets, TokenColumn
+from dtcore.nlp.statistics import key_of
 
 RARE = 3
 """Forms met at most this often show what tags an unknown one may have."""
 ENDINGS = (5, 4, 3, 2, 1)
 """Their lengths, with the mark of `_marked`."""
-
-
-def key_of(text: str) -> int:
-    """A hash that is the same in every process."""
-    return crc32(text.encode("utf-8", "surrogatepass"))
 
 
 def column_of(values: Iterable[str]) -> TokenColumn:

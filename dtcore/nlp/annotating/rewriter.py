@@ -15,12 +15,14 @@ from dtcore.nlp.annotating.candidates import Examples, Facts, Memory, find_scrip
 from dtcore.nlp.annotating.characters import lower
 from dtcore.nlp.annotating.edits import SEPARATOR, case_of
 from dtcore.nlp.annotating.judge import CASES_PER_CALL, Answered, Cases, Judge, Learning
-from dtcore.nlp.annotating.neighbours import each, key_of
+from dtcore.nlp.annotating.neighbours import each
 from dtcore.nlp.annotating.stored import counts_from_state, counts_state
 from dtcore.nlp.annotating.tags import upos_of
 from dtcore.nlp.annotating.tally import joint_key
 from dtcore.nlp.corpus import Offsets, TokenColumn
+from dtcore.nlp.statistics import key_of
 from dtcore.threads import row_chunks
+from dtcore.tree.validate import owners
 
 N_ENDINGS, N_BEGINNINGS = 5, 3
 _SPELLING_WIDTH = 5 + N_ENDINGS + N_BEGINNINGS
@@ -85,7 +87,7 @@ class Choices:
     def cases(self, tokens: Offsets) -> Cases:
         """A case for each candidate of each token."""
         start, candidates = self.candidates(tokens)
-        owner = np.repeat(np.arange(len(tokens)), np.diff(start))
+        n_candidates, owner = owners(start)
         edit, casing, n_cut, *counts = self._facts[candidates].T
         known_form, tag, upos, case, length, *affixes = self._spellings[candidates].T
         contexts = [
@@ -99,7 +101,7 @@ class Choices:
         ]
         # A candidate is judged alone, so it is told how far the best of its rivals is ahead.
         shares = [(each + 0.5) / (np.maximum.reduceat(each, start[:-1])[owner] + 0.5) for each in counts]
-        return Cases.of(contexts, [*counts, *shares, n_cut, casing, case, length, np.diff(start)[owner]])
+        return Cases.of(contexts, [*counts, *shares, n_cut, casing, case, length, n_candidates[owner]])
 
 
 def _spelling(form: str, tag: str, is_known: bool) -> list[int]:
@@ -155,5 +157,4 @@ def _answered(given: Forms, results: Sequence[str], memory: Memory) -> Answered:
 
 def _first_best(scores: NDArray[np.float64], start: Offsets) -> Offsets:
     """The place of the highest score in each run start[i]:start[i + 1]."""
-    owner = np.repeat(np.arange(len(start) - 1), np.diff(start))
-    return np.lexsort((-scores, owner))[start[:-1]]
+    return np.lexsort((-scores, owners(start)[1]))[start[:-1]]

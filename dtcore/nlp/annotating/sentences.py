@@ -11,10 +11,10 @@ from dtcore.data.frame import starts
 from dtcore.models.saved import take
 from dtcore.nlp.annotating.characters import Kind, Runs, is_terminal
 from dtcore.nlp.annotating.judge import CASES_PER_CALL, Answered, Cases, Judge, Learning
-from dtcore.nlp.annotating.neighbours import Tokens, Traits, key_of
+from dtcore.nlp.annotating.neighbours import Tokens, Traits
 from dtcore.nlp.annotating.tally import Tally, is_contradicted, is_ruled_out, joint_key
 from dtcore.nlp.corpus import Offsets
-from dtcore.nlp.statistics import Keys
+from dtcore.nlp.statistics import Keys, key_of
 from dtcore.threads import row_chunks
 
 SETTLED_SHARE = 0.002
@@ -42,8 +42,7 @@ class Joints:
         """Whether a sentence begins at each place, for pairs of which training has shown nothing else."""
         self._stretches = Runs(tokens.opens_paragraph | np.roll(is_sign, 1))
         """Each ends with punctuation, or with its paragraph."""
-        depth = np.cumsum((tokens.first_kind == Kind.OPENING) * 1 - (tokens.last_kind == Kind.CLOSING))
-        self._depth = np.append(0, depth)
+        self._depth = starts(tokens.first_kind == Kind.OPENING) - starts(tokens.last_kind == Kind.CLOSING)
         """Before each token, how many more brackets have been opened than closed."""
         upos = traits.upos[tokens.forms.codes]
         is_verb = (upos == key_of("VERB")) | (upos == key_of("AUX"))

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.data.frame import starts
 from dtcore.models.saved import take
 from dtcore.nlp.annotating.characters import Characters, Kind, Runs, Spacing, SpanKeys
 from dtcore.nlp.annotating.judge import CASES_PER_CALL, Answered, Cases, Judge, Learning
@@ -21,6 +22,8 @@ SHAPE_WINDOWS = ((1, 1), (2, 2), (3, 1), (1, 3), (4, 4))
 """How many characters a context reads before the gap, and after it."""
 SETTLED_SHARE = 0.002
 """Where a pair of shapes met the rarer answer less often than this, only the usual one is a candidate."""
+Screened: TypeAlias = tuple[NDArray[np.bool_], NDArray[np.bool_]]
+"""For each gap, whether the only candidate is that a token begins there, and whether there are two candidates."""
 
 
 class Gaps:
@@ -43,7 +46,7 @@ class Gaps:
         """Runs of letters, of digits, or of one other character."""
         self._letter_keys = SpanKeys(2 * characters.letters + is_spaced)
         self._shape_keys = SpanKeys(2 * shapes + is_spaced)
-        self._n_signs = np.append(0, np.cumsum(~self._is_alphanumeric))
+        self._n_signs = starts(~self._is_alphanumeric)
         signs = np.where(self._is_alphanumeric, 0, np.uint64(1) << (characters.letters % 61).astype(np.uint64))
         self._signs: Keys = np.bitwise_or.reduceat(signs, self._chunks.start[:-1])
         """For each chunk, a bit for each character that is no letter or digit: those of an address give it away."""
@@ -114,15 +117,19 @@ class Tokenizer:
         texts = [Gaps(fold.characters) for fold in folds]
         keys = [text.pairs[text.is_free] for text in texts]
         pairs = Tally.by_fold(keys, [fold.begins[text.is_free] for fold, text in zip(folds, texts, strict=True)], 2)[0]
-        lexicon, others = Lexicon.by_fold(folds, [np.logical_or(*_screen(text, pairs)) for text in texts])
+        screened = [_screen(text, pairs) for text in texts]
+        lexicon, others = Lexicon.by_fold(folds, [is_sure | is_doubtful for is_sure, is_doubtful in screened])
 
-        def answered(text: Gaps, true: Segmented, known: Lexicon) -> Answered:
-            is_sure, is_doubtful = _screen(text, pairs)
+        def answered(text: Gaps, candidates: Screened, true: Segmented, known: Lexicon) -> Answered:
+            is_sure, is_doubtful = candidates
             lattice = Lattice(text.characters, is_sure, is_doubtful, known)
             return Answered(text.cases(np.flatnonzero(is_doubtful), lattice), true.begins[is_doubtful])
 
-        held = None if heldout is None else answered(Gaps(heldout.characters), heldout, lexicon)
-        return cls(pairs, lexicon, Judge.learn(list(map(answered, texts, folds, others)), held, learning))
+        held = None
+        if heldout is not None:
+            text = Gaps(heldout.characters)
+            held = answered(text, _screen(text, pairs), heldout, lexicon)
+        return cls(pairs, lexicon, Judge.learn(list(map(answered, texts, screened, folds, others)), held, learning))
 
     def starts(self, characters: Characters, n_threads: int) -> Offsets:
         """The visible characters that begin a token."""
@@ -143,8 +150,7 @@ class Tokenizer:
         return cls(pairs, lexicon, Judge.restore(take(state, "judge", dict)))
 
 
-def _screen(text: Gaps, pairs: Tally) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """For each gap, whether the only candidate is that a token begins there, and whether there are two candidates."""
+def _screen(text: Gaps, pairs: Tally) -> Screened:
     counts, guess = pairs.look_up(text.pairs), text.guess()
     always, never = is_ruled_out(counts, SETTLED_SHARE)
     is_learned = text.is_free & is_contradicted(guess, counts)

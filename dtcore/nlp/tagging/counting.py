@@ -74,7 +74,7 @@ class Jackknife:
         whole, evidence.maxent = evidence.maxent, self.maxents.get(int(fold.start), evidence.maxent)
         yield
         evidence.maxent = whole
-        for k, table in enumerate(tables):
+        for k, table in enumerate(tables):  # The entries are found again, since keeping them would raise the peak.
             table.add(self.entries(k, fold), 1)
 
     def rows(self, chosen: slice, stage: int, *, shuffled: bool = False) -> Iterator[CandidateRows]:
@@ -115,20 +115,38 @@ def _extend(whole: Any, part: Any) -> Any:
     return whole
 
 
-def learn_evidence(
+def plan_evidence(
     reading: CorpusReading,
     others: Sequence[t.Template],
     names: Sequence[str],
     tags: Codes,
     roles: NDArray[np.int32],
     effort: recipe.Effort,
-    progress: Progress,
-) -> Jackknife:
-    """The result holds the evidence of the whole corpus, and gives the trees' training rows."""
+) -> TagEvidence:
+    """With nothing counted yet. The user's own columns all propose tags, for one may be rare and yet decisive."""
     corpus = reading.corpus
-    labelled = slice(None) if corpus.labelled is None else corpus.labelled
-    evidence = _plan(reading, others, names, tags, roles, effort)
-    rare = (np.bincount(corpus.words.codes[labelled], minlength=len(corpus.words.values)) <= RARE)[corpus.words.codes]
+    labels = corpus.of_labelled(tags)
+    tag_counts, entities, n_extras = np.bincount(labels), marks_spans(names), len(corpus.extras)
+    view_names, views = learn_views(names, tag_counts)
+    pieces = recipe.choose_contexts(view_names, n_extras, _features(reading, labels), entities, effort, others)
+    maxent = np.zeros(1, np.float32) if effort == recipe.Effort.UTMOST else None
+    weights = np.zeros((2, 3, len(LEXICAL) + (maxent is not None) + len(pieces)), np.float32)
+    weights[..., 0], weights[..., len(LEXICAL) :] = 1, FIRST_WEIGHT
+    levels, floors = recipe.choose_levels(entities), recipe.choose_floors(entities, effort)
+    templates = reading.expansion.templates
+    own = {((each._form, 0),) for each in templates if isinstance(each, t.Field | t.Feature | t.WordList)}
+    proposers = np.array([k for k, piece in enumerate(pieces, len(levels)) if piece.atoms in own], np.int32)
+    word_tags = commonest_tags(corpus, tags) if recipe.reads_relatives(pieces) else None
+    planned = view_names, views, levels, len(recipe.GUESSING), pieces
+    return TagEvidence(
+        reading.expansion, roles, tag_counts, *planned, [], weights, floors, proposers, word_tags, maxent
+    )
+
+
+def learn_evidence(evidence: TagEvidence, reading: CorpusReading, tags: Codes, progress: Progress) -> Jackknife:
+    """Count the whole corpus into the planned evidence, and weigh that. The result gives the trees' training rows."""
+    corpus, words = reading.corpus, reading.corpus.words
+    rare = (np.bincount(corpus.of_labelled(words.codes), minlength=len(words.values)) <= RARE)[words.codes]
     rare &= True if corpus.labelled is None else corpus.labelled
     jackknife = Jackknife(evidence, evidence.tokens(reading), tags, fold_tokens(corpus), corpus.labelled, rare)
     for k in range(n_contexts := len(evidence.levels) + len(evidence.pieces)):
@@ -148,40 +166,12 @@ def learn_evidence(
     return jackknife
 
 
-def _plan(
-    reading: CorpusReading,
-    others: Sequence[t.Template],
-    names: Sequence[str],
-    tags: Codes,
-    roles: NDArray[np.int32],
-    effort: recipe.Effort,
-) -> TagEvidence:
-    """With nothing counted yet. The user's own columns all propose tags, for one may be rare and yet decisive."""
-    corpus = reading.corpus
-    labels = tags if corpus.labelled is None else tags[corpus.labelled]
-    tag_counts, entities, n_extras = np.bincount(labels), marks_spans(names), len(corpus.extras)
-    view_names, views = learn_views(names, tag_counts)
-    pieces = recipe.choose_contexts(view_names, n_extras, _features(reading, labels), entities, effort, others)
-    maxent = np.zeros(1, np.float32) if effort == recipe.Effort.UTMOST else None
-    weights = np.zeros((2, 3, len(LEXICAL) + (maxent is not None) + len(pieces)), np.float32)
-    weights[..., 0], weights[..., len(LEXICAL) :] = 1, FIRST_WEIGHT
-    levels, floors = recipe.choose_levels(entities), recipe.choose_floors(entities, effort)
-    templates = reading.expansion.templates
-    own = {((each._form, 0),) for each in templates if isinstance(each, t.Field | t.Feature | t.WordList)}
-    proposers = np.array([k for k, piece in enumerate(pieces, len(levels)) if piece.atoms in own], np.int32)
-    word_tags = commonest_tags(corpus, tags) if recipe.reads_relatives(pieces) else None
-    planned = view_names, views, levels, len(recipe.GUESSING), pieces
-    return TagEvidence(
-        reading.expansion, roles, tag_counts, *planned, [], weights, floors, proposers, word_tags, maxent
-    )
-
-
 def _features(reading: CorpusReading, labels: Codes) -> list[str]:
     """The forms of the features and later extra columns that vary. First come those that best predict the labels."""
-    labelled, shares = reading.corpus.labelled, np.bincount(labels) / len(labels)
+    shares = np.bincount(labels) / len(labels)
     scores = {}
     for each in filter(is_feature, reading.expansion.templates):
-        codes = reading.codes(each)[slice(None) if labelled is None else labelled]
+        codes = reading.corpus.of_labelled(reading.codes(each))
         if codes.min() < codes.max():
             pairs, counts = np.unique(codes * np.int64(len(shares)) + labels, return_counts=True)
             levels, tags = np.divmod(pairs, len(shares))

@@ -55,7 +55,8 @@ def explain(bound: BoundCorpus, tags: Codes, position: int) -> str:
     lines += [f"  {leads[k]:+5.1f}  {pieces[k]}" for k in np.argsort(-np.abs(leads), kind="stable")[:N_PIECES]]
     frames = {tag: rows.take([candidates.index(tag)]).frame(reading) for tag in (chosen, rival)}
     if isinstance(model.grown, TreeSum):
-        chances = np.exp(ratios.numbers.astype(np.float64) @ weights - (ratios.numbers @ weights).max())
+        scores = ratios.numbers.astype(np.float64) @ weights
+        chances = np.exp(scores - scores.max())
         if min(chances[own], chances[candidates.index(rival)]) < model.judged_floor:
             return "\n".join([*lines, "with so large a lead, no tree was asked"])
         return "\n".join([*lines, *_boosted_lead(model.grown, *frames.values())])

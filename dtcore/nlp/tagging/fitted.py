@@ -156,12 +156,8 @@ class Fitted:
         histories = [(j, *_history(template, expansion)) for j, template in self.histories.items()]
         trees: list[Any]
         if isinstance(grown := self.grown, TreeSum):
-            trees, roots, schema, scorer_share = (
-                [(grown.router, grown.arrays.mean)],
-                grown.roots[:-1],
-                grown.schema,
-                0.0,
-            )
+            trees = [(grown.router, grown.arrays.mean)]
+            roots, schema, scorer_share = grown.roots[:-1], grown.schema, 0.0
         else:
             trees = [(tree.router, _is_right(tree) if self.evidence else tree.distributions) for tree in grown]
             roots, schema = np.empty(0, np.int32), grown[0].schema

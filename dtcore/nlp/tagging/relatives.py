@@ -5,11 +5,11 @@ tag ends in "u", it has been a masculine noun in the instrumental. Likewise "wel
 """
 
 from collections.abc import Sequence
-from zlib import crc32
 
 import numpy as np
 
 from dtcore.nlp.corpus import Codes, Offsets
+from dtcore.nlp.statistics import key_of
 
 RELATIVE_FORMS = (*(f"relative{k}{part}" for k in (1, 2) for part in ("", ".endings", ".tag")), "tail", "tail.head")
 """A word's two nearest relatives share its stem. Each gives both endings and its tag; the endings alone; and its tag
@@ -44,7 +44,7 @@ class Relatives:
 
     def _codes(self, word: str) -> list[int]:
         if (codes := self._known.get(word)) is None:
-            codes = [crc32(text.encode("utf-8", "surrogatepass")) >> 1 for text in self.describe(word)]
+            codes = [key_of(text) >> 1 for text in self.describe(word)]
             if word in self._tags:
                 self._known[word] = codes
         return codes

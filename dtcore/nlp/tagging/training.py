@@ -23,7 +23,7 @@ from dtcore.nlp.statistics import commonest_tags
 from dtcore.nlp.tagging.allowed import only_labels
 from dtcore.nlp.tagging.asked import lexicon_templates, only_counted
 from dtcore.nlp.tagging.boosting import boost_candidates, contested
-from dtcore.nlp.tagging.counting import learn_evidence
+from dtcore.nlp.tagging.counting import learn_evidence, plan_evidence
 from dtcore.nlp.tagging.evidence import FOR_TREE, CandidateRows, TagEvidence, sample_rows
 from dtcore.nlp.tagging.fitted import AUTO_BEAM, Fitted, tagger_schema
 from dtcore.nlp.tagging.recipe import FEW_TAGS, Effort
@@ -96,10 +96,10 @@ def _train(corpus: Corpus, heldout: Corpus | None, plan: Plan, progress: Progres
     if plan.by_candidates:
         counting, progress = _halves(progress)
         weighing, listing = _halves(counting)
-        jackknife = learn_evidence(reading, others, tags, true, roles, effort, weighing)
+        evidence = plan_evidence(reading, others, tags, true, roles, effort)
+        jackknife = learn_evidence(evidence, reading, true, weighing)
         select = partial(contested, tags=true) if plan.boosted else None
         rows = jackknife.tree_rows(ENSEMBLE_CELLS if plan.is_ensemble else TREE_CELLS, select, listing)
-        evidence = jackknife.evidence
         del jackknife
         if not len(rows.tokens):  # No token was in doubt. A tree needs a row all the same.
             rows = CandidateRows._make(np.zeros((1, *part.shape[1:]), part.dtype) for part in rows)
@@ -151,10 +151,8 @@ def _grow(
     """One tree, or a forest."""
     if plan.by_candidates:
         growth = Growth(seed=plan.seed, min_samples_leaf=FOREST_LEAF if plan.is_ensemble else LEAF)
-    else:
-        growth = Growth(
-            seed=plan.seed, categorical_split="equals"
-        )  # Subsets of thousands of words would memorise them.
+    else:  # Subsets of thousands of words would memorise them.
+        growth = Growth(seed=plan.seed, categorical_split="equals")
     training = prepare(frame, schema, queries=plan.queries, n_threads=plan.n_threads)
     shared: dict[str, Any] = {"n_classes": n_classes, "n_threads": plan.n_threads, "progress": progress}
     if not plan.is_ensemble:
