@@ -3,7 +3,6 @@
 import argparse
 import gzip
 import json
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -13,7 +12,7 @@ from dtcore.nlp.annotating.document import Document, Word
 from dtcore.nlp.annotating.scoring import score
 from dtcore.nlp.annotating.treebank import as_document, read_treebank
 
-from .compare_taggers import seconds
+from .compare_taggers import in_turns, seconds
 from .corpora import shared_file
 
 TREEBANKS = {
@@ -64,8 +63,7 @@ def compare_speed(folder: Path) -> None:
     pipeline = udpipe.Pipeline(model, "tokenize", udpipe.Pipeline.DEFAULT, udpipe.Pipeline.NONE, "conllu")
     sides = {"UDPipe": pipeline.process, "dtcore": lambda text: annotator.annotate(text).to_conllu()}
     n_words = sum(map(len, true.sentences))
-    turns = [{name: seconds(side, true.text) for name, side in sides.items()} for _ in range(9)]
-    runs = {name: statistics.median(turn[name] for turn in turns) for name in sides}
+    runs = in_turns(sides, true.text, 9)
     for name, side in sides.items():
         print(f"{name} trains in {fits[name]:.1f} s, and turns {n_words / runs[name]:,.0f} words/s into CoNLL-U")
         (written := folder / f"{name}.conllu").write_text(side(true.text), "utf-8")
