@@ -17,6 +17,7 @@ import dtcore
 from dtcore.cli.app import _parser
 from dtcore.data.files.options import ReadOptions
 from dtcore.data.files.target import Target
+from dtcore.evaluation.result import Evaluation
 from dtcore.export.formats import FORMATS
 from dtcore.export.rules import LinearFunction
 from dtcore.models.trees import PruningPath
@@ -29,6 +30,7 @@ from dtcore.nlp.templates import Conjunction
 PINNED = Path(__file__).with_name("interface.txt")
 REFERENCE = Path(__file__).parent.parent / "docs" / "api.md"
 RETURNED = {
+    "Evaluation": Evaluation,
     "LinearFunction": LinearFunction,
     "PruningPath": PruningPath,
     "read_table's y": Target,

@@ -17,7 +17,7 @@ LAYERS = [
     {"tree"},
     {"growth"},
     {"learners"},
-    {"rules"},
+    {"rules", "evaluation"},
     {"export", "storage"},
     {"models"},
     {"nlp"},

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from dtcore.cli.output import Scores, check_destination, counted
+from dtcore.cli.output import Scores, check_destination
+from dtcore.evaluation.tables import counted
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 import dtcore
 from dtcore.cli import costs
-from dtcore.cli.output import counted
 from dtcore.data.matching import Matcher
+from dtcore.evaluation.tables import counted
 from dtcore.models.options import LARGEST
 from dtcore.tree.query import show_name
 

@@ -8,6 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
+from dtcore.evaluation.tables import figure
+
 Scores: TypeAlias = dict[str, float]
 """Figures by the names that `evaluate --json` gives them."""
 
@@ -22,14 +24,6 @@ def note(kind: str, message: str) -> None:
     """One line on standard error."""
     line = _CONTROL.sub(lambda match: repr(match[0])[1:-1], re.sub(r"\s*\n\s*", " ", message))
     print(f"dtcore: {kind}: {line}", file=sys.stderr)
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def figure(value: float) -> str:
-    return f"{value:,}" if isinstance(value, int) else f"{value:.6g}" if abs(value) >= 10 else f"{value:.4g}"
 
 
 def scores_line(scores: Scores) -> str:

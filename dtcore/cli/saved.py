@@ -9,8 +9,8 @@ from typing import Any
 
 import dtcore
 from dtcore.cli import annotating, language_models, reading, tables, tagging
-from dtcore.cli.output import figure
 from dtcore.data.files.text import suffix
+from dtcore.evaluation.tables import figure
 from dtcore.models.saved import NotMapped
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.cli import reading
-from dtcore.cli.output import Scores, counted, csv_line
+from dtcore.cli.output import Scores, csv_line
 from dtcore.data.files.read import TableFile
 from dtcore.data.files.text import place
 from dtcore.data.table import Table
 from dtcore.data.warn import warn
+from dtcore.evaluation.tables import counted
 
 _CHUNK_CELLS = 2**18
 

@@ -5,9 +5,10 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Container, Iterable
 from typing import Any
 
-from dtcore.cli.output import Scores, check_destination, counted
+from dtcore.cli.output import Scores, check_destination
 from dtcore.data.files.text import place, shown
 from dtcore.data.warn import warn
+from dtcore.evaluation.tables import counted
 
 
 def _column(text: str) -> str | int:

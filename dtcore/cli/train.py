@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.cli import learners, reading, tables
-from dtcore.cli.output import check_destination, counted, scores_line
+from dtcore.cli.output import check_destination, scores_line
 from dtcore.data.files.read import TableFile
 from dtcore.data.files.text import place
+from dtcore.evaluation.tables import counted
 
 MOST_NUMBERED_CLASSES = 20
 """A target of whole numbers with more distinct values than this is taken for a quantity."""

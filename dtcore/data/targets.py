@@ -122,6 +122,18 @@ def encode_classes(y: Any, classes: NDArray[Any], n_rows: int) -> NDArray[np.int
     return np.maximum(codes, -1)
 
 
+def append_unseen(y: Any, classes: NDArray[Any], codes: NDArray[np.int32]) -> tuple[list[Any], NDArray[np.intp]]:
+    """`classes` and then the labels to which `encode_classes` gave the code -1, and each row's position among them."""
+    labels, positions = classes.tolist(), codes.astype(np.intp)
+    if (unseen := codes < 0).any():
+        categories = as_categories(_read_labels(y, len(codes))[0], "y")
+        levels, among = ordered_codes(Categories(categories.codes, categories.levels), "y")
+        found, which = np.unique(among[unseen], return_inverse=True)
+        positions[unseen] = len(labels) + which
+        labels += [levels[code] for code in found.tolist()]
+    return labels, positions
+
+
 def _as_numbers(raw: Raw, where: str) -> Numbers:
     if isinstance(raw, Numbers):
         return raw

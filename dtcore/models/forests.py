@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.warn import warn
+from dtcore.evaluation.metrics import r_squared
 from dtcore.growth.options import CategoricalSplit, Growth
 from dtcore.learners.forest import Bagging, grow_forest, out_of_bag
 from dtcore.models.costs import CostSensitive
@@ -19,7 +20,7 @@ from dtcore.models.options import BOOLEAN, FRACTION, MAPPING, NONE, OptionError,
 from dtcore.models.predictors import EnsemblePredictor, take_trees
 from dtcore.models.saved import take
 from dtcore.models.spec import DataSpec, Examples
-from dtcore.models.tasks import Regressor, r_squared
+from dtcore.models.tasks import Regressor
 from dtcore.progress import Progress, progress_bar
 from dtcore.tree.costs import Costs
 from dtcore.tree.predict import Ensemble

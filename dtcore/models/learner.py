@@ -38,6 +38,8 @@ from dtcore.tree.costs import Costs
 from dtcore.tree.heldout import HeldOut
 
 if TYPE_CHECKING:
+    from dtcore.evaluation.predictions import Predictions
+    from dtcore.evaluation.result import Evaluation
     from dtcore.export.subject import Subject
 
 FEW_ROWS = 64
@@ -148,6 +150,16 @@ class Learner(Model, scikit_learn.MetadataRouting):
         return self._predictor_.importances()
 
     def predict(self, X: Any) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> "Evaluation":
+        """The scores on these rows, each beside a baseline's. Rows that the model was fitted on flatter it."""
+        from dtcore.evaluation.result import Evaluation
+
+        return Evaluation(self._predictions(X, y, sample_weight))
+
+    def _predictions(self, X: Any, y: Any, sample_weight: Any = None) -> "Predictions":
+        """What the model says of these rows, beside the truth."""
         raise NotImplementedError
 
     def apply(self, X: Any) -> NDArray[np.intp]:

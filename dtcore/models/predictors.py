@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.frame import Frame
+from dtcore.evaluation.predictions import Aim
 from dtcore.models.saved import take
 from dtcore.models.spec import DataSpec
 from dtcore.tree import decide, predict
@@ -51,6 +52,10 @@ class Predictor:
         """What an export in this format describes."""
         return self.model
 
+    def regression_aim(self) -> Aim:
+        """The score that stands for the loss which the fit lowered."""
+        return Aim("rmse")
+
     def predict_mean(self, frame: Frame, n_threads: int) -> NDArray[np.float64]:
         return predict.predict_mean(self.model, frame, n_threads)
 
@@ -82,6 +87,9 @@ class TreePredictor(Predictor):
 
     def importances(self) -> NDArray[np.float64]:
         return importances(self.tree)
+
+    def regression_aim(self) -> Aim:
+        return Aim("poisson_deviance" if self.tree.criterion == "poisson" else "rmse")
 
     def state(self) -> dict[str, Any]:
         return {"tree": self.tree}

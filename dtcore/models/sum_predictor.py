@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.frame import Frame
+from dtcore.evaluation.predictions import Aim
+from dtcore.learners.gradient.losses import REGRESSION_LOSSES
 from dtcore.models.predictors import Predictor
 from dtcore.models.saved import require, take
 from dtcore.models.spec import DataSpec
@@ -15,6 +17,8 @@ from dtcore.tree.arrays import TreeArrays
 from dtcore.tree.lookups import Lookup, widened_schema
 from dtcore.tree.tree_sum import TreeSum
 from dtcore.tree.validate import validate_sum
+
+_SCORE_OF_LOSS = {"absolute_error": "mae", "poisson": "poisson_deviance", "gamma": "gamma_deviance"}
 
 
 @dataclass(eq=False, repr=False)
@@ -34,6 +38,12 @@ class SumPredictor(Predictor):
     def attributes(self) -> dict[str, Any]:
         scores = {"train_score_": 0 - self.training_losses, "validation_score_": 0 - self.heldout_losses}
         return {"n_estimators_": self.model.n_rounds, **scores}
+
+    def regression_aim(self) -> Aim:
+        if (quantile := self.loss.removeprefix(REGRESSION_LOSSES["quantile"].format(""))) != self.loss:
+            return Aim("pinball_loss", float(quantile))
+        by_words = {REGRESSION_LOSSES[loss]: score for loss, score in _SCORE_OF_LOSS.items()}
+        return Aim(by_words.get(self.loss, "rmse"))
 
     def scores(self, frame: Frame, n_threads: int) -> NDArray[np.float64]:
         """scores x rows."""

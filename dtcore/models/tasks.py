@@ -5,10 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.data.frame import Frame
+from dtcore.data.frame import Frame, take
+from dtcore.data.targets import append_unseen
+from dtcore.evaluation.metrics import r_squared
+from dtcore.evaluation.predictions import MOST_DENSE_CLASSES, Aim, ClassPredictions, NumberPredictions
 from dtcore.models.learner import Learner
 from dtcore.models.options import check_value, whole
+from dtcore.threads import row_chunks
 from dtcore.tree.predict import cross_entropy
+
+_ROWS_AT_ONCE = 2**13
+"""Gradient boosting builds rows x classes on the way to one class's probability."""
 
 
 class Classifier(Learner):
@@ -62,6 +69,29 @@ class Classifier(Learner):
         (frame, codes, weights), n_threads = self._encode_examples(X, y, sample_weight)
         return cross_entropy(self._predictor_.label_probability(frame, codes, n_threads), weights)
 
+    def _predictions(self, X: Any, y: Any, sample_weight: Any = None) -> ClassPredictions:
+        (frame, codes, weights), n_threads = self._encode_examples(X, y, sample_weight)
+        predictor, n_known = self._predictor_, len(self.classes_)
+        classes, true = append_unseen(y, self.classes_, codes)
+        if n_known <= MOST_DENSE_CLASSES:
+            predicted, probabilities = self._decide(frame, n_threads), predictor.predict_proba(frame, n_threads)
+            of_true, of_predicted = probabilities[np.arange(frame.n_rows), [codes, predicted]]
+        else:
+            predicted, probabilities = np.empty(frame.n_rows, np.intp), None
+            of_true, of_predicted = np.empty((2, frame.n_rows))
+            for rows in row_chunks(frame.n_rows, _ROWS_AT_ONCE):
+                part = take(frame, rows)
+                predicted[rows] = self._decide(part, n_threads)
+                of_true[rows] = predictor.label_probability(part, codes[rows], n_threads)
+                of_predicted[rows] = predictor.label_probability(part, predicted[rows].astype(np.int32), n_threads)
+        of_true[codes < 0] = 0
+        costs = self._costs_for(self.classes_)
+        aim = Aim("cost" if costs else "accuracy" if self._class_weight() is None else "balanced_accuracy")
+        listed = costs.listed if costs else {}
+        return ClassPredictions(
+            aim, true, predicted, weights, classes, n_known, of_true, of_predicted, probabilities, listed
+        )
+
 
 class Regressor(Learner):
     """Predicts a number."""
@@ -78,12 +108,7 @@ class Regressor(Learner):
         (frame, targets, weights), n_threads = self._encode_examples(X, y, sample_weight)
         return r_squared(targets, self._predictor_.predict_mean(frame, n_threads), weights)
 
-
-def r_squared(y: NDArray[np.float64], predicted: NDArray[np.float64], weights: NDArray[np.float64] | None) -> float:
-    # Shifting keeps a constant target's variance at exactly 0; scaling keeps the squares within float64.
-    shifted = y - y[0 if weights is None else weights.argmax()]
-    scale = np.abs(shifted).max() or 1.0
-    shifted /= scale
-    variance = np.average((shifted - np.average(shifted, weights=weights)) ** 2, weights=weights)
-    error = np.average(((y - predicted) / scale) ** 2, weights=weights)
-    return float(1 - error / variance if variance else error == 0)
+    def _predictions(self, X: Any, y: Any, sample_weight: Any = None) -> NumberPredictions:
+        (frame, targets, weights), n_threads = self._encode_examples(X, y, sample_weight)
+        predictor = self._predictor_
+        return NumberPredictions(predictor.regression_aim(), targets, predictor.predict_mean(frame, n_threads), weights)
