@@ -1,18 +1,19 @@
 """A tree as indented text, and a list of rules as lines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.data.levels import Level
 from dtcore.export.subject import Subject, bare, headed, score_names, verdicts
 from dtcore.kernels.predict.walk import sum_up
 from dtcore.rules.rule_list import RuleList
 from dtcore.tree.arrays import SPREAD, STOP, Asks
 from dtcore.tree.costs import Costs
-from dtcore.tree.describe import branch_labels
+from dtcore.tree.describe import Branch, branch_condition, branch_labels, category_branches
 from dtcore.tree.linear import LinearTree
 from dtcore.tree.predict import Trees
 from dtcore.tree.query import show_name
@@ -27,11 +28,47 @@ MAX_COSTS = 4
 """The costs that are spelled out."""
 
 
-def describe(subject: Subject, max_depth: int | None = None, max_rules: int | None = None) -> str:
+def describe(
+    subject: Subject,
+    max_depth: int | None = None,
+    max_rules: int | None = None,
+    max_levels: int | None = MAX_LEVELS,
+    class_names: Any = None,
+) -> str:
     """Trees as indented text, or a list's rules. Each line of a list counts as a level of depth."""
+    if max_levels == 0:
+        raise ValueError("max_levels must be a whole number of at least 1, not 0")
+    subject = with_class_names(subject, class_names)
     if isinstance(subject.model, RuleList):
         return rules_text(subject.model, subject.labels, subject.target, max_depth if max_rules is None else max_rules)
-    return with_opening(subject, _trees_text(subject.trees(), subject.classes, max_depth, subject.costs))
+    return with_opening(subject, _trees_text(subject.trees(), subject.classes, max_depth, subject.costs, max_levels))
+
+
+def with_class_names(subject: Subject, class_names: Any) -> Subject:
+    """With names in place of its classes: one for each in order, or a mapping for some."""
+    if class_names is None:
+        return subject
+    if not subject.classes:
+        raise ValueError("class_names is for classifiers, and this model predicts numbers")
+    names: list[Level] = list(subject.classes)
+    if isinstance(class_names, Mapping):
+        for label, name in class_names.items():
+            names[class_code(subject.classes, label, "class_names")] = str(name)
+    elif isinstance(class_names, Iterable) and not isinstance(class_names, str | bytes | set | frozenset):
+        names = list(map(str, class_names))
+    else:
+        raise TypeError(f"class_names is a list in the order of classes_, or a dict by class, not {class_names!r}")
+    if len(names) != len(subject.classes):
+        raise ValueError(f"class_names has {len(names):,} names, but the model has {len(subject.classes):,} classes")
+    return subject._replace(classes=names)
+
+
+def class_code(classes: list[Level], label: Any, option: str) -> int:
+    """The position of a class that an option names."""
+    if np.ndim(label) or label not in classes:
+        listing = ", ".join(map(repr, classes[:MAX_LEVELS])) + ", ..." * (len(classes) > MAX_LEVELS)
+        raise ValueError(f"{option} names {label!r}, which is not a class; the classes are {listing}")
+    return classes.index(label)
 
 
 def costs_text(subject: Subject) -> str:
@@ -64,7 +101,7 @@ def to_text(
     costs: Costs | None = None,
 ) -> str:
     """A line for each branch; a leaf's line ends with its answer. Subtrees below `max_depth` are summed up."""
-    return _trees_text(headed(model), classes, max_depth, costs)
+    return _trees_text(headed(model), classes, max_depth, costs, MAX_LEVELS)
 
 
 def _trees_text(
@@ -72,14 +109,20 @@ def _trees_text(
     classes: Sequence[Any] | NDArray[Any] | None,
     max_depth: int | None,
     costs: Costs | None,
+    max_levels: int | None,
 ) -> str:
     return "\n".join(
-        f"{heading}\n" * bool(heading) + _tree_text(tree, classes, max_depth, costs) for heading, tree in trees
+        f"{heading}\n" * bool(heading) + _tree_text(tree, classes, max_depth, costs, max_levels)
+        for heading, tree in trees
     )
 
 
 def _tree_text(
-    model: Tree | LinearTree, classes: Sequence[Any] | NDArray[Any] | None, max_depth: int | None, costs: Costs | None
+    model: Tree | LinearTree,
+    classes: Sequence[Any] | NDArray[Any] | None,
+    max_depth: int | None,
+    costs: Costs | None,
+    max_levels: int | None,
 ) -> str:
     tree = bare(model)
     arrays = tree.arrays
@@ -90,6 +133,7 @@ def _tree_text(
             size = size_text(int(arrays.rows[leaf]), float(arrays.weight[leaf]))
             answers[leaf] = f"{function_text(model, leaf)} ({size})"
     n_leaves = sum_up(tree.parent, arrays.n_children == 0)
+    sides = category_branches(tree, range(n_shown), max_levels)
     lines = []
     stack = [(0, 0, "")]
     while stack:
@@ -99,16 +143,21 @@ def _tree_text(
         elif max_depth is not None and depth >= max_depth:
             label += f"{': ' if node else ''}{answers[node]} ... {int(n_leaves[node]):,} leaves below"
         else:
-            branches = list(enumerate(edge_labels(tree, node), int(tree.first_child[node])))
+            branches = list(
+                enumerate(edge_labels(tree, node, max_levels, sides.get(node)), int(tree.first_child[node]))
+            )
             stack.extend((child, depth + 1, text) for child, text in reversed(branches))
         if label:
             lines.append("|   " * min(depth - 1, MAX_INDENT) + f"[depth {depth}] " * (depth - 1 > MAX_INDENT) + label)
     return "\n".join(lines) + "\n"
 
 
-def edge_labels(tree: Tree, node: int) -> list[str]:
+def edge_labels(tree: Tree, node: int, max_levels: int | None, sides: list[Branch] | None = None) -> list[str]:
+    """Given a set query's `sides`, its "no" names its own categories if they are the fewer, and not the others."""
     arrays = tree.arrays
-    labels = branch_labels(arrays, tree.schema, node, MAX_LEVELS)
+    labels = branch_labels(arrays, tree.schema, node, max_levels)
+    if sides and arrays.asks[node] == Asks.SUBSET and 0 < sides[0].n_levels == len(sides[0].levels) < sides[1].n_levels:
+        labels[0] = branch_condition(tree.schema, int(arrays.column[node]), sides[0])
     if arrays.met_missing[node] and arrays.asks[node] != Asks.MISSING:
         branch = arrays.missing[node]
         if branch == SPREAD:
@@ -163,13 +212,20 @@ def rounded_means(tree: Tree, n_nodes: int) -> list[float]:
     return [float(f"{mean:.{digits}g}") for mean in means]
 
 
-def size_text(rows: int, weight: float) -> str:
-    return f"{rows} row{'s' * (rows != 1)}" + (f", weight {weight:.6g}" if weight != rows else "")
+def size_text(rows: int, weight: float, separator: str = "") -> str:
+    return f"{rows:{separator}} row{'s' * (rows != 1)}" + (
+        f", weight {weight:{separator}.6g}" if weight != rows else ""
+    )
 
 
 def percent(chance: float) -> str:
     """100% is kept for certainty."""
     return f"{chance if chance > 1 - 1e-12 else min(chance, 0.999):.1%}".replace(".0%", "%")
+
+
+def rate_text(rate: float) -> str:
+    """As `percent`, but a rate near 0 keeps two digits, since rare events differ there."""
+    return percent(rate) if not 0 < rate < 0.00995 else f"{100 * rate:.2g}%" if rate >= 1e-6 else "<0.0001%"
 
 
 def rules_text(model: RuleList, classes: NDArray[Any], target: str | None, max_rules: int | None = None) -> str:

@@ -33,8 +33,9 @@ class VotePredictor(EnsemblePredictor):
         return {"estimator_weights_": self._weights.copy(), "estimator_errors_": self._errors.copy()}
 
     def exported(self, format: str) -> Any:
-        """A rule gives its leaf's confidence, which a vote has lost."""
-        return Ensemble(self.trees, self.model.shares) if format == "rules" else self.model
+        """Rules and pictures give a node's shares of the classes, which a vote has lost."""
+        shows_shares = format in ("rules", "dot", "html", "png", "svg", "pdf")
+        return Ensemble(self.trees, self.model.shares) if shows_shares else self.model
 
     def state(self) -> dict[str, Any]:
         return {**super().state(), "weights": self._weights, "errors": self._errors}

@@ -227,15 +227,28 @@ class Learner(Model, scikit_learn.MetadataRouting):
         X = rereadable(X)
         return explain(self._subject(), self._encode(X)[0], self.predict(X).tolist())
 
-    def plot(self, *, max_depth: int | None = None, max_leaves: int | None = 16, tree: int = 0, ax: Any = None) -> Any:
+    def plot(
+        self,
+        *,
+        max_depth: int | None = None,
+        max_leaves: int | None = 16,
+        tree: int = 0,
+        max_levels: int | None = 6,
+        class_names: Any = None,
+        pos_label: Any = None,
+        ax: Any = None,
+    ) -> Any:
         """Draw the model with matplotlib, and return the Axes. A new figure is sized to fit.
 
         A tree is cut down to `max_leaves` leaves, best splits first, and a list to that many rules. Of an ensemble, the
-        tree with the position `tree` is drawn.
+        tree with the position `tree` is drawn. A branch names up to `max_levels` categories; None is all.
+        `class_names` is a list in the order of `classes_`, or a dict by class. Every node shows the rate of the class
+        `pos_label`: by default, of two classes, the one that says yes or else the rarer.
         """
+        from dtcore.export.pictures.diagram import View
         from dtcore.export.pictures.plot import plot
 
-        return plot(self._subject(), max_depth, max_leaves, tree, ax)
+        return plot(self._subject("png"), View(max_depth, max_leaves, tree, max_levels, class_names, pos_label), ax)
 
     def plot_importances(self, *, max_columns: int = 20, ax: Any = None) -> Any:
         """Draw the largest of `feature_importances_` as bars, and return the Axes."""
@@ -248,7 +261,7 @@ class Learner(Model, scikit_learn.MetadataRouting):
         """Notebooks call this. None, before fitting, leaves them the plain repr."""
         from dtcore.export.pictures.page import notebook_html
 
-        return notebook_html(self._subject()) if self._fitted else None
+        return notebook_html(self._subject("html")) if self._fitted else None
 
     def _subject(self, format: str = "text") -> "Subject":
         from dtcore.export.subject import Subject

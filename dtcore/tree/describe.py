@@ -1,12 +1,69 @@
 """A node's query and branches in the user's terms."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any
+from collections.abc import Collection, Sequence
+from itertools import chain, islice, pairwise
+from typing import Any, NamedTuple
 
-from dtcore.data.schema import Level, Schema
-from dtcore.tree.arrays import Asks, TreeArrays
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.schema import ColumnSchema, Level, Schema
+from dtcore.tree.arrays import SPREAD, STOP, Asks, TreeArrays
 from dtcore.tree.query import Query, show_name, show_threshold
+from dtcore.tree.tree import Tree
+
+
+class Branch(NamedTuple):
+    """The categories that go down one branch, of those that the queries above let through."""
+
+    levels: list[Level]
+    """The first of them."""
+    n_levels: int
+    takes_new: bool
+    """Whether a category that training never met goes this way, whole."""
+
+    @property
+    def n_unnamed(self) -> int:
+        return self.n_levels - len(self.levels)
+
+
+def category_branches(tree: Tree, nodes: Collection[int], max_levels: int | None) -> dict[int, list[Branch]]:
+    """The branches of those of `nodes` that ask about categories. `nodes` includes the ancestors of each.
+
+    A set query need not list the levels of its "no" side, so they are found by following each level from the root.
+    Some of them may have had no training row at the node.
+    """
+    a, found = tree.arrays, {}
+    # For each column asked about above: where the last such query sends each code, and the branch that was taken.
+    stack: list[tuple[int, dict[int, tuple[NDArray[np.int32], int]]]] = [(0, {})] if 0 in nodes else []
+    while stack:
+        node, above = stack.pop()
+        column, ways = int(a.column[node]), None
+        if int(a.asks[node]) in (Asks.SUBSET, Asks.MULTIWAY):
+            described, listed = tree.schema.columns[column], slice(a.level_start[node], a.level_start[node + 1])
+            ways = np.full(described.n_codes + 1, a.unseen[node], np.int32)  # The last stands for a new category.
+            ways[a.levels[listed]] = a.level_branch[listed]
+            if column in above:
+                earlier, taken = above[column]
+                ways[(earlier != taken) & (earlier != SPREAD)] = STOP
+            # With a branch for each level, those that the node does not list are as good as new.
+            codes = a.levels[listed] if a.asks[node] == Asks.MULTIWAY else np.flatnonzero(ways[:-1] >= 0)
+            codes = codes[np.argsort(ways[codes], kind="stable")]
+            bounds = np.searchsorted(ways[codes], np.arange(a.n_children[node] + 1)).tolist()
+            found[node] = [
+                _branch(described, codes[start:stop], max_levels, bool(ways[-1] == k))
+                for k, (start, stop) in enumerate(pairwise(bounds))
+            ]
+        for k in range(a.n_children[node]):
+            if (child := int(tree.first_child[node]) + k) in nodes:
+                stack.append((child, above if ways is None else above | {column: (ways, k)}))
+    return found
+
+
+def _branch(column: ColumnSchema, codes: NDArray[Any], max_levels: int | None, takes_new: bool) -> Branch:
+    """`codes` rise, so that of the pooled rare levels is the last."""
+    levels = islice(chain.from_iterable(map(column.values, codes[:max_levels].tolist())), max_levels)
+    return Branch(list(levels), len(codes) + sum(len(column.values(code)) - 1 for code in codes[-1:]), takes_new)
 
 
 def branch_levels(arrays: TreeArrays, schema: Schema, node: int) -> list[list[Level]]:
@@ -63,6 +120,12 @@ def branch_labels(arrays: TreeArrays, schema: Schema, node: int, max_levels: int
     if asks == Asks.SUBSET and arrays.unseen[node] == 0:
         labels[0] = _membership(name, branches[1], max_levels, "!=", "not in")
     return labels
+
+
+def branch_condition(schema: Schema, column: int, branch: Branch) -> str:
+    """Of a branch whose levels are all named."""
+    named = _membership(show_name(schema.label(column)), branch.levels, None, "==", "in")
+    return named + " or a new category" * branch.takes_new
 
 
 def _values(arrays: TreeArrays, node: int) -> list[Any]:

@@ -31,9 +31,9 @@ def test_a_leaf_shows_its_decision_its_true_probability_and_the_reason():
     assert model.export("rules").splitlines() == [NOTE, *map(str, model.rules())]
     assert json.loads(model.export("json"))["costs"] == [{"true": "bad", "predicted": "good", "cost": 5}]
     for text in (model.export("dot"), model.export("html"), model._repr_html_()):
-        assert NOTE in text and "bad (27.3%)" in text
+        assert NOTE in text and "bad: 27.3%" in text
     pytest.importorskip("matplotlib")
-    assert NOTE in (svg := model.export("svg")) and "bad (27.3%)" in svg
+    assert NOTE in (svg := model.export("svg")) and "bad: 27.3%" in svg
 
 
 def test_every_node_and_explanation_follows_the_costs():

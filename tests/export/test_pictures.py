@@ -13,7 +13,7 @@ from helpers.random_trees import chain
 import dtcore
 from dtcore.cli import main
 from dtcore.export.pictures.abridge import shortened
-from dtcore.export.pictures.diagram import diagram
+from dtcore.export.pictures.diagram import View, diagram
 from dtcore.tree.query import show_name
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
@@ -32,7 +32,9 @@ def hostile():
     return dtcore.TreeClassifier(categorical_split="multiway").fit({"</b>&\\N": HOSTILE * 3}, HOSTILE * 3)
 
 
-@pytest.mark.parametrize("name", ["multiway", "hostile", "model tree", "sets", "conjunctions", "boosted", "root"])
+@pytest.mark.parametrize(
+    "name", ["multiway", "hostile", "model tree", "sets", "conjunctions", "boosted", "root", "ties"]
+)
 def test_nothing_overlaps_or_leaves_the_figure(name, pyplot):
     ax = zoo()[name][0].plot()
     ax.figure.set_dpi(200)
@@ -51,7 +53,7 @@ def test_large_models_are_cut_down(pyplot):
     texts = [text.get_text() for text in wrap(chain(3000)).plot(max_leaves=4).texts]
     assert texts.count("x0") == 3 and any(text.endswith("2,998 leaves") for text in texts)
     X = {"c": [f"level{i}" for i in range(500)] * 2}
-    assert "+246\xa0more" in dtcore.TreeClassifier().fit(X, np.arange(1000) % 2).export("dot")
+    assert "+244\xa0more" in dtcore.TreeClassifier().fit(X, np.arange(1000) % 2).export("dot")
     wide = dtcore.TreeClassifier(categorical_split="multiway").fit(X, np.arange(1000) % 2)
     assert "485 branches" in wide.export("dot", max_leaves=16)
     with pytest.raises(ValueError, match="lower max_leaves"):
@@ -68,8 +70,14 @@ def test_the_objective_curves(criterion, pyplot):
     training, heldout, _ = model.plot_objective(X, y).lines
     assert training.get_xdata().tolist() == [1, 2, 3, 4, 5, 6]
     assert training.get_ydata().tolist() == [step.objective for step in model.trace()]
-    # Held-out entropy is taken on smoothed distributions.
+    assert ("smoothed" in heldout.get_label()) == (criterion == "entropy")
     assert heldout.get_ydata() == pytest.approx(training.get_ydata(), rel=0.1 if criterion == "entropy" else 1e-9)
+
+
+def test_the_curve_of_a_smoothed_tree_says_so(pyplot):
+    X, _, labels = table()
+    model = dtcore.TreeClassifier(criterion="gini", smoothing="em", random_state=0).fit(X, labels)
+    assert model.plot_objective(X, labels).lines[1].get_label() == "held-out, of the smoothed tree"
 
 
 def test_importances(pyplot):
@@ -100,7 +108,7 @@ def test_names_that_are_cut_stay_distinct(pyplot):
     rules = [text.get_text() for text in dtcore.DecisionListClassifier().fit(X, y).plot().texts]
     ticks = [text.get_text() for text in tree.plot_importances().get_yticklabels()]
     dot = re.split("[<>]", tree.export("dot").replace("<br/>", ""))
-    for texts, kinds in ((drawn, "xvc"), (rules, "xc"), (drawn[-2:], "c"), (ticks, "x"), (dot, "xvc")):
+    for texts, kinds in ((drawn, "xvc"), (rules, "xc"), (drawn[-6:-4], "c"), (ticks, "x"), (dot, "xvc")):
         assert max(map(len, texts)) < 250
         whole = "".join(texts).replace("\n", "")
         assert all(f"{kind}{end}{kind}" in whole for kind in kinds for end in "12")
@@ -116,7 +124,7 @@ def test_any_texts_are_told_apart():
 def test_levels_that_would_look_alike_are_quoted():
     for levels, labels in (([1, "1"], {"1", "'1'"}), (["a, b", "c"], {"'a, b'", "c"})):
         model = dtcore.TreeClassifier(categorical_features=["x"]).fit({"x": levels}, [0, 1])
-        assert labels <= {arrow.label for arrow in diagram(model._subject(), None, None).boxes[0].arrows}
+        assert labels <= {arrow.label.strip("\xa0*") for arrow in diagram(model._subject(), View()).boxes[0].arrows}
 
 
 def test_close_thresholds_are_not_rounded_alike():

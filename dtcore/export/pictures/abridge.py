@@ -5,10 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from os.path import commonprefix
+from typing import NamedTuple
 
-from dtcore.export.pictures.diagram import Box, Diagram
+from dtcore.export.pictures.diagram import Diagram
+from dtcore.export.pictures.palette import shade
 from dtcore.export.subject import Subject
+from dtcore.export.text import rate_text
 from dtcore.tree.query import show_name
+from dtcore.tree.tree_sum import TreeSum
 
 NAME, HEADING, KEY = 90, 230, 40
 """The most characters of a name in a box or on an arrow, of a box's heading, and of a name in the legend."""
@@ -73,19 +77,43 @@ def _wrapped(text: str, width: int) -> str:
     return text if len(text) <= width else textwrap.fill(text, width, break_on_hyphens=False)
 
 
-def abridged(drawn: Diagram, subject: Subject) -> Diagram:
-    names = _Names(subject)
+class BoxText(NamedTuple):
+    """How a box is drawn."""
+
+    heading: str
+    figure: str
+    """The rate, or the mean of a node that asks."""
+    small: str
+    fill: str
+
+
+def abridged(drawn: Diagram) -> tuple[Diagram, list[BoxText]]:
+    """The diagram with short labels, notes and legend, and what is written in each box.
+
+    The legend gains the caption and other headings, which have no colour.
+    """
+    subject, names = drawn.subject, _Names(drawn.subject)
     headings = [names.within(box.question or box.answer) for box in drawn.boxes]
-    short, boxes = shortened(headings, HEADING), []
+    short, boxes, texts = shortened(headings, HEADING), [], []
+    keys = shortened((show_name(str(label)) for label in subject.classes), KEY)
+    outcome = keys.get(drawn.outcome) or shortened([drawn.outcome], KEY)[drawn.outcome]
+    top_rate = max(box.rate or 0 for box in drawn.boxes)
+    has_means = not subject.classes and not isinstance(subject.model, TreeSum)
     for box, heading in zip(drawn.boxes, headings, strict=True):
         arrows = [each._replace(label=_wrapped(names.within(each.label), _LABEL_WIDTH)) for each in box.arrows]
-        text = _wrapped(short[heading], _WIDTH)
-        boxes.append(replace(box, question=text, arrows=arrows) if box.question else replace(box, answer=text))
-    keys = shortened((show_name(str(label)) for label in subject.classes), KEY)
+        boxes.append(replace(box, arrows=arrows))
+        figure, fill = f"mean {box.answer}" * bool(has_means and box.question), "#ffffff" if box.question else "#f4f5f7"
+        if box.rate is not None:
+            figure, fill = f"{outcome}: {rate_text(box.rate)}", shade(box.rate / (top_rate or 1))
+        arrow = "\u2192\xa0" * (box.rate is not None and not box.question)  # Marks a leaf, as grey would.
+        small = "\n".join(filter(None, (box.size, box.note)))
+        texts.append(BoxText(arrow + _wrapped(short[heading], _WIDTH), _wrapped(figure, _WIDTH), small, fill))
     legend = [(colour, keys.get(name, name)) for colour, name in drawn.legend]
-    return drawn._replace(boxes=boxes, legend=legend, footnote=_wrapped(names.within(drawn.footnote), _FOOTNOTE_WIDTH))
-
-
-def box_text(box: Box) -> tuple[str, str]:
-    """The heading of a drawn box, and the small print."""
-    return box.question or box.answer, "\n".join(filter(None, (box.size, box.note)))
+    if legend and subject.target:
+        target = show_name(subject.target)
+        legend.insert(0, ("", f"{shortened([target], NAME)[target]}:"))
+    if top_rate:
+        legend += [("", "shading:"), (shade(0), "0%"), (shade(1), rate_text(top_rate))]
+    notes = tuple(_wrapped(names.within(note), _FOOTNOTE_WIDTH) for note in drawn.footnotes)
+    legend = [("", _wrapped(names.within(drawn.caption), _FOOTNOTE_WIDTH))] * bool(drawn.caption) + legend
+    return drawn._replace(boxes=boxes, legend=legend, footnotes=notes), texts

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from dtcore.data.schema import Schema
 from dtcore.export.pictures.abridge import shortened
-from dtcore.export.pictures.diagram import COLOURS
+from dtcore.export.pictures.palette import COLOURS
 from dtcore.export.pictures.plot import LITERAL
 from dtcore.tree.criteria import CRITERIA
 from dtcore.tree.heldout import Judges
@@ -63,7 +63,9 @@ def plot_objective(tree: Tree, heldout: Judges | None, ax: Any) -> Any:
     leaves = np.cumsum(np.append(1, tree.arrays.n_children[splits] - 1))
     curves: dict[str, Any] = {"training": [step.objective for step in steps]}
     if heldout is not None:
-        curves["held-out"] = heldout_objectives(tree, heldout, splits)
+        # Raw frequencies would make the log loss infinite, so it is always taken on smoothed ones.
+        is_smoothed = tree.trust is not None or CRITERIA[tree.criterion].heldout_loss == "log"
+        curves["held-out" + ", of the smoothed tree" * is_smoothed] = heldout_objectives(tree, heldout, splits)
     ax = _axes(ax, 5.5, 3.4)
     for (label, curve), colour in zip(curves.items(), COLOURS, strict=False):
         ax.plot(leaves, curve, label=label, color=colour, marker="." if len(leaves) <= 40 else None)

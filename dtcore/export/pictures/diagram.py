@@ -2,30 +2,35 @@
 
 import heapq
 import math
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtcore.data.levels import Level
-from dtcore.export.subject import Subject, bare, class_weights, verdicts
-from dtcore.export.text import costs_text, edge_labels, function_text, percent, rounded_means, size_text
+from dtcore.export.pictures.labels import NEW_NOTE, Labels
+from dtcore.export.pictures.palette import COLOURS, TRACK, Palette
+from dtcore.export.subject import Subject, bare, verdicts
+from dtcore.export.text import costs_text, function_text, rounded_means, size_text
 from dtcore.kernels.predict.walk import sum_up
 from dtcore.rules.rule_list import RuleList, clauses
-from dtcore.tree.arrays import Asks
-from dtcore.tree.describe import branch_levels, node_query
 from dtcore.tree.linear import LinearTree
-from dtcore.tree.query import show_name, show_threshold
 from dtcore.tree.tree import Tree
 from dtcore.tree.tree_sum import TreeSum
 
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#6b4c9a")
-"""Mostly Okabe and Ito's, which colour-blind readers can tell apart. They go to the commonest classes."""
-GREY, TRACK = "#9aa0a6", "#e4e6e9"
-MAX_NAMES = 4
-"""The categories on an arrow."""
+MAX_LEVELS = 6
+"""The categories on an arrow, unless more are asked for."""
+
+
+class View(NamedTuple):
+    """The options that all pictures share."""
+
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    tree: int = 0
+    max_levels: int | None = MAX_LEVELS
+    class_names: Any = None
+    pos_label: Any = None
 
 
 class Arrow(NamedTuple):
@@ -42,6 +47,8 @@ class Box:
 
     question: str = ""
     answer: str = ""
+    rate: float | None = None
+    """The probability of the diagram's `outcome`."""
     size: str = ""
     bar: list[tuple[str, float]] = field(default_factory=list)
     """Colours and their shares: of the classes, or of the targets' range, with one deviation about the mean marked."""
@@ -51,52 +58,39 @@ class Box:
 
 
 class Diagram(NamedTuple):
+    subject: Subject
+    """With any class names in place of the classes."""
     boxes: list[Box]
     legend: list[tuple[str, str]]
     """Colours and what they stand for."""
+    outcome: str = ""
+    """What the boxes' rates are of, as "churn = yes"."""
     caption: str = ""
     rules: list[list[int]] | None = None
     """In a list, the boxes of each rule: its conditions, then its answer."""
-    footnote: str = ""
+    footnotes: tuple[str, ...] = ()
 
 
-def diagram(subject: Subject, max_depth: int | None, max_leaves: int | None, tree: int = 0) -> Diagram:
+def diagram(subject: Subject, view: View) -> Diagram:
     """A list's first rules, or the best splits of one of the trees."""
-    for name, limit, least in (("max_depth", max_depth, 0), ("max_leaves", max_leaves, 1), ("tree", tree, 0)):
-        if limit is not None and not (isinstance(limit, int | np.integer) and limit >= least):
+    return next(diagrams(subject, view))
+
+
+def diagrams(subject: Subject, view: View) -> Iterator[Diagram]:
+    """That of a list, or one for each tree from `view.tree` on."""
+    for name, least in (("max_depth", 0), ("max_leaves", 1), ("tree", 0), ("max_levels", 1)):
+        if (limit := getattr(view, name)) is not None and not (isinstance(limit, int | np.integer) and limit >= least):
             raise ValueError(f"{name} must be a whole number of at least {least}, not {limit!r}")
+    palette = Palette(subject, view.class_names, view.pos_label)
     if isinstance(subject.model, RuleList):
-        limits = [each for each in (max_depth, max_leaves, len(subject.model) - 1) if each is not None]
-        return _list_diagram(subject, subject.model, min(limits))
-    trees = subject.trees()
-    if tree >= len(trees):
-        raise ValueError(f"tree must be below {len(trees)}, the number of trees, not {tree}")
-    heading, model = trees[tree]
-    return tree_diagram(subject, model, max_depth, max_leaves)._replace(caption=heading)
-
-
-class _Palette:
-    def __init__(self, subject: Subject) -> None:
-        model = subject.model
-        if isinstance(model, RuleList):
-            weights = np.bincount(model.arrays.classes, model.arrays.class_weight, len(subject.classes))
-        else:
-            a = bare(subject.trees()[0][1]).arrays
-            weights = np.bincount(
-                a.classes[: a.class_start[1]], a.class_weight[: a.class_start[1]], len(subject.classes)
-            )
-        chosen = sorted(np.argsort(-weights, kind="stable")[: len(COLOURS)].tolist())
-        self.colours = dict(zip(chosen, COLOURS, strict=False))
-        self.legend = [(colour, show_name(str(subject.classes[code]))) for code, colour in self.colours.items()]
-        if rest := len(subject.classes) - len(chosen):
-            self.legend.append((GREY, f"{rest:,} other class{'es' * (rest > 1)}"))
-
-    def bar(self, arrays: Any, index: int) -> list[tuple[str, float]]:
-        pairs = class_weights(arrays, index)
-        total = sum(weight for _, weight in pairs)
-        parts = [(self.colours[code], weight / total) for code, weight in pairs if code in self.colours]
-        rest = 1 - sum(share for _, share in parts)
-        return parts + [(GREY if pairs else TRACK, rest)] * (rest > 1e-9)
+        limits = [each for each in (view.max_depth, view.max_leaves, len(subject.model) - 1) if each is not None]
+        yield _list_diagram(palette, subject.model, min(limits))
+        return
+    trees = palette.subject.trees()
+    if view.tree >= len(trees):
+        raise ValueError(f"tree must be below {len(trees)}, the number of trees, not {view.tree}")
+    for heading, model in trees[view.tree :]:
+        yield _tree_diagram(palette, model, view)._replace(caption=heading)
 
 
 def _shown(tree: Tree, max_depth: int | None, max_leaves: int | None) -> dict[int, list[int]]:
@@ -114,62 +108,80 @@ def _shown(tree: Tree, max_depth: int | None, max_leaves: int | None) -> dict[in
         room -= len(branches) - (len(branches) == a.n_children[node])
         opened[node] = branches
         for branch in branches:
-            heapq.heappush(heap, (-float(a.gain[first + branch]), first + branch))
+            child = first + branch
+            heapq.heappush(heap, (-float(a.gain[child]) / max(int(a.n_children[child]) - 1, 1), child))
     return opened
 
 
-def tree_diagram(subject: Subject, model: Tree | LinearTree, max_depth: int | None, max_leaves: int | None) -> Diagram:
-    tree = bare(model)
-    a, opened = tree.arrays, _shown(tree, max_depth, max_leaves)
-    n_leaves, palette = sum_up(tree.parent, a.n_children == 0), _Palette(subject) if tree.n_classes else None
-    answers, chances = verdicts(tree, subject.costs)
-    means = [] if tree.n_classes else rounded_means(tree, tree.node_count)
-    cuts = _cuts(tree, opened)
+def _tree_diagram(palette: Palette, model: Tree | LinearTree, view: View) -> Diagram:
+    tree, subject = bare(model), palette.subject
+    a, opened = tree.arrays, _shown(tree, view.max_depth, view.max_leaves)
+    n_leaves, labels = sum_up(tree.parent, a.n_children == 0), Labels(tree, opened, view.max_levels)
     order: list[int | Box] = [0]
-    boxes = []
+    boxes, node_boxes = [], {}
     for node in order:
         if isinstance(node, Box):
             boxes.append(node)
             continue
-        box = Box(size=size_text(int(a.rows[node]), float(a.weight[node])))
+        box = node_boxes[node] = Box(size=size_text(int(a.rows[node]), float(a.weight[node]), ","))
         boxes.append(box)
-        if palette is not None:
-            box.answer = f"{show_name(str(subject.classes[answers[node]]))} ({percent(chances[node])})"
-            box.bar = palette.bar(a, node)
-        elif isinstance(model, LinearTree) and not a.n_children[node]:
-            box.answer = function_text(model, node)
-        else:
-            box.answer = f"{means[node]:.15g}"
         if node not in opened:
             box.note = f"\u2026 {int(n_leaves[node]):,} leaves" if a.n_children[node] else ""
             continue
-        box.question, labels = _wording(tree, node, cuts.get(node, []))
-        conditions, first = edge_labels(tree, node), int(tree.first_child[node])
+        box.question, short, full = labels.question(node), labels.short(node), labels.full(node)
+        first = int(tree.first_child[node])
         for branch in opened[node]:
-            box.arrows.append(Arrow(len(order), labels[branch], conditions[branch]))
+            box.arrows.append(Arrow(len(order), short[branch], full[branch]))
             order.append(first + branch)
-        if rest := len(labels) - len(opened[node]):
-            rows = int(a.rows[first : first + len(labels)].sum() - a.rows[first + np.array(opened[node])].sum())
-            box.arrows.append(Arrow(len(order), "other", "other"))
-            order.append(Box(size=size_text(rows, rows), note=f"\u2026 {rest:,} branches"))
-    if palette is not None:
-        return Diagram(boxes, palette.legend, footnote=costs_text(subject))
-    if isinstance(subject.model, TreeSum):  # Its nodes hold steps, which have no spread.
-        return Diagram(boxes, [], footnote=costs_text(subject))
-    return Diagram(boxes, _add_ranges(tree, [(n, box) for n, box in zip(order, boxes, strict=True) if n is not box]))
+        if rest := len(short) - len(opened[node]):
+            rows = int(a.rows[first : first + len(short)].sum() - a.rows[first + np.array(opened[node])].sum())
+            box.arrows.append(Arrow(len(order), "the rest", "the rest"))
+            order.append(Box(size=size_text(rows, rows, ","), note=f"\u2026 {rest:,} branches"))
+    marks_new = any(labels.marks_new(node, branch) for node, branches in opened.items() for branch in branches)
+    notes = [NEW_NOTE * marks_new, costs_text(subject)]
+    if tree.n_classes:
+        legend = _add_classes(palette, tree, node_boxes)
+        if palette.rated is not None and (a.weight != a.rows).any():
+            notes.append("The rates count each row by its weight.")
+        if palette.rated is not None and tree.trust is not None:
+            notes.append("The rates are smoothed: a small node's is drawn towards its parent's.")
+    else:
+        _add_numbers(model, node_boxes)
+        # A boosted model's nodes hold steps, which have no spread.
+        legend = [] if isinstance(subject.model, TreeSum) else _add_ranges(tree, node_boxes)
+    return Diagram(subject, boxes, legend, palette.outcome(), footnotes=tuple(filter(None, notes)))
 
 
-def _add_ranges(tree: Tree, shown: list[tuple[Any, Box]]) -> list[tuple[str, str]]:
+def _add_classes(palette: Palette, tree: Tree, boxes: dict[int, Box]) -> list[tuple[str, str]]:
+    """Give a classifier's boxes their answers, rates and bars, and return the legend."""
+    answers, chances = verdicts(tree, palette.subject.costs)
+    for (node, box), rate in zip(boxes.items(), palette.rates(tree, list(boxes)), strict=True):
+        box.answer, box.rate = palette.answer(answers[node], chances[node]), rate
+        box.bar = palette.bar(tree.arrays, node, rate)
+    return palette.legend
+
+
+def _add_numbers(model: Tree | LinearTree, boxes: dict[int, Box]) -> None:
+    tree = bare(model)
+    means = rounded_means(tree, tree.node_count)
+    for node, box in boxes.items():
+        if isinstance(model, LinearTree) and not tree.arrays.n_children[node]:
+            box.answer = function_text(model, node)
+        else:
+            box.answer = f"{means[node]:.15g}"
+
+
+def _add_ranges(tree: Tree, boxes: dict[int, Box]) -> list[tuple[str, str]]:
     """Give a regression's boxes their bars, and return the legend. Only a variance gives their lengths."""
     if tree.criterion != "squared_error":
         return []
-    nodes = [node for node, _ in shown]
+    nodes = list(boxes)
     means, deviations = tree.means[nodes], np.sqrt(tree.arrays.impurity[nodes])
     with np.errstate(over="ignore", invalid="ignore"):
         low, high = float((means - deviations).min()), float((means + deviations).max())
     if not 0 < high - low < math.inf:
         return []
-    for (_, box), mean, deviation in zip(shown, means.tolist(), deviations.tolist(), strict=True):
+    for box, mean, deviation in zip(boxes.values(), means.tolist(), deviations.tolist(), strict=True):
         before, side = 0.97 * (mean - deviation - low) / (high - low), 0.97 * deviation / (high - low)
         after = max(0.97 - before - 2 * side, 0)
         box.bar = [(TRACK, before), (COLOURS[4], side), (COLOURS[0], 0.03), (COLOURS[4], side), (TRACK, after)]
@@ -178,64 +190,13 @@ def _add_ranges(tree: Tree, shown: list[tuple[Any, Box]]) -> list[tuple[str, str
     return [(COLOURS[0], "mean"), (COLOURS[4], "\u00b1 1 standard deviation"), (TRACK, scale)]
 
 
-def _cuts(tree: Tree, nodes: Iterable[int]) -> dict[int, list[str]]:
-    """The thresholds of each node that has some: rounded, but in full where two of a column would be the same."""
-    a, edges = tree.arrays, {}
-    for node in nodes:
-        if a.asks[node] in (Asks.GREATER, Asks.INTERVALS):
-            one = a.asks[node] == Asks.GREATER
-            values = [a.threshold[node]] if one else a.edges[a.edge_start[node] : a.edge_start[node + 1]]
-            edges[node] = [(int(a.column[node]), float(value)) for value in values]
-    short = {(j, x): _short(x, tree.schema.columns[j].datetime) for each in edges.values() for j, x in each}
-    uses = Counter((j, text) for (j, _), text in short.items())
-    return {
-        node: [short[j, x] if uses[j, short[j, x]] == 1 else show_threshold(x) for j, x in each]
-        for node, each in edges.items()
-    }
-
-
-def _wording(tree: Tree, node: int, cuts: list[str]) -> tuple[str, list[str]]:
-    """The box's question, and a short label for each branch."""
-    a, schema = tree.arrays, tree.schema
-    asks, column = a.asks[node], int(a.column[node])
-    question = show_name(schema.label(column))
-    if asks in (Asks.GREATER, Asks.INTERVALS):
-        labels = [f"\u2264 {cuts[0]}", *(f"({cuts[k]}, {high}]" for k, high in enumerate(cuts[1:])), f"> {cuts[-1]}"]
-    elif asks in (Asks.MISSING, Asks.CONTAINS):
-        question, labels = f"{node_query(a, schema, node)}?", ["no", "yes"]
-    else:
-        labels, known = [], schema.columns[column]
-        mixed = len({isinstance(level, str) for level in known.levels}) > 1
-        for levels in branch_levels(a, schema, node):
-            more = f" +{len(levels) - MAX_NAMES:,}\xa0more" * (len(levels) > MAX_NAMES)
-            labels.append(", ".join(_level_text(level, mixed) for level in levels[:MAX_NAMES]) + more)
-        if asks == Asks.SUBSET and a.unseen[node] == 0:
-            listed = a.levels[a.level_start[node] : a.level_start[node + 1]]
-            pair = len(known.levels) == 2 and len(listed) == 1 and not known.rare
-            labels[0] = _level_text(known.levels[1 - listed[0]], mixed) if pair else "any other"
-    if a.met_missing[node] and asks != Asks.MISSING and a.missing[node] >= 0:
-        labels[a.missing[node]] += " or missing"
-    return question, labels
-
-
-def _level_text(level: Level, mixed: bool) -> str:
-    """Text is quoted where it could pass for a number beside it, or for several categories."""
-    return repr(level) if isinstance(level, str) and (mixed or ", " in level) else show_name(str(level))
-
-
-def _short(value: float, instant: bool) -> str:
-    """Six digits, and all of those before the point."""
-    if instant or not math.isfinite(value) or 1e5 <= abs(value) < 1e16:
-        return show_threshold(value if instant else round(value, 2), instant)
-    return f"{value:.6g}"
-
-
-def _list_diagram(subject: Subject, model: RuleList, n_shown: int) -> Diagram:
-    palette, last = _Palette(subject), len(model) - 1
+def _list_diagram(palette: Palette, model: RuleList, n_shown: int) -> Diagram:
+    subject, last = palette.subject, len(model) - 1
     numbers = [*range(n_shown), last]
     boxes: list[Box] = []
     rows = []
-    for number, rule in zip(numbers, model.rules(subject.labels, subject.target, numbers), strict=True):
+    rules, rates = model.rules(subject.labels, subject.target, numbers), palette.rates(model, numbers)
+    for number, rule, rate in zip(numbers, rules, rates, strict=True):
         if number == last and n_shown < last:
             rows.append([len(boxes)])
             boxes.append(Box(note=f"\u2026 {last - n_shown:,} more rules", arrows=[Arrow(len(boxes) + 1, "no")]))
@@ -243,6 +204,7 @@ def _list_diagram(subject: Subject, model: RuleList, n_shown: int) -> Diagram:
         rows.append(list(range(len(boxes), len(boxes) + len(questions) + 1)))
         for index, question in enumerate(questions, len(boxes)):
             boxes.append(Box(question, arrows=[Arrow(index + 1, "yes"), Arrow(rows[-1][-1] + 1, "no")]))
-        answer = f"{show_name(str(rule.prediction))} ({percent(rule.confidence or 0)})"
-        boxes.append(Box(answer=answer, size=f"support {rule.support:.6g}", bar=palette.bar(model.arrays, number)))
-    return Diagram(boxes, palette.legend, rules=rows)
+        answer = palette.answer(int(model.majorities[number]), rule.confidence or 0)
+        bar = palette.bar(model.arrays, number, rate)
+        boxes.append(Box(answer=answer, rate=rate, size=f"support {rule.support:,.7g}", bar=bar))
+    return Diagram(subject, boxes, palette.legend, palette.outcome(), rules=rows)

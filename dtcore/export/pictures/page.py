@@ -6,8 +6,9 @@ from string import Template
 from typing import Any
 
 from dtcore.export.data import script_json
-from dtcore.export.pictures.diagram import Box, Diagram, diagram, tree_diagram
+from dtcore.export.pictures.diagram import MAX_LEVELS, Box, Diagram, View, diagram, diagrams
 from dtcore.export.subject import Subject, bare
+from dtcore.export.text import rate_text
 from dtcore.rules.rule_list import RuleList
 from dtcore.tree.query import show_name
 
@@ -16,7 +17,7 @@ MAX_LEAVES = 100_000
 NOTEBOOK_LEAVES = 30
 
 
-def _outline(drawn: Diagram, heading: str) -> list[tuple[int, str, Box]]:
+def _outline(drawn: Diagram) -> list[tuple[int, str, Box]]:
     """Depth, condition and box, in reading order."""
     boxes = drawn.boxes
     if drawn.rules is not None:
@@ -25,7 +26,7 @@ def _outline(drawn: Diagram, heading: str) -> list[tuple[int, str, Box]]:
             premise = " AND ".join(boxes[each].question for each in asked)
             rows.append((0, f"{number}. IF {premise}" if asked else "" if boxes[last].note else "ELSE", boxes[last]))
         return rows
-    rows, stack = [], [(0, heading or "all rows", boxes[0])]
+    rows, stack = [], [(0, drawn.caption or "all rows", boxes[0])]
     while stack:
         rows.append(stack.pop())
         depth, _, box = rows[-1]
@@ -45,21 +46,38 @@ def _title(subject: Subject) -> str:
 
 def _legend(drawn: Diagram) -> str:
     keys = " ".join(f'<span style="color:{colour}">&#9632;</span>&nbsp;{escape(name)}' for colour, name in drawn.legend)
-    return keys + f"<br>{escape(drawn.footnote)}" * bool(drawn.footnote)
+    return "<br/>".join([keys, *map(escape, drawn.footnotes)])
 
 
-def to_html(subject: Subject, max_depth: int | None = None, max_leaves: int | None = None) -> str:
+def _rate(drawn: Diagram, box: Box) -> str:
+    return "" if box.rate is None else f"{drawn.outcome}: {rate_text(box.rate)}"
+
+
+def to_html(
+    subject: Subject,
+    max_depth: int | None = None,
+    max_leaves: int | None = None,
+    max_levels: int | None = MAX_LEVELS,
+    class_names: Any = None,
+    pos_label: Any = None,
+) -> str:
     """One page that loads nothing else. `max_leaves` is for each tree."""
     trees = subject.trees()
     max_leaves = max(MAX_LEAVES // max(len(trees), 1), 2) if max_leaves is None else max_leaves
-    first = diagram(subject, max_depth, max_leaves)
-    outline = _outline(first, first.caption)
-    for heading, tree in trees[1:]:
-        outline += _outline(tree_diagram(subject, tree, max_depth, max_leaves), heading)
+    every = list(diagrams(subject, View(max_depth, max_leaves, 0, max_levels, class_names, pos_label)))
     rows: list[Any] = [
-        [depth, condition, box.answer, f"{box.size} {box.note}".strip(), [[c, round(s, 3)] for c, s in box.bar]]
-        for depth, condition, box in outline
+        [
+            depth,
+            condition,
+            box.answer,
+            _rate(drawn, box),
+            f"{box.size} {box.note}".strip(),
+            [[c, round(s, 3)] for c, s in box.bar],
+        ]
+        for drawn in every
+        for depth, condition, box in _outline(drawn)
     ]
+    first = every[0]._replace(footnotes=tuple(dict.fromkeys(note for drawn in every for note in drawn.footnotes)))
     # Each regression tree has a scale of its own.
     legend = _legend(first if subject.classes or len(trees) == 1 else first._replace(legend=first.legend[:2]))
     template = Template(files(__package__).joinpath("page.template").read_text(encoding="ascii"))
@@ -69,16 +87,22 @@ def to_html(subject: Subject, max_depth: int | None = None, max_leaves: int | No
 
 def notebook_html(subject: Subject) -> str:
     """The best splits, of an ensemble's first tree, as nested <details>."""
-    drawn = diagram(subject, None, NOTEBOOK_LEAVES)
-    out = [f'<div class="tex2jax_ignore mathjax_ignore" style="font:13px/1.7 sans-serif"><b>{_title(subject)}</b>']
-    out.append(f"<div>{_legend(drawn)}</div>")
+    outline = outline_html(diagram(subject, View(max_leaves=NOTEBOOK_LEAVES)))
+    opening = '<div class="tex2jax_ignore mathjax_ignore" style="font:13px/1.7 sans-serif">'
+    return f"{opening}<b>{_title(subject)}</b>{outline}</div>"
+
+
+def outline_html(drawn: Diagram) -> str:
+    """The legend, and a line for each node or rule. It needs no scripts and no style sheet."""
+    out = [f"<div>{_legend(drawn)}</div>"]
     n_open = 0
-    for depth, condition, box in _outline(drawn, drawn.caption):
+    for depth, condition, box in _outline(drawn):
         out.append("</div></details>" * (n_open - depth))
         bar = "".join(f'<span style="background:{colour};width:{share:.1%}"></span>' for colour, share in box.bar)
         row = (
             f'<span style="display:inline-flex;width:60px;height:9px;margin-right:6px">{bar}</span>{escape(condition)}'
-            f' &rarr; <b>{escape(box.answer)}</b> <span style="opacity:.65">{escape(f"{box.size} {box.note}")}</span>'
+            f" &rarr; <b>{escape(box.answer)}</b> {escape(_rate(drawn, box))}"
+            f' <span style="opacity:.65">{escape(f"{box.size} {box.note}")}</span>'
         )
         opens = bool(box.arrows) and drawn.rules is None
         if opens:
@@ -87,4 +111,4 @@ def notebook_html(subject: Subject) -> str:
         else:
             out.append(f'<div style="margin-left:1.05em">{row}</div>')
         n_open = depth + opens
-    return "".join(out) + "</div></details>" * n_open + "</div>"
+    return "".join(out) + "</div></details>" * n_open
