@@ -212,7 +212,7 @@ def test_programs(run, tmp_path):
     assert [answer for answer, _ in next(run([(model, rows)], tmp_path))] == labels
 
 
-@pytest.mark.parametrize("route", ["python", "sqlite", "duckdb", "onnx"])
+@pytest.mark.parametrize("route", ["python", "sqlite", "duckdb", "postgres", "onnx"])
 def test_exports_that_run_in_this_process(route, tmp_path):
     found = []
     for name, forced in CASES:

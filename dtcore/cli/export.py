@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--tree", metavar="N", type=int, help="pictures: which tree of an ensemble, from 0")
     add("--name", help="c, java, javascript: the name of the model in the code")
     add("--package", help="java: the class's package")
-    add("--dialect", choices=("sqlite", "duckdb"), help="sql: needed for dates and sets")
+    add("--dialect", choices=("sqlite", "duckdb", "postgres"), help="sql: by default, what the first two share")
     add("--probability", metavar="CLASS", help="sql: give this class's probability")
     add("--no-spread", dest="spread", action="store_const", const=False, help="sql: NULL for rows that would spread")
     add("--missing-text", metavar="TEXT", help="onnx: the string that stands for a missing value")

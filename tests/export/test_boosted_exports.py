@@ -51,7 +51,7 @@ def test_programs_predict_what_the_model_does(target, tmp_path):
     runners.check(target, {name: case for name, case in cases().items() if takes_sets or name != "sets"}, tmp_path)
 
 
-@pytest.mark.parametrize("target", ["python", "c", "java", "javascript", "sqlite", "duckdb", "onnx"])
+@pytest.mark.parametrize("target", ["python", "c", "java", "javascript", "sqlite", "duckdb", "postgres", "onnx"])
 def test_the_most_rounds_that_auto_grows(target, tmp_path):
     X, _, labels = table()
     X = {"x": X["x"], "flag": X["flag"]}

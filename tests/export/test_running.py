@@ -13,7 +13,7 @@ from helpers.random_trees import NUMBERS, Spec, build, chain, greater
 
 import dtcore
 from dtcore.export.sql.case import MAX_NESTING
-from dtcore.export.sql.literals import number
+from dtcore.export.sql.literals import number, postgres_number
 from dtcore.models.forests import ForestPredictor
 
 WITHOUT_SETS = ("sql in sqlite", "sql in duckdb", "onnx")
@@ -63,7 +63,7 @@ def large():
     }
 
 
-@pytest.mark.parametrize("target", ["python", "c", "java", "javascript", "sql in sqlite", "duckdb", "onnx"])
+@pytest.mark.parametrize("target", ["python", "c", "java", "javascript", "sql in sqlite", "duckdb", "postgres", "onnx"])
 def test_large_trees(target, tmp_path):
     cases = {"deep": large()["deep"]} if target == "duckdb" else dict(large())
     if target == "sql in sqlite":
@@ -85,9 +85,15 @@ def adult(shared):
     return {repr(model): (model.fit(columns, y), probes(model, columns, 300)) for model in learners}
 
 
-@pytest.mark.parametrize("target", ["python", "c", "java", "javascript", "sql in sqlite", "sql in duckdb", "onnx"])
+@pytest.mark.parametrize("target", [each for each in RUNNERS if each not in ("sqlite", "duckdb")])
 def test_a_real_table(target, adult, tmp_path):
     check(target, adult, tmp_path)
+
+
+def test_postgres_reads_every_literal_exactly():
+    values = [*np.random.default_rng(0).integers(2**63 - 2**52, size=5000).view(float).tolist(), -5e-324, -math.inf]
+    with runners.postgres() as base:
+        assert base.execute(f"SELECT ARRAY[{', '.join(map(postgres_number, values))}]").fetchone()[0] == values
 
 
 def test_sqlite_reads_every_literal_exactly():
@@ -99,9 +105,10 @@ def test_sqlite_reads_every_literal_exactly():
 
 
 @pytest.mark.parametrize("name", ["fractional", "fractional forest", "regression"])
-def test_sql_without_spreading_gives_null(name, tmp_path):
+@pytest.mark.parametrize("target", ["sqlite", "postgres"])
+def test_sql_without_spreading_gives_null(target, name, tmp_path):
     model, rows = zoo()[name]
-    found = [each[0] for each in next(runners.run_sqlite([(model, rows)], tmp_path, spread=False))]
+    found = [each[0] for each in next(RUNNERS[target]([(model, rows)], tmp_path, spread=False))]
     assert None in found
     for row, answer, expected in zip(rows, found, model.predict(rows).tolist(), strict=True):
         whole = all(cell is not None and cell == cell and cell not in ("yew", 77) for cell in row.values())
@@ -164,6 +171,7 @@ def test_python_takes_cells_from_numpy_and_pandas():
         ({"c": ["a", 1]}, "sql", {}, "several types"),
         ({"c": ["a", ""]}, "onnx", {}, "missing_text"),
         ({"c": ["a\0", "b\0"]}, "sql", {}, "NUL"),
+        ({"c": ["a\0", "b\0"]}, "sql", {"dialect": "postgres"}, "NUL"),
         ({"": [1, 2]}, "sql", {}, "empty name"),
         ({"x": [1, 2]}, "sql", {"probability": "maybe"}, "one of the model's classes"),
         ({"x": [1, 2]}, "sql", {"dialect": "other"}, "dialect must be"),
@@ -191,10 +199,11 @@ def test_sqlite_parses_the_deepest_nesting_allowed(has_dates, n_leaves, tmp_path
     check("sqlite" if has_dates else "sql in sqlite", {"nested": (model, rows)}, tmp_path)
 
 
-def test_sql_works_up_to_its_limit_and_refuses_past_it(tmp_path):
+@pytest.mark.parametrize("target", ["sql in sqlite", "postgres"])
+def test_sql_works_up_to_its_limit_and_refuses_past_it(target, tmp_path):
     X = np.random.default_rng(0).random((30, 2))
     model = dtcore.ForestClassifier(n_estimators=800, max_depth=1, random_state=0).fit(X, np.arange(30) % 3)
-    check("sql in sqlite", {"limit": (model, [{"x0": a, "x1": b} for a, b in X.tolist()])}, tmp_path)
+    check(target, {"limit": (model, [{"x0": a, "x1": b} for a, b in X.tolist()])}, tmp_path)
     with pytest.raises(ValueError, match="801 trees"):
         model.set_params(n_estimators=801).fit(X, np.arange(30) % 3).export("sql")
     with pytest.raises(ValueError, match="cannot tell the columns"):

@@ -49,7 +49,7 @@ def cases():
     return found
 
 
-@pytest.mark.parametrize("target", ["python", "c", "java", "javascript", "sqlite", "duckdb", "onnx"])
+@pytest.mark.parametrize("target", ["python", "c", "java", "javascript", "sqlite", "duckdb", "postgres", "onnx"])
 def test_exports_answer_from_the_raw_text(target, tmp_path):
     check(target, cases(), tmp_path)
 

@@ -5,6 +5,7 @@ a list of (prediction, probabilities). A row is a dict of plain values.
 import datetime as dt
 import json
 import math
+import os
 import shutil
 import sqlite3
 import struct
@@ -266,6 +267,39 @@ def run_duckdb(batch, folder, dialect="duckdb"):
         yield select(model, rows, dialect, lambda query: base.execute(query).fetchall())
 
 
+def postgres():
+    """A connection to the server that .ci/run or .ci/postgres started, and to no other.
+
+    Its tables are temporary, so tests may run side by side.
+    """
+    server = os.environ.get("DTCORE_POSTGRES") or pytest.skip("no PostgreSQL server; .ci/postgres starts one")
+    import psycopg  # Once there is a server, nothing may skip.
+
+    return psycopg.connect(server, autocommit=True, application_name="dtcore-tests", prepare_threshold=None)
+
+
+def postgres_type(cells):
+    types = {type(cell) for cell in cells if cell is not None}
+    if types == {list}:
+        return postgres_type([item for cell in cells for item in cell or ()]) + "[]"
+    names = {bool: "boolean", int: "bigint", float: "float8", dt.datetime: "timestamp"}
+    return "float8" if types == {int, float} else names.get(types.pop(), "text") if len(types) == 1 else "text"
+
+
+def run_postgres(batch, folder, **options):
+    with postgres() as base:
+        base.execute("SET standard_conforming_strings = off; SET TimeZone = 'Asia/Kolkata'; SET DateStyle = German")
+        for model, rows in batch:
+            columns = {name: [row.get(name) for row in rows] for name in columns_of(model)}
+            declared = ", ".join(f"{quoted(name)} {postgres_type(cells)}" for name, cells in columns.items())
+            base.execute(f"CREATE TEMPORARY TABLE t (position integer, {declared})")
+            with base.cursor().copy("COPY t FROM STDIN") as copy:
+                for cells in zip(range(len(rows)), *columns.values(), strict=True):
+                    copy.write_row(cells)
+            yield select(model, rows, "postgres", lambda query: base.execute(query).fetchall(), **options)
+            base.execute("DROP TABLE t")
+
+
 def run_onnx(batch, folder):
     onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
     options = runtime.SessionOptions()
@@ -299,6 +333,7 @@ RUNNERS = {
     "javascript": run_javascript,
     "sqlite": run_sqlite,
     "duckdb": run_duckdb,
+    "postgres": run_postgres,
     "sql in sqlite": partial(run_sqlite, dialect=None),
     "sql in duckdb": partial(run_duckdb, dialect=None),
     "onnx": run_onnx,

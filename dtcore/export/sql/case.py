@@ -19,7 +19,7 @@ class Cases:
 
     def __init__(self, program: Program, words: Words) -> None:
         self.program = program
-        self.limits_nesting = words.dialect != "duckdb"
+        self.limits_nesting = words.dialect in (None, "sqlite")
         self.conditions = {
             index: words.conditions(step) for index, step in enumerate(program.steps) if isinstance(step, Test)
         }

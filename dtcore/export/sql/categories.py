@@ -78,7 +78,6 @@ class Categories:
         return f"{cell.name} IS NULL"
 
     def is_one_of(self, codes: Sequence[int]) -> str:
-        """True of a cell with one of these codes, and false or NULL of any other."""
         listed = defaultdict(list)
         for code in codes:
             for way, value in self.values[code]:
@@ -103,7 +102,6 @@ class Categories:
         return f"({' OR '.join(tests)})" if len(tests) > 1 else tests[0]
 
     def is_none_of(self, codes: Sequence[int]) -> str:
-        """True of just the cells that are not missing and have none of these codes."""
         if not codes:
             return f"NOT {self.missing}"
         if self.ways == {"text"} and str in self.types:

@@ -1,38 +1,39 @@
 """The whole expression: CASEs, added up over trees and forks, and the choice of a class."""
 
-import math
 from functools import cache, partial
 from typing import Any
 
 from dtcore.data.levels import level_key
 from dtcore.export.program import Answer, Distribution, ExportError, Fork, Program
 from dtcore.export.sql.case import Cases
-from dtcore.export.sql.literals import number
-from dtcore.export.sql.words import DIALECTS, Words
+from dtcore.export.sql.embedded import EmbeddedWords
+from dtcore.export.sql.postgres import PostgresWords
+from dtcore.export.sql.words import Words
 from dtcore.kernels.predict.link import LARGEST_EXPONENT
 from dtcore.tree.costs import TIE_FACTOR, TIE_OFFSET
 
+DIALECTS = (None, "sqlite", "duckdb", "postgres")
+"""None is what SQLite and DuckDB both understand."""
 MAX_TERMS = 800
 """Databases count each + in a row as a level of depth, and allow 1,000."""
 MAX_FACTORS = 80
 MAX_CLASSES = 400
 """SQLite joins at most 500 SELECTs."""
 MAX_CHARACTERS = 50_000_000
-MAX_NAMES = 2000
-"""SQLite's limit on the columns of a SELECT."""
 _GROUP = 100
 """Terms in brackets, where a sum is too long for one row."""
 _LARGEST_LOG_ODDS = 700.0
-"""The exponentials of every class's add up to a finite number. DuckDB fails on one that is not."""
+"""The exponentials of every class's add up to a finite number. DuckDB and PostgreSQL fail on one that is not."""
 _NO_SPREAD = "; with spread=False, a row that would go down several branches gets NULL instead"
 
 
 def to_sql(program: Program, dialect: str | None = None, probability: Any = None, spread: bool = True) -> str:
     """The predicted class or number, or the `probability` of the given class."""
     if dialect not in DIALECTS:
-        raise ValueError(f"dialect must be None, 'sqlite' or 'duckdb', not {dialect!r}")
+        raise ValueError(f"dialect must be None, 'sqlite', 'duckdb' or 'postgres', not {dialect!r}")
     kind = _Writer if program.link is None else _ScoreWriter
-    writer = kind(program, Words(program, dialect), spread and program.forks)
+    words = PostgresWords(program) if dialect == "postgres" else EmbeddedWords(program, dialect)
+    writer = kind(program, words, spread and program.forks)
     if probability is None:
         return writer.words.guarded(writer.label() if program.classes else writer.output(0))
     keys = [level_key(label) for label in program.classes]
@@ -41,18 +42,18 @@ def to_sql(program: Program, dialect: str | None = None, probability: Any = None
     return writer.words.guarded(writer.output(keys.index(level_key(probability))))
 
 
-def _added(terms: list[str], most_in_a_row: int) -> str:
-    while len(terms) > most_in_a_row:
-        terms = ["(" + "\n+ ".join(terms[i : i + _GROUP]) + ")" for i in range(0, len(terms), _GROUP)]
-    return "(" + ("\n+ ".join(terms) or "0e0") + ")"
-
-
 class _Writer:
     def __init__(self, program: Program, words: Words, spreads: bool) -> None:
         self.program, self.words, self.spreads = program, words, spreads
         self.cases = Cases(program, words)
         self.paths = cache(self._paths)
         self.size = 0
+        self.number, self.zero, self.one = words.number, words.number(0.0), words.number(1.0)
+
+    def _added(self, terms: list[str], most_in_a_row: int) -> str:
+        while len(terms) > most_in_a_row:
+            terms = ["(" + "\n+ ".join(terms[i : i + _GROUP]) + ")" for i in range(0, len(terms), _GROUP)]
+        return "(" + ("\n+ ".join(terms) or self.zero) + ")"
 
     def _count(self, text: str) -> str:
         self.size += len(text)
@@ -85,7 +86,9 @@ class _Writer:
         return f"(SELECT {chosen} FROM (\n{rows}\n) AS {table} ORDER BY {rank} DESC, {k} LIMIT 1)"
 
     def _least_tied(self, merit: str) -> str:
-        return merit if self.program.costs is None else f"{merit} * {number(TIE_FACTOR)} - {number(TIE_OFFSET)}"
+        return (
+            merit if self.program.costs is None else f"{merit} * {self.number(TIE_FACTOR)} - {self.number(TIE_OFFSET)}"
+        )
 
     def output(self, code: int) -> str:
         if len(self.program.roots) == 1 and self.program.scales[0] == self.program.total:
@@ -107,13 +110,13 @@ class _Writer:
                 terms.append(self._case(root, code, scale, choosing))
                 continue
             for factors, index, answer in self.paths(root):
-                if (value := self._value(index, answer, code, 1.0, choosing)) != "0e0":
-                    terms.append(self._count(" * ".join([*factors, *[number(scale)] * (scale != 1), value])))
+                if (value := self._value(index, answer, code, 1.0, choosing)) != self.zero:
+                    terms.append(self._count(" * ".join([*factors, *[self.number(scale)] * (scale != 1), value])))
         if choosing and len(terms) > MAX_TERMS:
             what = f"leaves, and the limit is {MAX_TERMS}{_NO_SPREAD}" if self.spreads else f"trees, above {MAX_TERMS}"
             raise ExportError(f"to choose a class, the SQL would add up {len(terms):,} {what}")
-        total = _added(terms, MAX_TERMS)
-        return total if self.program.total == 1 else f"{total} / {number(self.program.total)}"
+        total = self._added(terms, MAX_TERMS)
+        return total if self.program.total == 1 else f"{total} / {self.number(self.program.total)}"
 
     def _paths(self, root: int) -> list[tuple[tuple[str, ...], int, Answer]]:
         """From left to right, each place where a row can end, with the factors of the row's share there."""
@@ -134,32 +137,23 @@ class _Writer:
                     forked = conditions.pop(target)
                     for fraction, child in zip(*fork, strict=True):
                         # Branches with equal answers share a condition, which counts for the first of them.
-                        whole = f"WHEN {conditions.pop(child)} THEN 1e0 " if child in conditions else ""
-                        branches.append((f"CASE {whole}WHEN {forked} THEN {number(fraction)} ELSE 0e0 END", child))
-            branches += [(f"CASE WHEN {each} THEN 1e0 ELSE 0e0 END", child) for child, each in conditions.items()]
+                        whole = f"WHEN {conditions.pop(child)} THEN {self.one} " if child in conditions else ""
+                        share = f"CASE {whole}WHEN {forked} THEN {self.number(fraction)} ELSE {self.zero} END"
+                        branches.append((share, child))
+            branches += [
+                (f"CASE WHEN {each} THEN {self.one} ELSE {self.zero} END", child) for child, each in conditions.items()
+            ]
             stack += [((*factors, factor), child) for factor, child in reversed(branches)]
         return found
 
     def _value(self, index: int, answer: Answer, code: int, scale: float, choosing: bool) -> str:
         if isinstance(answer, Distribution):
-            return number(scale * (self.program.merit if choosing else self.program.probability)(index, code))
+            return self.number(scale * (self.program.merit if choosing else self.program.probability)(index, code))
         if not answer.terms:
-            return number(scale * min(max(answer.constant, answer.low), answer.high))
+            return self.number(scale * min(max(answer.constant, answer.low), answer.high))
         if len(answer.terms) > MAX_TERMS:
             raise ExportError(f"a leaf's function has {len(answer.terms):,} terms, and SQL's limit is {MAX_TERMS}")
-        text = number(answer.constant)
-        for term in answer.terms:
-            x = self.words.value(term.input)
-            product = f"{number(term.coefficient)} * ({x} - {number(term.centre)})"
-            text += f" + CASE WHEN abs({x}) < {number(math.inf)} THEN {product} ELSE 0e0 END"
-        low, high = number(answer.low), number(answer.high)
-        # Opposite overflows leave NaN, which SQLite makes NULL; the model then gives the lower bound.
-        if self.words.dialect == "sqlite":
-            return f"min(max(COALESCE({text}, {low}), {low}), {high})"
-        text = f"COALESCE(NULLIF({text}, 'NaN'), {low})"
-        if self.words.dialect == "duckdb":
-            return f"least(greatest({text}, {low}), {high})"
-        return f"CASE WHEN {text} > {high} THEN {high} WHEN {text} < {low} THEN {low} ELSE {text} END"
+        return self.words.formula(answer)
 
 
 class _ScoreWriter(_Writer):
@@ -176,35 +170,30 @@ class _ScoreWriter(_Writer):
         if self.program.classes:
             return self._with_scores(self._probability(code))
         return self._with_scores(
-            _exp(self.scores[0], LARGEST_EXPONENT) if self.program.link == "exp" else self.scores[0]
+            self.words.exp(self.scores[0], LARGEST_EXPONENT) if self.program.link == "exp" else self.scores[0]
         )
 
     def _probability(self, code: int) -> str:
-        odds = [_exp(f"{score} - {self.scores[code]}", _LARGEST_LOG_ODDS) for score in self.scores]
-        return self._count(f"1e0 / {_added(odds, _GROUP)}")
+        odds = [self.words.exp(f"{score} - {self.scores[code]}", _LARGEST_LOG_ODDS) for score in self.scores]
+        return self._count(f"{self.one} / {self._added(odds, _GROUP)}")
 
     def _sum(self, code: int, choosing: bool) -> str:
         """What chooses the class: its score, or under costs its merit."""
         if (costs := self.program.costs) is None:
             return self.scores[code]
-        charges = [f"{number(-amount)} * ({self._probability(true)})" for true, amount in costs.surcharges_on(code)]
-        return _added([self._probability(code), *charges], _GROUP)
+        charges = [
+            f"{self.number(-amount)} * ({self._probability(true)})" for true, amount in costs.surcharges_on(code)
+        ]
+        return self._added([self._probability(code), *charges], _GROUP)
 
     def _with_scores(self, expression: str) -> str:
         program = self.program
         terms: list[list[str]] = [[] for _ in self.scores]
         for root, output in zip(program.roots, program.outputs, strict=True):
             terms[output].append(self._case(root, 0, 1.0, choosing=False))
-        expression = self._with("scores", self.scores, [_added(each, _GROUP) for each in terms], expression)
+        expression = self._with("scores", self.scores, [self._added(each, _GROUP) for each in terms], expression)
         derived = [self._case(root, 0, 1.0, choosing=False) for root in program.derived]
         return self._with("derived", self.words.derived, derived, expression) if derived else expression
 
     def _with(self, table: str, names: list[str], values: list[str], expression: str) -> str:
-        if len(names) > MAX_NAMES:
-            raise ExportError(f"the SQL would name {len(names):,} {table} columns, and SQLite takes {MAX_NAMES:,}")
-        columns = ",\n".join(f"{value} AS {name}" for name, value in zip(names, values, strict=True))
-        return f"(SELECT {expression}\nFROM (SELECT {columns}) AS {self.words.alias('dtcore_' + table)})"
-
-
-def _exp(exponent: str, most: float) -> str:
-    return f"exp(CASE WHEN {exponent} > {number(most)} THEN {number(most)} ELSE {exponent} END)"
+        return f"(SELECT {expression}\nFROM {self.words.row(table, dict(zip(names, values, strict=True)))})"

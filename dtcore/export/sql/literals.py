@@ -24,6 +24,16 @@ def quoted(text: str, quote: str = "'") -> str:
     return quote + checked_text(text, "SQL").replace(quote, quote * 2) + quote
 
 
+def postgres_number(value: float) -> str:
+    """A bare literal would be a numeric, whose sums and products round otherwise."""
+    return f"'{value}'::float8" if math.isinf(value) else f"{value!r}::float8"
+
+
+def postgres_text(text: str) -> str:
+    """Only in an E string does a backslash mean the same under either setting of standard_conforming_strings."""
+    return "E" + quoted(text).replace("\\", "\\\\") if "\\" in text else quoted(text)
+
+
 def among(value: str, literals: Iterable[str]) -> str:
     listed = list(dict.fromkeys(literals))
     if len(listed) > 1:

@@ -11,11 +11,18 @@ from dtcore.export.patterns import character_class
 from dtcore.export.program import Input
 from dtcore.export.sql.literals import quoted
 
+SPACINGS = ((Role.IGNORED, ""), (Role.BREAK, " "), (Role.UNSPACED, " {} "))
+"""What each character of a role becomes, in turn; {} is the character."""
+
+
+def spaced_word(word: str) -> str:
+    """A folded word as a rewritten cell holds it."""
+    return f" {'  '.join(word) if role(word[0]) == Role.UNSPACED else word} "
+
 
 def holds_word(spaced: str, word: str) -> str:
     """Whether the result of `spaced_text` has this folded word."""
-    is_unspaced = role(word[0]) == Role.UNSPACED
-    return f"instr({spaced}, {quoted(' ' + ('  '.join(word) if is_unspaced else word) + ' ')}) > 0"
+    return f"instr({spaced}, {quoted(spaced_word(word))}) > 0"
 
 
 def spaced_text(each: Input, cell: str, dialect: str | None, alias: Callable[[str], str]) -> str:
@@ -47,7 +54,8 @@ def _in_sqlite(each: Input, cell: str, alias: Callable[[str], str]) -> str:
 
 
 def _in_duckdb(each: Input, cell: str, alias: Callable[[str], str]) -> str:
-    for kind, form in ((Role.IGNORED, ""), (Role.BREAK, " "), (Role.UNSPACED, r" \0 ")):
+    for kind, spacing in SPACINGS:
+        form = spacing.format(r"\0")
         cell = f"regexp_replace({cell},\n'{character_class(kind)}', '{form}', 'g')"
     letter = alias("dtcore_letter")
     return f"array_to_string([{_folded(each, letter)}\nFOR {letter} IN string_split({cell}, '')], '')"
