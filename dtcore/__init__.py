@@ -9,6 +9,7 @@ from dtcore.models.saved import load
 from dtcore.models.trees import TreeClassifier, TreeRegressor
 from dtcore.rules.rule_list import Condition, Rule
 from dtcore.tree.query import Query
+from dtcore.tree.reasons import Reason
 from dtcore.tree.trace import Step
 from dtcore.tree.view import Node, Tree
 
@@ -27,6 +28,7 @@ __all__ = [
     "OptimizedTreeClassifier",
     "OptimizedTreeRegressor",
     "Query",
+    "Reason",
     "Rule",
     "RuleSetClassifier",
     "Step",

@@ -26,7 +26,7 @@ _CELLS_PER_ENTRY = 8
 _FEW = 32
 
 
-def _read_key(dicts: FeatureDicts, key: Any, where: str) -> Raw:
+def read_key(dicts: FeatureDicts, key: Any, where: str) -> Raw:
     return from_objects([row.get(key) for row in dicts], where)
 
 
@@ -57,7 +57,7 @@ def learn_dicts(
     cells: dict[int, Cells] = {}
     for j in np.flatnonzero(ordinary).tolist():
         where = f"column {names[j]!r}"
-        raw = _read_key(entries.dicts, entries.keys[j], where)
+        raw = read_key(entries.dicts, entries.keys[j], where)
         described[j], cells[j] = learn_column(raw, where, j in forced, min_rows, counted, text=j in texts)
     if ordinary.all():
         return Schema(tuple(described), names), Frame(n_rows, cells)
@@ -97,6 +97,26 @@ def encode_dicts(dicts: FeatureDicts, schema: Schema, wanted: NDArray[np.intp]) 
     """Encode the columns `wanted`. A key that a dict lacks is missing, and a key that the schema lacks is ignored."""
     n_rows = len(dicts)
     check_limit("rows", n_rows)
+    column_of = column_keys(dicts, schema)
+    key_of = {column: key for key, column in column_of.items()}
+    if -1 in key_of:
+        _warn_of_stray_keys(dicts, schema, column_of, wanted)
+    sparse = None
+    # For a few rows, the fixed cost of each ordinary column is what counts.
+    allowed = sum(map(len, dicts)) * (_CELLS_PER_ENTRY if n_rows > _FEW else 1)
+    if len(wanted) > _FEW and n_rows * len(wanted) > allowed:
+        positions = np.array(list(column_of.values()), np.intp)
+        sparse, wanted = _encode_entries(read_entries(dicts), positions, schema, wanted)
+    cells = {}
+    for j in wanted.tolist():
+        label = schema.label(j)
+        where = f"column {label!r}"
+        cells[j] = encode_column(read_key(dicts, key_of.get(j, label), where), schema, j, where)
+    return Frame(n_rows, cells, sparse=sparse)
+
+
+def column_keys(dicts: FeatureDicts, schema: Schema) -> dict[Any, int]:
+    """Each key of the dicts, in order of appearance, and its column or -1."""
     keys = list(dict.fromkeys(chain.from_iterable(dicts)))
     labels = text_names(keys)
     if schema.names is None:
@@ -105,20 +125,7 @@ def encode_dicts(dicts: FeatureDicts, schema: Schema, wanted: NDArray[np.intp]) 
             raise ValueError(f"the model's columns have no names, so the keys must be x0, x1, ..., not {labels[0]!r}")
     else:
         positions = list(map(schema.positions.get, labels, repeat(-1)))
-    key_of = dict(zip(positions, keys, strict=True))
-    if -1 in key_of:
-        _warn_of_stray_keys(dicts, schema, dict(zip(keys, positions, strict=True)), wanted)
-    sparse = None
-    # For a few rows, the fixed cost of each ordinary column is what counts.
-    allowed = sum(map(len, dicts)) * (_CELLS_PER_ENTRY if n_rows > _FEW else 1)
-    if len(wanted) > _FEW and n_rows * len(wanted) > allowed:
-        sparse, wanted = _encode_entries(read_entries(dicts), np.array(positions, np.intp), schema, wanted)
-    cells = {}
-    for j in wanted.tolist():
-        label = schema.label(j)
-        where = f"column {label!r}"
-        cells[j] = encode_column(_read_key(dicts, key_of.get(j, label), where), schema, j, where)
-    return Frame(n_rows, cells, sparse=sparse)
+    return dict(zip(keys, positions, strict=True))
 
 
 def _warn_of_stray_keys(

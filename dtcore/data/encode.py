@@ -74,7 +74,7 @@ def encode(
     wanted = np.arange(width) if used is None else np.asarray(used, np.intp)
     if not isinstance(source, RawTable):
         return encode_dicts(source, schema, wanted)
-    positions = _match_columns(source, schema, owner)
+    positions = match_columns(source, schema, owner)
     if source.matrix is not None or source.csr is not None:
         wanted = wanted[~schema.plain[wanted]]
     columns, cells = wanted.tolist(), {}
@@ -154,7 +154,7 @@ def _positions(option: str, given: Any, schema: Schema) -> set[int]:
         raise type(error)(f"{option}: {error}") from None
 
 
-def _match_columns(source: RawTable, schema: Schema, owner: str) -> Sequence[int]:
+def match_columns(source: RawTable, schema: Schema, owner: str) -> Sequence[int]:
     """Where each of the schema's columns is in the source: by name if both have names, else by position."""
     width = len(schema.columns)
     if source.names is None or schema.names is None or source.names == schema.names:

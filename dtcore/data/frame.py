@@ -1,5 +1,6 @@
 """A table as the engine reads it: numbers, level codes and sets of level codes; and its rows and columns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -65,6 +66,13 @@ def starts(lengths: NDArray[Any]) -> NDArray[np.int64]:
     start = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, dtype=np.int64, out=start[1:])
     return start
+
+
+def groups(keys: NDArray[np.intp]) -> Iterator[tuple[int, NDArray[np.intp]]]:
+    """Each distinct key, rising, and the places that hold it."""
+    order = np.argsort(keys, kind="stable")
+    distinct, first = np.unique(keys[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, first)[1:], strict=True)
 
 
 def take(frame: Frame, rows: NDArray[Any] | slice) -> Frame:

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dtcore.data.frame import MISSING, UNSEEN, Frame, Sets, dense_column
 from dtcore.data.schema import Schema
@@ -13,11 +14,12 @@ from dtcore.export.subject import Subject, bare, score_names
 from dtcore.export.text import MAX_LEVELS, costs_text, function_text, node_answers
 from dtcore.rules.rule_list import RuleList
 from dtcore.tree.arrays import Asks
-from dtcore.tree.contributions import contributions
 from dtcore.tree.describe import branch_labels
 from dtcore.tree.linear import LinearTree
 from dtcore.tree.query import show_name, show_threshold
 from dtcore.tree.reach import reach
+from dtcore.tree.reasons import weightiest
+from dtcore.tree.shapley import SumShapley
 from dtcore.tree.tree import Tree
 from dtcore.tree.tree_sum import TreeSum
 
@@ -25,9 +27,14 @@ MAX_PARTS = 5
 """The leaves shown of a row that goes down several branches."""
 MAX_COLUMNS = 10
 """Those named in a boosted model's account of a row."""
+MAX_TREES, FIRST_TREES = 10, 3
+"""Of an ensemble of more than MAX_TREES, only the first few are shown."""
+
+Describer: TypeAlias = Callable[[int, int], str]
+"""What to say of a cell, given its column and row; nothing of a set that is present."""
 
 
-def explain(subject: Subject, frame: Frame, predicted: list[Any]) -> list[str]:
+def explain(subject: Subject, frame: Frame, predicted: list[Any], n_threads: int) -> list[str]:
     """A line for each row. A row that several trees or leaves answer has a line for each, then the prediction."""
     model, target = subject.model, show_name(subject.target or "y")
     if isinstance(model, RuleList):
@@ -40,11 +47,17 @@ def explain(subject: Subject, frame: Frame, predicted: list[Any]) -> list[str]:
     describe = _describer(subject.schema, frame)
     lines: list[list[str]] = [[] for _ in range(frame.n_rows)]
     if isinstance(model, TreeSum):
-        lines = _accounts(subject, model, frame, predicted, describe)
+        lines = _accounts(subject, model, frame, predicted, describe, n_threads)
     else:
-        for heading, tree in subject.trees():
+        trees = subject.trees()
+        shown = trees if len(trees) <= MAX_TREES else trees[:FIRST_TREES]
+        for heading, tree in shown:
             for row, parts in zip(lines, _paths(subject, tree, frame, describe), strict=True):
                 row += [f"{heading}: {part}" if heading else part for part in parts]
+        if len(trees) > 1:
+            left_out = f"{len(trees) - len(shown):,} more trees are not shown. " if len(shown) < len(trees) else ""
+            for row in lines:
+                row.append(f"{left_out}For the columns that weigh most over all the trees, call reasons(X)")
     for row, answer in zip(lines, predicted, strict=True):
         if len(row) > 1 or isinstance(model, LinearTree):
             row.append(f"In all, {target} = {show_name(str(answer)) if subject.classes else format(answer, '.10g')}")
@@ -53,30 +66,40 @@ def explain(subject: Subject, frame: Frame, predicted: list[Any]) -> list[str]:
 
 
 def _accounts(
-    subject: Subject, model: TreeSum, frame: Frame, predicted: list[Any], describe: Callable[[int, int], str]
+    subject: Subject, model: TreeSum, frame: Frame, predicted: list[Any], describe: Describer, n_threads: int
 ) -> list[list[str]]:
-    """For each row, how far each column or word moves its score. Of many classes, that is the predicted one's."""
-    names, found = score_names(model, subject), []
+    """For each row, the Shapley values of its score by column or word. Of many classes, it is the predicted one's."""
+    shapley, names = SumShapley(model, by_word=True), score_names(model, subject)
     codes = {label: code for code, label in enumerate(subject.classes)}
-    scores = [codes[label] if len(names) > 1 else 0 for label in predicted]
-    n_columns = len(subject.schema.columns)
-    for row, (start, by_column, by_word) in enumerate(contributions(model, frame, scores)):
-        words, moves = list(by_word), np.append(by_column, list(by_word.values()))
-        moved = np.flatnonzero(moves)
-        moved = moved[np.argsort(-np.abs(moves[moved]), kind="stable")]
+    scores = np.array([codes[label] if shapley.by_class else 0 for label in predicted], np.intp)
+    starts, n_columns = shapley.expected(), len(shapley.columns)
+
+    def cause(row: int, player: int) -> str:
+        if player >= n_columns:
+            return _word_cause(subject.schema, frame, row, *shapley.words[player - n_columns])
+        column = int(shapley.columns[player])
+        name, value = show_name(subject.schema.label(column)), describe(column, row)
+        return f"as {name} is {value}" if value else f"from {name}"
+
+    def account(row: int, players: NDArray[np.intp], moves: NDArray[np.float64]) -> list[str]:
+        players, moves, start = players[moves != 0], moves[moves != 0], starts[scores[row]]
         lines = [f"For an average row, {names[scores[row]]} is {start:.6g}"]
-        for k in moved[:MAX_COLUMNS].tolist():
-            if k < n_columns:
-                name, value = show_name(subject.schema.label(k)), describe(k, row)
-                cause = f"as {name} is {value}" if value else f"from {name}"
-            else:
-                cause = _word_cause(subject.schema, frame, row, *words[k - n_columns])
-            lines.append(f"{moves[k]:+.6g} {cause}")
-        if len(rest := moved[MAX_COLUMNS:]):
+        lines += [
+            f"{move:+.6g} {cause(row, k)}" for k, move in zip(players[:MAX_COLUMNS].tolist(), moves, strict=False)
+        ]
+        if len(rest := players[MAX_COLUMNS:]):
             counts = {"column": np.count_nonzero(rest < n_columns), "word": np.count_nonzero(rest >= n_columns)}
             others = " and ".join(f"{n:,} more {what}{'s' * int(n > 1)}" for what, n in counts.items() if n)
-            lines.append(f"{moves[rest].sum():+.6g} from {others}")
-        found.append([*lines, f"So for this row it is {start + moves.sum():.6g}"])
+            lines.append(f"{moves[MAX_COLUMNS:].sum():+.6g} from {others}")
+        return [*lines, f"So for this row it is {start + moves.sum():.6g}"]
+
+    found: list[list[str]] = [[] for _ in predicted]
+
+    def use(rows: NDArray[np.intp], values: NDArray[np.float64]) -> None:
+        for row, players, moves in zip(rows.tolist(), *weightiest(values, values.shape[1]), strict=True):
+            found[row] = account(row, players, moves)
+
+    shapley.visit(frame, scores, n_threads, use)
     return found
 
 
@@ -88,8 +111,7 @@ def _word_cause(schema: Schema, frame: Frame, row: int, column: int, code: int) 
     return f"as {word!r} is {'in' if code in texts.items[texts.start[row] : texts.start[row + 1]] else 'not in'} {name}"
 
 
-def _describer(schema: Schema, frame: Frame) -> Callable[[int, int], str]:
-    """What to say of a cell, given its column and row; nothing of a set that is present."""
+def _describer(schema: Schema, frame: Frame) -> Describer:
     cells = cache(lambda column: dense_column(frame, schema, column))
 
     def describe(column: int, row: int) -> str:
@@ -105,9 +127,7 @@ def _describer(schema: Schema, frame: Frame) -> Callable[[int, int], str]:
     return describe
 
 
-def _paths(
-    subject: Subject, model: Tree | LinearTree, frame: Frame, describe: Callable[[int, int], str]
-) -> list[list[str]]:
+def _paths(subject: Subject, model: Tree | LinearTree, frame: Frame, describe: Describer) -> list[list[str]]:
     tree = bare(model)
     a, target = tree.arrays, show_name(subject.target or "y")
     answers, parents = node_answers(tree, subject.classes, tree.node_count, subject.costs), tree.parent.tolist()

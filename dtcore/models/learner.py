@@ -36,11 +36,13 @@ from dtcore.models.spec import NO_CLASSES, DataOptions, DataSpec, Examples, enco
 from dtcore.threads import count_threads
 from dtcore.tree.costs import Costs
 from dtcore.tree.heldout import HeldOut
+from dtcore.tree.reasons import Reason
 
 if TYPE_CHECKING:
     from dtcore.evaluation.predictions import Predictions
     from dtcore.evaluation.result import Evaluation
     from dtcore.export.subject import Subject
+    from dtcore.tree.shapley import Shapley
 
 FEW_ROWS = 64
 """Up to here, counting the cores would cost about as much as predicting."""
@@ -221,11 +223,51 @@ class Learner(Model, scikit_learn.MetadataRouting):
         return export(self._subject(format), format, options)
 
     def explain(self, X: Any) -> list[str]:
-        """For each row, in words, the way to its prediction."""
+        """For each row, in words, the way to its prediction. For the columns that weigh most, see `reasons`."""
         from dtcore.export.explain import explain
 
         X = rereadable(X)
-        return explain(self._subject(), self._encode(X)[0], self.predict(X).tolist())
+        return explain(self._subject(), self._encode(X)[0], self.predict(X).tolist(), count_threads(self.n_jobs))
+
+    def shap_values(self, X: Any) -> NDArray[np.float64]:
+        """Each column's Shapley value in each row (TreeSHAP): rows x columns, and x classes in classification.
+
+        With `expected_value_` they add up to `predict`, or a classifier's `predict_proba`. Those of gradient boosting
+        add up to its scores, which for two classes are just the log odds of the second.
+        """
+        from dtcore.models.attribution import shap_values
+
+        return shap_values(self._shapley(), self._encode(X)[0], self.n_features_in_, count_threads(self.n_jobs))
+
+    @property
+    def expected_value_(self) -> float | NDArray[np.float64]:
+        """Where `shap_values` start from: the answer when no column is known. It has their axis of classes, if any."""
+        from dtcore.models.attribution import expected_value
+
+        return expected_value(self._shapley())
+
+    def reasons(self, X: Any, k: int = 3) -> list[list[Reason]]:
+        """For each row, the `k` columns whose Shapley values move its prediction most, the weightiest first.
+
+        A classifier's are for the class that it predicts. A column that moves nothing is left out.
+        """
+        from dtcore.data.decode import Decoder
+        from dtcore.models.attribution import as_reasons, rank_reasons
+
+        check_value("k", k, whole(1))
+        X, shapley, n_threads = rereadable(X), self._shapley(), count_threads(self.n_jobs)
+        frame = self._encode(X)[0]
+        ranked = rank_reasons(shapley, frame, self._decide(frame, n_threads), int(k), n_threads)
+        return as_reasons(*ranked, Decoder(X, frame, self._schema_))
+
+    def _decide(self, frame: Frame, n_threads: int) -> NDArray[np.intp] | None:
+        """A classifier's decisions, as codes."""
+        return None
+
+    def _shapley(self) -> "Shapley":
+        from dtcore.models.attribution import shapley_of
+
+        return shapley_of(self._predictor_.model, type(self).__name__)
 
     def plot(
         self,

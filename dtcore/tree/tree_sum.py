@@ -78,11 +78,10 @@ class TreeSum:
         return np.union1d(direct, np.array([j for each in self.lookups for j in each.columns], np.int32))
 
     def by_user_column(self, amounts: NDArray[np.float64]) -> NDArray[np.float64]:
-        """From the last axis by `wide_schema` to one by `schema`. Two columns share what is derived from both."""
-        out = amounts[..., : len(self.schema.columns)].copy()
+        """From amounts by `wide_schema` to those by `schema`. Two columns share what is derived from both."""
+        out = amounts[: len(self.schema.columns)].copy()
         for each, derived in zip(self.lookups, derived_columns(self.schema, self.lookups), strict=True):
-            part = amounts[..., derived.start : derived.stop].sum(axis=-1, keepdims=True)
-            out[..., list(each.columns)] += part / len(each.columns)
+            out[list(each.columns)] += amounts[derived.start : derived.stop].sum() / len(each.columns)
         return out
 
     def widen(self, frame: Frame) -> Frame:

@@ -33,6 +33,10 @@ cdef int32_t route_row(const PackedQueries* tree, const RoutedRow* row) noexcept
 cdef double sum_row(
     const PackedQueries* trees, const RoutedRow* row, Py_ssize_t n, const int32_t* roots, const double* steps
 ) noexcept nogil
+# The branch at one node, or STOP or SPREAD, of each of n rows of a frame from `first`.
+cdef void find_branches(
+    const PackedQueries* tree, const FrameCells* cells, int32_t node, Py_ssize_t first, Py_ssize_t n, int32_t* branches
+) noexcept nogil
 # As `route_row`, for n rows of a frame from `first`; with `roots`, for that one row from each of n nodes.
 cdef void route_many(
     const PackedQueries* tree, const FrameCells* cells, const RouteGrid* grid, Py_ssize_t first, Py_ssize_t n,

@@ -12,7 +12,8 @@ from dtcore.kernels.common.query cimport (
     greater_branch, interval_branch, listed_branch
 )
 from dtcore.kernels.predict.cells cimport (
-    FLOAT32, FLOAT64, NO_ARRAY, BoundFrame, FrameCells, cell_code, cell_contains, cell_number
+    FLOAT32, FLOAT64, NO_ARRAY, BoundFrame, FrameCells, FrameColumn, cell_code, cell_contains, cell_number,
+    strided_column,
 )
 from dtcore.kernels.predict.grid cimport BLOCK, STEPS, RouteGrid, fill_grid, route_grid
 from dtcore.kernels.predict.pack cimport (
@@ -225,6 +226,24 @@ cdef int32_t route_row(const PackedQueries* tree, const RoutedRow* row) noexcept
     cdef int32_t node = 0
     _descend(tree, row, 0, &node)
     return node
+
+
+cdef void find_branches(
+    const PackedQueries* tree, const FrameCells* cells, int32_t node, Py_ssize_t first, Py_ssize_t n, int32_t* branches
+) noexcept nogil:
+    cdef PackedNode query = tree.nodes[node]
+    cdef FrameColumn column = strided_column(cells, query.column)
+    cdef Py_ssize_t i
+    cdef const char* cell
+    cdef double x
+    if query.test == GREATER and (column.storage == FLOAT64 or column.storage == FLOAT32):  # The usual case.
+        for i in range(n):
+            cell = column.data + (first + i) * column.stride
+            x = (<const double*>cell)[0] if column.storage == FLOAT64 else (<const float*>cell)[0]
+            branches[i] = greater_branch(x, query.operand.threshold, query.missing)
+    else:
+        for i in range(n):
+            branches[i] = _branch(tree, &query, cells, first + i)
 
 
 cdef Py_ssize_t _route_grid_block(

@@ -1,0 +1,57 @@
+"""The columns that weigh most in each row's answer."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dtcore.data.levels import sorted_levels
+from dtcore.tree.query import show_name
+
+_MOST_CHARACTERS = 60
+"""Of a value, in words."""
+_ROUNDING = 1e-12
+"""A contribution below this share of its row's largest is only rounding."""
+
+
+class Reason(NamedTuple):
+    """What one column does for one row's prediction. `str` gives it in words."""
+
+    name: str
+    value: Any
+    """The row's cell: a number, a category, a text, a frozenset, a date as ISO 8601 text, or None if it is missing."""
+    contribution: float
+    """Its Shapley value. It is positive if it speaks for the predicted class, or raises the predicted number."""
+
+    def __str__(self) -> str:
+        return f"{show_name(self.name)} is {_show_value(self.value)} ({_show_number(self.contribution, 3, '+')})"
+
+
+def _show_value(value: Any) -> str:
+    if value is None:
+        return "missing"
+    if isinstance(value, float):
+        return _show_number(value, 7)
+    if isinstance(value, frozenset):
+        return "{" + _shortened(", ".join(map(repr, sorted_levels(list(value))))) + "}"
+    return repr(_shortened(value) if isinstance(value, str) else value)
+
+
+def _show_number(number: float, digits: int, sign: str = "") -> str:
+    """To so many digits, but with all those before the point."""
+    return f"{number:{sign}.0f}" if 10 ** (digits - 1) <= abs(number) < 1e16 else f"{number:{sign}.{digits}g}"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[: _MOST_CHARACTERS - 3]}..."
+
+
+def weightiest(values: NDArray[np.float64], k: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Of rows x columns, the places of each row's k values furthest from 0, the first on ties, and those values.
+
+    Values that are only rounding become 0.
+    """
+    places = np.argsort(-np.abs(values), axis=1, kind="stable")[:, :k]
+    found = np.take_along_axis(values, places, axis=1)
+    found[np.abs(found) <= _ROUNDING * np.abs(found[:, :1])] = 0
+    return places, found
