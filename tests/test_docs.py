@@ -22,8 +22,8 @@ def test_the_blocks_of_a_page_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, namespace = page.read_text("utf-8"), {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
-        if "import spacy" in block[1]:  # Too large for the test extra; .ci/run installs it.
-            pytest.importorskip("spacy")
+        for package in re.findall(r"^import (shap|spacy)$", block[1], re.MULTILINE):
+            pytest.importorskip(package)  # Too large for the test extra; .ci/run installs it.
         lines_above = "\n" * text.count("\n", 0, block.start(1))  # A traceback then gives the page's own line.
         exec(compile(lines_above + block[1], str(page), "exec"), namespace)
 

@@ -84,6 +84,8 @@ class Shapley:
             for part, (points, weights) in parts:
                 part.trees.add(bound, rows.start, part.roots, part.answers, part.varies, points, weights, by_player)
                 team.check_in()
+            if not np.isfinite(by_player).all():
+                raise ValueError("the model's answers differ by more than float64 can hold; scale the target down")
             use(numbers[rows], self._by_column(by_player).T)
 
         row_work = 1 + sum(int(np.count_nonzero(part.varies)) * len(points) for part, (points, _) in parts)

@@ -89,8 +89,18 @@ def fit(data):
     predict = "predict_proba" if classifies else "predict"
     answers = getattr(model, predict)(X)
     assert np.isfinite(answers).all() and (not classifies or np.allclose(answers.sum(axis=1), 1))
+    if hasattr(model, "expected_value_") and np.abs(y).max() < 1e305:
+        check_shapley_values(model, X[:40] if isinstance(X, list) else {name: X[name][:40] for name in X})
     model.save("fitted.dtcore")
     assert (getattr(dtcore.load("fitted.dtcore"), predict)(X) == answers).all()
+
+
+def check_shapley_values(model, X):
+    method = next(name for name in ("decision_function", "predict_proba", "predict") if hasattr(model, name))
+    answers, values, expected = getattr(model, method)(X), model.shap_values(X), model.expected_value_
+    scale = max(np.abs(each).max() for each in (answers, values, expected, 1e-300))
+    assert np.abs((values / scale).sum(axis=1) + expected / scale - answers / scale).max() < 1e-9
+    assert len(model.reasons(X)) == len(answers)
 
 
 def last_file(error):

@@ -48,7 +48,9 @@ def tour_table(model):
     yield partial(getattr, model, "feature_importances_", None)
     arguments = {"predict_top_k": (X, 2), "cross_entropy": (X, labels), "smooth": (X, labels), "trace": (), "rules": ()}
     arguments |= dict.fromkeys(["predict_proba", "apply", "explain", "decision_function"], (X,))
-    arguments["prune"] = X, labels if hasattr(model, "classes_") else numbers
+    arguments["prune"] = arguments["evaluate"] = X, labels if hasattr(model, "classes_") else numbers
+    if hasattr(model, "expected_value_"):
+        arguments["reasons"] = arguments["shap_values"] = (X,)
     yield from (partial(getattr(model, name), *given) for name, given in arguments.items() if hasattr(model, name))
 
 

@@ -221,6 +221,8 @@ def test_other_models_point_to_explain(kind):
 def test_mistakes_are_named():
     with pytest.raises(ValueError, match="not fitted"):
         dtcore.ForestRegressor().shap_values(X)
+    with pytest.raises(ValueError, match="more than float64 can hold"):
+        dtcore.TreeRegressor().fit([[0], [1]], [-1.7e308, 1.7e308]).shap_values([[0]])
     for k in (0, 1.5, True):
         with pytest.raises(ValueError, match="k"):
             dtcore.TreeRegressor().fit([[0]], [0]).reasons([[0]], k)
