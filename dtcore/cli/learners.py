@@ -11,8 +11,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 import dtcore
-from dtcore.cli import costs
-from dtcore.data.matching import Matcher
+from dtcore.cli import class_flags
 from dtcore.evaluation.tables import counted
 from dtcore.models.options import LARGEST
 from dtcore.tree.query import show_name
@@ -74,7 +73,9 @@ def _or_auto(parse: Callable[[str], Any]) -> Callable[[str], Any]:
 
 
 def _class_weight(text: str) -> str | dict[Any, Any]:
-    return text if text == "balanced" else _dict(text, """balanced, or a dict such as '{"no": 1, "yes": 5}'""")
+    expected = """balanced, CLASS=WEIGHT, or a dict such as '{"no": 1, "yes": 5}'"""
+    is_named = "=" in text and not text.rstrip().endswith("}")
+    return text if is_named or text == "balanced" else _dict(text, expected)
 
 
 def _directions(text: str) -> dict[Any, Any]:
@@ -94,13 +95,6 @@ def _most_leaves(text: str) -> int | str:
     return text if text == "auto" else LARGEST if text == "none" else int(text)
 
 
-def _by_class(weights: dict[Any, Any], y: NDArray[Any]) -> dict[Any, Any]:
-    """JSON's keys are all text, whatever the classes are."""
-    classes = list(dict.fromkeys(y.tolist()))
-    codes = map(Matcher(classes).find, weights)
-    return {key if code < 0 else classes[code]: weights[key] for key, code in zip(weights, codes, strict=True)}
-
-
 @dataclass(frozen=True)
 class Flag:
     """Sets the estimator's option of the same name, unless `option` gives another. The estimator checks the value."""
@@ -109,6 +103,7 @@ class Flag:
     parse: Callable[[str], Any]
     help: str
     option: str | None = None
+    repeats: bool = False
 
     @property
     def key(self) -> str:
@@ -131,7 +126,12 @@ FLAGS = (
     Flag("--min-impurity", float, "a node this pure stays a leaf"),
     Flag("--max-bins", int, "quantile intervals in place of exact thresholds"),
     Flag("--max-features", _count_or_share, "columns tried at a node: a count, a share, sqrt or log2"),
-    Flag("--class-weight", _class_weight, 'balanced, or a weight for each class, as in {"no": 1, "yes": 5}'),
+    Flag(
+        "--class-weight",
+        _class_weight,
+        "balanced, or CLASS=WEIGHT, which may be repeated; others weigh 1",
+        repeats=True,
+    ),
     Flag("--pruning", str, "cv, heldout or pessimistic"),
     Flag("--ccp-alpha", float, "cost-complexity pruning: the charge for a leaf"),
     Flag("--smoothing", str, "em: smooth the probabilities along the path"),
@@ -167,11 +167,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         taking: dict[str, Any] = {"type": flag.parse, "metavar": "N" if flag.parse is int else "VALUE"}
         if flag.parse is bool:
             taking = {"action": BooleanOptionalAction}
+        elif flag.repeats:
+            taking["action"] = "append"
         group.add_argument(flag.name, dest=f"option_{flag.key}", help=flag.help, **taking)
     group.add_argument(
         "--cost",
-        metavar=costs.FORM,
-        type=costs.parse,
+        metavar=class_flags.COST_FORM,
+        type=class_flags.parse_cost,
         action="append",
         help="the cost of predicting PREDICTED for a row of the class TRUE; other errors cost 1. May be repeated",
     )
@@ -192,10 +194,11 @@ def build(args: Namespace, task: str, y: NDArray[Any]) -> Any:
                 raise ValueError(f"{flag.name} does not apply to a {type(model).__name__}")
             if flag.key == "max_leaf_nodes" and value == LARGEST and args.model == "gradient-boosting":
                 value = None
-            is_by_class = flag.key == "class_weight" and isinstance(value, dict)
-            options[flag.key] = _by_class(value, y) if is_by_class else value
+            if flag.key == "class_weight":
+                value = class_flags.class_weight_option(value, class_flags.Classes(y))
+            options[flag.key] = value
     if args.cost:
         if "costs" not in model.get_params():
             raise ValueError(f"--cost does not apply to a {type(model).__name__}")
-        options["costs"] = costs.by_classes(args.cost, y)
+        options["costs"] = class_flags.costs_option(args.cost, class_flags.Classes(y))
     return model.set_params(**options)

@@ -1,17 +1,18 @@
 """`dtcore predict` and `dtcore evaluate`: a saved model applied to a file."""
 
-import json
-import math
 import warnings
 from argparse import ArgumentParser, Namespace
+from contextlib import nullcontext
 from types import ModuleType
 from typing import Any
 
 import dtcore
 from dtcore.cli import annotating, language_models, reading, tables, tagging
+from dtcore.cli.output import check_destination, print_scores, printing_to
 from dtcore.data.files.text import suffix
-from dtcore.evaluation.tables import figure
 from dtcore.models.saved import NotMapped
+
+_NOT_TEXT = (".gz", ".parquet", ".xls", ".xlsx", ".zip")
 
 
 def open_model(path: str) -> Any:
@@ -26,7 +27,7 @@ def open_model(path: str) -> Any:
 
 
 def _load(args: Namespace) -> tuple[Any, ModuleType]:
-    """The model, and the module whose `predict` and `evaluate` read the kind of file that it takes."""
+    """The model, and the module whose functions read the kind of file that it takes."""
     model = open_model(args.model)
     if hasattr(model, "_schema_"):
         return model, tables
@@ -46,6 +47,7 @@ def _add_files(parser: ArgumentParser) -> None:
 
 
 def add_predict_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
     add = parser.add_argument_group("tables").add_argument
     add("--proba", action="store_true", help="add each class's probability")
     add("--keep", metavar="COLUMNS", action="append", default=[], help="copy these columns, such as an identifier")
@@ -56,8 +58,14 @@ def add_predict_arguments(parser: ArgumentParser) -> None:
 
 
 def predict(args: Namespace) -> None:
+    to_file = args.output not in (None, "-")
+    if to_file:
+        check_destination(args.output, [args.model, args.data])
+        if args.output.lower().endswith(_NOT_TEXT):
+            raise ValueError(f"cannot write {args.output}: predictions are plain text, and for a table CSV")
     model, family = _load(args)
-    family.predict(model, args)
+    with printing_to(args.output) if to_file else nullcontext():
+        family.predict(model, args)
 
 
 def add_evaluate_arguments(parser: ArgumentParser) -> None:
@@ -70,9 +78,7 @@ def add_evaluate_arguments(parser: ArgumentParser) -> None:
 
 def evaluate(args: Namespace) -> None:
     model, family = _load(args)
-    scores = family.evaluate(model, args)
-    if args.json:
-        print(json.dumps({name: value if math.isfinite(value) else None for name, value in scores.items()}))
+    if family is tables:
+        tables.print_evaluation(model, args)
     else:
-        width = max(map(len, scores))
-        print("\n".join(f"{name:<{width}}  {figure(value)}" for name, value in scores.items()))
+        print_scores(family.evaluate(model, args), args.json)

@@ -1,5 +1,6 @@
 """`predict` and `evaluate` for models of tables."""
 
+import json
 import math
 import sys
 from argparse import Namespace
@@ -9,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.cli import reading
-from dtcore.cli.output import Scores, csv_line
+from dtcore.cli.output import csv_line
 from dtcore.data.files.read import TableFile
 from dtcore.data.files.text import place
 from dtcore.data.table import Table
 from dtcore.data.warn import warn
-from dtcore.evaluation.tables import counted
+from dtcore.evaluation.tables import aligned_figure, as_text, counted, figure, finite
 
 _CHUNK_CELLS = 2**18
 
@@ -70,29 +71,21 @@ def read_labelled(path: str, args: Namespace, model: Any, target: str | None) ->
     return (X if present.all() else X[present]), (as_labels(y[present]) if is_classifier(model) else y[present])
 
 
-def scores(model: Any, X: Table, y: NDArray[Any], weight: NDArray[Any] | None = None) -> Scores:
-    predicted = model.predict(X)
-    if is_classifier(model):
-        return {"accuracy": float(np.average(predicted.astype(object) == y.astype(object), weights=weight))}
-    error = predicted - y
-    return {
-        "r2": float(model.score(X, y, sample_weight=weight)),
-        "rmse": math.sqrt(np.average(error**2, weights=weight)),
-        "mae": float(np.average(np.abs(error), weights=weight)),
-    }
-
-
-def evaluate(model: Any, args: Namespace) -> Scores:
+def print_evaluation(model: Any, args: Namespace) -> None:
     X, y = read_labelled(args.data, args, model, args.target or model.target_name_)
-    figures = {"rows": len(y), **scores(model, X, y)}
+    result = model.evaluate(X, y)
+    figures, (grid, *details) = result.to_dict(), result._blocks()
     if is_classifier(model):
-        classes = set(model.classes_.tolist())
-        unknown = [label for label in y.tolist() if label not in classes]
-        if unknown:
-            rows = counted(len(unknown), "row")
-            warn(f"a class that the model never saw, such as {unknown[0]!r}, is in {rows}")
-        figures["cross_entropy"] = math.inf if unknown else float(model.cross_entropy(X, y))
-    return figures
+        if unseen := figures["classes"][model.n_classes_ :]:
+            rows = counted(sum(each["rows"] for each in unseen), "row")
+            warn(f"a class that the model never saw, such as {unseen[0]['class']!r}, is in {rows}")
+        bits, baseline_bits = (scores["log_loss"] / math.log(2) for scores in (result.scores, result.baseline))
+        figures |= finite({"cross_entropy": bits})
+        figures["baseline"]["cross_entropy"] = baseline_bits
+        grid.rows.append(["cross_entropy", aligned_figure(bits), aligned_figure(baseline_bits), "the class shares"])
+    # As for the other models, each figure's line begins with its name and its value.
+    grid = grid._replace(header=["", *grid.header[1:]], rows=[["rows", figure(len(y)), "", ""], *grid.rows])
+    print(json.dumps(figures) if args.json else as_text([grid, *details]))
 
 
 def predict(model: Any, args: Namespace) -> None:

@@ -2,13 +2,14 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.cli import learners, reading, tables
-from dtcore.cli.output import check_destination, scores_line
+from dtcore.cli import judging, learners, reading, tables
+from dtcore.cli.output import check_destination
 from dtcore.data.files.read import TableFile
 from dtcore.data.files.text import place
 from dtcore.evaluation.tables import counted
@@ -28,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--text", metavar="COLUMNS", action="append", default=[], help="running text: ask which words these hold")
     add("--weight", metavar="COLUMN", help="the rows' weights")
     add("--show-depth", metavar="N", type=int, default=3, help="levels of the tree to print; default: 3")
+    add("--cv", metavar="N", type=int, help="also score by cross-validation in N folds, such as 5")
     test = parser.add_mutually_exclusive_group().add_argument
     test("--test", metavar="FILE", help="also score the model on this file")
     test("--test-fraction", metavar="SHARE", type=float, help="keep this random share of the rows to score on")
@@ -44,6 +46,8 @@ def _check(args: Namespace) -> None:
         os.stat(args.test)
     if args.test_fraction is not None and not 0 < args.test_fraction < 1:
         raise ValueError(f"--test-fraction must be between 0 and 1, got {args.test_fraction}")
+    if args.cv is not None and args.cv < 2:
+        raise ValueError(f"--cv needs 2 folds or more, got {args.cv}")
     if args.show_depth < 0 or args.random_state < 0:
         raise ValueError(f"{'--show-depth' if args.show_depth < 0 else '--random-state'} must be 0 or more")
 
@@ -83,6 +87,19 @@ def _test_rows(n_rows: int, args: Namespace) -> NDArray[np.bool_]:
     return rows
 
 
+def _trials(
+    model: Any, args: Namespace, training: judging.Labelled, test: judging.Labelled | None
+) -> Iterator[judging.Trial]:
+    """Those that the flags ask for, on rows that the predicting model has not seen."""
+    if args.cv:
+        yield judging.by_cross_validation(model, training, args.cv, args.random_state)
+    if test is not None:
+        yield judging.on_test_rows(model, test, f"a random {args.test_fraction * 100:g}% of the data")
+    if args.test:
+        rows = judging.Labelled(*tables.read_labelled(args.test, args, model, model.target_name_))
+        yield judging.on_test_rows(model, rows, f"from {place(args.test)}")
+
+
 def train(args: Namespace) -> None:
     _check(args)
     file = reading.open_table(args.data, args, target=args.target)
@@ -102,14 +119,16 @@ def train(args: Namespace) -> None:
     if not X.columns:
         raise ValueError(f"{place(file.path)}: no column is left to predict {target!r} from")
     del file  # The cells as text are not needed during the fit.
-    X = X if present.all() else X[present]
-    test = None
+    training, test = judging.Labelled(X if present.all() else X[present], y, weight), None
+    del X
     if args.test_fraction:
         rows = _test_rows(len(y), args)
-        test = X[rows], y[rows], None if weight is None else weight[rows]
-        X, y, weight = X[~rows], y[~rows], None if weight is None else weight[~rows]
+        training, test = training.take(~rows), training.take(rows)
+    n_rows = len(training.y) if training.weights is None else int(np.count_nonzero(training.weights))
+    if args.cv and args.cv > n_rows:
+        raise ValueError(f"--cv {args.cv} needs a row for each fold, and the training data has {n_rows:,}")
 
-    model.fit(X, y, sample_weight=weight)
+    model.fit(*training)
     model.target_name_ = target
     # Saving comes before printing, so that a closed pipe or a bad test file does not lose the model.
     if args.output:
@@ -117,13 +136,16 @@ def train(args: Namespace) -> None:
 
     print(told)
     classes = f", {counted(len(model.classes_), 'class', 'classes')}" if task == "classify" else ""
-    print(f"Data: {counted(len(X), 'row')}, {counted(len(X.columns), 'column')}{classes}")
+    print(f"Data: {counted(len(training.X), 'row')}, {counted(len(training.X.columns), 'column')}{classes}")
     print(learners.describe(model, args.show_depth))
-    print(f"Score on the training rows: {scores_line(tables.scores(model, X, y, weight))}")
-    if args.test:
-        test = *tables.read_labelled(args.test, args, model, target), None
-    if test:
-        print(f"Score on {counted(len(test[0]), 'test row')}: {scores_line(tables.scores(model, *test))}")
+    flattering = judging.on_training_rows(model, training)
+    print(f"{flattering.summary()}\n{flattering.method}")
+    trials = []
+    for trial in _trials(model, args, training, test):
+        print(f"\n{trial.summary()}\n{trial.method}\n\n{trial.evaluation}")
+        trials.append(trial)
+    if trials:
+        print("", *judging.advice(model, args.model, trials), sep="\n")
     else:
-        print("New rows usually score worse: measure that with --test FILE or --test-fraction 0.2")
+        print("New rows usually score worse: measure that with --cv 5, --test FILE or --test-fraction 0.2")
     print(f"Saved to {args.output}" if args.output else "Not saved: give -o MODEL to keep the model")

@@ -110,11 +110,7 @@ def encode_classes(y: Any, classes: NDArray[Any], n_rows: int) -> NDArray[np.int
     """Each label's position in `classes`, or -1 if it is not there."""
     categories = as_categories(_read_labels(y, n_rows)[0], "y")
     labels = classes.tolist()
-    matcher = Matcher(labels)
-    # Among labels, True is 1.
-    matcher.exact.update({(flag,): matcher.exact[flag] for flag in (False, True) if flag in matcher.exact})
-    codes = match_codes(categories, matcher)
-    _refuse_missing(codes == MISSING)
+    codes = _match_labels(categories, labels)
     if n_rows and labels and (codes < 0).all():
         label = categories.levels[categories.codes[0]]
         if isinstance(label, str) != isinstance(labels[0], str):
@@ -122,15 +118,25 @@ def encode_classes(y: Any, classes: NDArray[Any], n_rows: int) -> NDArray[np.int
     return np.maximum(codes, -1)
 
 
-def append_unseen(y: Any, classes: NDArray[Any], codes: NDArray[np.int32]) -> tuple[list[Any], NDArray[np.intp]]:
-    """`classes` and then the labels to which `encode_classes` gave the code -1, and each row's position among them."""
-    labels, positions = classes.tolist(), codes.astype(np.intp)
-    if (unseen := codes < 0).any():
-        categories = as_categories(_read_labels(y, len(codes))[0], "y")
-        levels, among = ordered_codes(Categories(categories.codes, categories.levels), "y")
-        found, which = np.unique(among[unseen], return_inverse=True)
+def _match_labels(categories: Categories, labels: list[Any]) -> NDArray[np.int32]:
+    matcher = Matcher(labels)
+    # Among labels, True is 1.
+    matcher.exact.update({(flag,): matcher.exact[flag] for flag in (False, True) if flag in matcher.exact})
+    codes = match_codes(categories, matcher)
+    _refuse_missing(codes == MISSING)
+    return codes
+
+
+def extend_classes(y: Any, classes: NDArray[Any], n_rows: int) -> tuple[list[Any], NDArray[np.intp]]:
+    """`classes` and then the other labels of y, whatever their type, and each row's position among them."""
+    categories, labels = as_categories(_read_target(y, n_rows)[0], "y"), classes.tolist()
+    positions = _match_labels(categories, labels).astype(np.intp)
+    if (unseen := positions < 0).any():
+        levels, codes = ordered_codes(Categories(categories.codes[unseen], categories.levels), "y")
+        found, which = np.unique(codes, return_inverse=True)
         positions[unseen] = len(labels) + which
-        labels += [levels[code] for code in found.tolist()]
+        others = (levels[code] for code in found.tolist())
+        labels += [str(label) if label in (np.inf, -np.inf) else label for label in others]  # JSON has no infinity.
     return labels, positions
 
 

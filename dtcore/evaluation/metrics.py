@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dtcore.evaluation.predictions import ClassPredictions, Codes, Doubles, NumberPredictions
+from dtcore.evaluation.predictions import ClassPredictions, Codes, Doubles, NumberPredictions, Predictions
 from dtcore.evaluation.tables import figure, label
 from dtcore.growth.quantiles import Ranked
 from dtcore.tree.costs import Costs, default_cost
@@ -27,11 +27,37 @@ class Score(NamedTuple):
     baseline: float
     answer: str
     """The baseline's, in words."""
+    standard_error: float = 0.0
+    """Of the difference between the two. It is computed only for the scores that a model can be judged by."""
+
+    @property
+    def _gain(self) -> float:
+        return self.model - self.baseline if self.name in _HIGHER_IS_BETTER else self.baseline - self.model
 
     @property
     def beats_baseline(self) -> bool:
-        gain = self.model - self.baseline if self.name in _HIGHER_IS_BETTER else self.baseline - self.model
-        return gain > _ROUNDING * (abs(self.baseline) or 1.0)
+        return self._gain > _ROUNDING * abs(self.baseline)
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the model beats the baseline by more than the choice of the rows would explain."""
+        return self.beats_baseline and self._gain > 2 * self.standard_error
+
+
+def _mean_score(rows: Predictions, name: str, model: NDArray[Any], baseline: NDArray[Any], answer: str) -> Score:
+    """A score that is the mean of a number for each row."""
+    own, other = rows.mean(model), rows.mean(baseline)
+    if not math.isfinite(own):
+        return Score(name, own, other, answer)
+    shares = 1 / len(model) if rows.weights is None else rows.weights / rows.weights.sum()
+    deviations = np.subtract(model, baseline, dtype=np.float64) - (own - other)
+    return Score(name, own, other, answer, _norm(shares * deviations))
+
+
+def _norm(values: Doubles) -> float:
+    """The root of the sum of the squares, which may themselves be too large or small for float64."""
+    scale = float(np.abs(values).max()) or 1.0
+    return scale * float(np.linalg.norm(values / scale))
 
 
 def class_totals(rows: ClassPredictions, codes: Codes, chosen: NDArray[np.bool_] | slice = slice(None)) -> NDArray[Any]:
@@ -39,22 +65,29 @@ def class_totals(rows: ClassPredictions, codes: Codes, chosen: NDArray[np.bool_]
     return np.bincount(codes[chosen], None if rows.weights is None else rows.weights[chosen], len(rows.classes))
 
 
-def class_scores(rows: ClassPredictions) -> Iterator[Score]:
+def all_scores(rows: Predictions) -> dict[str, Score]:
+    scores = _class_scores(rows) if isinstance(rows, ClassPredictions) else _number_scores(rows)
+    return {score.name: score for score in scores}
+
+
+def _class_scores(rows: ClassPredictions) -> Iterator[Score]:
     totals = class_totals(rows, rows.true)
     shares, present = totals / totals.sum(), np.flatnonzero(totals)
     majority, is_right = int(totals.argmax()), rows.predicted == rows.true
     always = f"always {label(rows.classes[majority])}"
-    yield Score("accuracy", rows.mean(is_right), rows.mean(rows.true == majority), always)
-    recalls = class_totals(rows, rows.true, is_right)[present] / totals[present]
-    yield Score("balanced_accuracy", float(recalls.mean()), 1 / len(present), always)
+    yield _mean_score(rows, "accuracy", is_right, rows.true == majority, always)
+    recalls = class_totals(rows, rows.true, is_right) / np.where(totals, totals, 1)
+    shares_of_class = (1 if rows.weights is None else rows.weights) / totals[rows.true]
+    error = _norm(shares_of_class * (is_right - recalls[rows.true])) / len(present)
+    yield Score("balanced_accuracy", float(recalls[present].mean()), 1 / len(present), always, error)
     if rows.probabilities is not None and len(present) > 1:
         yield Score("auc", _mean_auc(rows, rows.probabilities, present), 0.5, "the class shares")
     losses = (cross_entropy(each, rows.weights) * math.log(2) for each in (rows.true_probability, shares[rows.true]))
     yield Score("log_loss", next(losses), next(losses), "the class shares")
     if rows.costs:
-        cheapest = _cheapest_class(rows, shares)
-        costs = _mean_cost(rows, rows.predicted), _mean_cost(rows, np.full_like(rows.true, cheapest))
-        yield Score("cost", *costs, f"always {label(rows.classes[cheapest])}")
+        cheapest = int(Costs(rows.costs, len(shares)).decide(shares[None])[0])
+        costs = _costs(rows, rows.predicted), _costs(rows, np.full_like(rows.true, cheapest))
+        yield _mean_score(rows, "cost", *costs, f"always {label(rows.classes[cheapest])}")
 
 
 def _mean_auc(rows: ClassPredictions, probabilities: Doubles, present: Codes) -> float:
@@ -75,36 +108,34 @@ def auc(is_positive: NDArray[np.bool_], scores: Doubles, weights: Doubles | None
     return float(np.average((below - negative / 2) / below[-1], weights=positive))
 
 
-def _mean_cost(rows: ClassPredictions, predicted: Codes) -> float:
+def _costs(rows: ClassPredictions, predicted: Codes) -> Doubles:
     n_classes = len(rows.classes)
     pairs, which = np.unique(rows.true * n_classes + predicted, return_inverse=True)
     costs = [rows.costs.get((t, p), default_cost(t, p)) for t, p in (divmod(k, n_classes) for k in pairs.tolist())]
-    return rows.mean(np.array(costs)[which])
+    return np.array(costs).take(which)
 
 
-def _cheapest_class(rows: ClassPredictions, shares: Doubles) -> int:
-    return int(Costs(rows.costs, len(shares)).decide(shares[None])[0])
-
-
-def number_scores(rows: NumberPredictions) -> Iterator[Score]:
+def _number_scores(rows: NumberPredictions) -> Iterator[Score]:
     y, aim = rows.true, rows.aim
 
-    def beside(name: str, measure: Callable[[Doubles], float], what: str, constant: float) -> Score:
-        answer = f"the {what}, {figure(constant)}"
-        return Score(name, measure(rows.predicted), measure(np.full(len(y), constant)), answer)
+    def of_loss(name: str, loss: Callable[[Doubles, Any], Doubles], what: str, constant: float) -> Score:
+        return _mean_score(rows, name, loss(y, rows.predicted), loss(y, constant), f"the {what}, {figure(constant)}")
 
     mean = float(y[0]) + rows.mean(y - y[0])  # Exact for a constant target.
     median, quantile = Ranked.of(y, rows.weights).quantiles([0.5, aim.quantile or 0.5]).tolist()
-    r2 = r_squared(y, rows.predicted, rows.weights)
-    yield Score("r2", r2, float((y == y[0]).all()), f"the mean, {figure(mean)}")
-    yield beside("rmse", partial(_root_mean_square_error, rows), "mean", mean)
-    yield beside("mae", lambda predicted: rows.mean(np.abs(y - predicted)), "median", median)
+    unit = float(max(np.abs(y - mean).max(), np.abs(y - rows.predicted).max())) or 1.0  # Keeps the squares in range.
+    squares = of_loss("", lambda y, predicted: ((y - predicted) / unit) ** 2, "mean", mean)
+    yield Score("r2", r_squared(y, rows.predicted, rows.weights), float((y == y[0]).all()), squares.answer)
+    own, other = math.sqrt(squares.model), math.sqrt(squares.baseline)
+    error = squares.standard_error / (own + other or 1.0)  # The squared errors decide: a - b = (a^2 - b^2) / (a + b).
+    yield Score("rmse", unit * own, unit * other, squares.answer, unit * error)
+    yield of_loss("mae", lambda y, predicted: np.abs(y - predicted), "median", median)
     if aim.quantile is not None:
-        yield beside(aim.score, partial(_pinball_loss, rows, aim.quantile), f"{aim.quantile:g} quantile", quantile)
+        yield of_loss(aim.score, partial(_pinball_loss, aim.quantile), f"{aim.quantile:g} quantile", quantile)
     elif aim.score == "poisson_deviance" and y.min() >= 0:
-        yield beside(aim.score, partial(_poisson_deviance, rows), "mean", mean)
+        yield of_loss(aim.score, _poisson_deviance, "mean", mean)
     elif aim.score == "gamma_deviance" and y.min() > 0:
-        yield beside(aim.score, partial(_gamma_deviance, rows), "mean", mean)
+        yield of_loss(aim.score, _gamma_deviance, "mean", mean)
 
 
 def r_squared(y: Doubles, predicted: Doubles, weights: Doubles | None) -> float:
@@ -117,25 +148,17 @@ def r_squared(y: Doubles, predicted: Doubles, weights: Doubles | None) -> float:
     return float(1 - error / variance if variance else error == 0)
 
 
-def _root_mean_square_error(rows: NumberPredictions, predicted: Doubles) -> float:
-    errors = np.abs(rows.true - predicted)
-    scale = float(errors.max()) or 1.0
-    return scale * math.sqrt(rows.mean((errors / scale) ** 2))
+def _pinball_loss(quantile: float, y: Doubles, predicted: Doubles | float) -> Doubles:
+    return np.abs(y - predicted) * np.where(y > predicted, quantile, 1 - quantile)
 
 
-def _pinball_loss(rows: NumberPredictions, quantile: float, predicted: Doubles) -> float:
-    errors = rows.true - predicted
-    return rows.mean(np.abs(errors) * np.where(errors > 0, quantile, 1 - quantile))
-
-
-def _poisson_deviance(rows: NumberPredictions, predicted: Doubles) -> float:
-    """Infinite if 0 is predicted for a count above 0."""
-    y = rows.true
+def _poisson_deviance(y: Doubles, predicted: Doubles | float) -> Doubles:
+    """Infinite where 0 is predicted for a count above 0."""
     with np.errstate(divide="ignore"):
-        ratios = np.divide(y, predicted, out=np.ones(len(y)), where=y > 0)
-    return 2 * rows.mean(y * np.log(ratios) - y + predicted)
+        ratios: Doubles = np.divide(y, predicted, out=np.ones(len(y)), where=y > 0)
+    return 2 * (y * np.log(ratios) - y + predicted)
 
 
-def _gamma_deviance(rows: NumberPredictions, predicted: Doubles) -> float:
-    ratios = rows.true / predicted
-    return 2 * rows.mean(ratios - np.log(ratios) - 1)
+def _gamma_deviance(y: Doubles, predicted: Doubles | float) -> Doubles:
+    ratios = y / predicted
+    return 2 * (ratios - np.log(ratios) - 1)

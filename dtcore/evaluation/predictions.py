@@ -1,5 +1,6 @@
 """What a model said of some rows, beside the truth. Every score is computed from these."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -67,3 +68,10 @@ class ClassPredictions(_Rows):
 
 
 Predictions: TypeAlias = ClassPredictions | NumberPredictions
+
+
+def join(parts: Sequence[Predictions]) -> Predictions:
+    """The rows of all the parts, which must be alike in all else."""
+    names = [name for name, each in vars(parts[0]).items() if isinstance(each, np.ndarray)]
+    joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    return replace(parts[0], **joined)

@@ -1,31 +1,33 @@
 """What `evaluate` returns."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from html import escape
+from statistics import stdev
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.evaluation.confusion import Confusion
-from dtcore.evaluation.metrics import Score, class_scores, number_scores
-from dtcore.evaluation.predictions import MOST_DENSE_CLASSES, ClassPredictions, Predictions
-from dtcore.evaluation.tables import Grid, aligned_figure, counted, label
+from dtcore.evaluation.metrics import Score, all_scores
+from dtcore.evaluation.predictions import MOST_DENSE_CLASSES, ClassPredictions, Codes, Predictions
+from dtcore.evaluation.tables import Grid, aligned_figure, as_text, counted, finite, label
 
 
 class Evaluation:
     """A model's scores on some rows, each beside that of the best constant answer for the same rows."""
 
-    def __init__(self, predictions: Predictions) -> None:
+    def __init__(self, predictions: Predictions, folds: Codes | None = None) -> None:
+        """`folds` gives each row's fold, if the predictions are those of a cross-validation."""
         rows = predictions.present()
         self._n_rows, self._is_weighted = len(rows.true), rows.weights is not None
         self._confusion: Confusion | None = None
+        self._notes: list[str] = []
         if isinstance(rows, ClassPredictions):
-            scores, self._notes, self._confusion = class_scores(rows), list(_class_notes(rows)), Confusion(rows)
-        else:
-            scores, self._notes = number_scores(rows), []
-        self._scores = {score.name: score for score in scores}
+            self._notes, self._confusion = list(_class_notes(rows)), Confusion(rows)
+        self._scores = all_scores(rows)
+        self._spread = None if folds is None else _spread(predictions, folds, self._scores)
         self._main: Score = self._scores.get(rows.aim.score) or self._scores["rmse"]
         if self._main.name != rows.aim.score:
             self._notes.append(f"There is no {rows.aim.score}: it has no meaning for the target {rows.true.min():g}.")
@@ -83,12 +85,12 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure, in types that JSON holds: None stands for one that is not finite."""
-        figures: dict[str, Any] = {"rows": self.n_rows, **_finite(self.scores), "baseline": _finite(self.baseline)}
+        figures: dict[str, Any] = {"rows": self.n_rows, **finite(self.scores), "baseline": finite(self.baseline)}
         figures |= {"judged_by": self.judged_by, "beats_baseline": self.beats_baseline}
         if (confusion := self._confusion) is not None:
             columns = (each.tolist() for each in (confusion.true_totals, confusion.recall, confusion.precision))
             figures["classes"] = [
-                {"class": name, **_finite({"rows": total, "recall": recall, "precision": precision})}
+                {"class": name, **finite({"rows": total, "recall": recall, "precision": precision})}
                 for name, total, recall, precision in zip(confusion.classes, *columns, strict=True)
             ]
             figures["confusion"] = [{"true": t, "predicted": p, "rows": total} for t, p, total in confusion.pairs()]
@@ -96,22 +98,38 @@ class Evaluation:
 
     def _blocks(self) -> list[Grid | str]:
         """What is shown: tables and sentences, all of plain text."""
-        lines = [[s.name, aligned_figure(s.model), aligned_figure(s.baseline), s.answer] for s in self._scores.values()]
+        sentences = "\n".join([self._verdict(), *self._notes])
+        return [self._score_grid(), sentences, *(self._confusion.blocks() if self._confusion else ())]
+
+    def _score_grid(self) -> Grid:
+        spread = {} if self._spread is None else {"sd of folds": self._spread}
+        columns = {"model": self.scores, **spread, "baseline": self.baseline}
+        lines = [
+            [name, *(aligned_figure(column[name], score.baseline) for column in columns.values()), score.answer]
+            for name, score in self._scores.items()
+        ]
         rows = counted(self.n_rows, "weighted row" if self._is_weighted else "row")
-        scores = Grid([rows, "model", "baseline", "which answers"], lines, (0, 3))
-        verdict = f"By {self.judged_by}, the model is {'' if self.beats_baseline else 'no '}better than the baseline."
-        return [scores, "\n".join([verdict, *self._notes]), *(self._confusion.blocks() if self._confusion else ())]
+        return Grid([rows, *columns, "which answers"], lines, (0, len(columns) + 1))
+
+    def _verdict(self) -> str:
+        if not self.beats_baseline:
+            return f"By {self.judged_by}, the model is no better than the baseline."
+        doubt = "" if self._main.is_clear else ", but by so little for these rows that it may be chance"
+        return f"By {self.judged_by}, the model is better than the baseline{doubt}."
 
     def __repr__(self) -> str:
-        return "\n\n".join(block if isinstance(block, str) else block.text() for block in self._blocks())
+        return as_text(self._blocks())
 
     def _repr_html_(self) -> str:
         parts = (f"<p>{escape(block)}</p>" if isinstance(block, str) else block.html() for block in self._blocks())
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def _finite(figures: dict[str, float]) -> dict[str, float | None]:
-    return {name: value if math.isfinite(value) else None for name, value in figures.items()}
+def _spread(predictions: Predictions, folds: Codes, names: Iterable[str]) -> dict[str, float]:
+    """Each score's standard deviation over the folds; NaN if some fold has no finite one."""
+    by_fold = [all_scores(predictions.take(folds == fold).present()) for fold in np.unique(folds)]
+    values = {name: [scores[name].model if name in scores else math.nan for scores in by_fold] for name in names}
+    return {name: stdev(each) if all(map(math.isfinite, each)) else math.nan for name, each in values.items()}
 
 
 def _class_notes(rows: ClassPredictions) -> Iterator[str]:

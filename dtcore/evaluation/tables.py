@@ -1,7 +1,7 @@
 """Small tables of figures, as text and as HTML."""
 
 import math
-from html import escape
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from dtcore.tree.query import show_name
@@ -17,11 +17,17 @@ def figure(value: float) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:.6g}" if abs(value) >= 10 else f"{value:.4g}"
 
 
-def aligned_figure(value: float) -> str:
-    """For a column: four decimals, unless the number is too large or small for that. A dash if there is none."""
+def aligned_figure(value: float, beside: float = 0.0) -> str:
+    """For a column: four decimals, unless it and the figure beside it are too large or small. A dash for NaN."""
     if math.isnan(value):
         return "-"
-    return f"{value:.4f}" if isinstance(value, float) and (value == 0 or 0.01 <= abs(value) < 100) else figure(value)
+    size = max(abs(value), abs(beside))
+    return f"{value:.4f}" if size == 0 or 0.01 <= size < 100 else figure(value)
+
+
+def finite(figures: dict[str, float]) -> dict[str, float | None]:
+    """For JSON, which has no infinity or NaN."""
+    return {name: value if math.isfinite(value) else None for name, value in figures.items()}
 
 
 def label(value: object) -> str:
@@ -46,6 +52,8 @@ class Grid(NamedTuple):
         return "\n".join("  ".join(cells).rstrip() for cells in padded)
 
     def html(self) -> str:
+        from html import escape  # Slow to import, and `import dtcore` loads this module.
+
         def line(tag: str, cells: list[str]) -> str:
             sides = ("left" if j in self.text_columns else "right" for j in range(len(cells)))
             parts = zip(sides, map(escape, cells), strict=True)
@@ -55,3 +63,7 @@ class Grid(NamedTuple):
 
         body = "".join(line("td", cells) for cells in self.rows)
         return f"<table><thead>{line('th', self.header)}</thead><tbody>{body}</tbody></table>"
+
+
+def as_text(blocks: Iterable[Grid | str]) -> str:
+    return "\n\n".join(block if isinstance(block, str) else block.text() for block in blocks)

@@ -32,12 +32,17 @@ def draw_folds(
     _, first, groups = np.unique(_row_keys(training, frame)[present], return_index=True, return_inverse=True)
     if len(first) * _FEW_COPIES < len(present) or len(first) < N_FOLDS:
         first = groups = np.arange(len(present))
-    order = np.random.default_rng(seed).permutation(len(first))
-    if by_class:
-        order = order[np.argsort(y[present[first[order]]], kind="stable")]
     folds = np.full(len(y), -1)
-    folds[present] = (np.argsort(order) % N_FOLDS)[groups]
+    folds[present] = deal_folds(len(first), y[present[first]] if by_class else None, N_FOLDS, seed)[groups]
     return folds
+
+
+def deal_folds(n_rows: int, classes: NDArray[Any] | None, n_folds: int, seed: int) -> NDArray[np.intp]:
+    """Each row's fold. The rows are shuffled and then dealt like cards, a class after another."""
+    order = np.random.default_rng(seed).permutation(n_rows)
+    if classes is not None:
+        order = order[np.argsort(classes[order], kind="stable")]
+    return np.argsort(order) % n_folds
 
 
 def _row_keys(training: EncodedTable, frame: Frame) -> NDArray[np.uint64]:

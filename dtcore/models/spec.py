@@ -83,12 +83,16 @@ class DataSpec:
         """The weights after `class_weight`."""
         return class_weights(self.options.class_weight, self.classes, y, weights)
 
-    def examples(self, X: Any, y: Any, sample_weight: Any, used: NDArray[np.int32] | None) -> Examples:
+    def judged_frame(self, X: Any, y: Any, sample_weight: Any, used: NDArray[np.int32] | None) -> Frame:
         """Rows to judge a model on, which reads the columns `used`; None is all."""
         warn_if_lazy(X, y, sample_weight)
         frame = self.frame(X, used)
         if not frame.n_rows:
             raise ValueError("X has no rows to judge the model on")
+        return frame
+
+    def examples(self, X: Any, y: Any, sample_weight: Any, used: NDArray[np.int32] | None) -> Examples:
+        frame = self.judged_frame(X, y, sample_weight, used)
         return Examples(frame, self.targets(y, frame.n_rows), row_weights(sample_weight, frame.n_rows))
 
     def heldout(self, X: Any, y: Any, sample_weight: Any, used: NDArray[np.int32] | None = None) -> HeldOut:

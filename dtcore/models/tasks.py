@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.frame import Frame, take
-from dtcore.data.targets import append_unseen
+from dtcore.data.targets import extend_classes, row_weights
 from dtcore.evaluation.metrics import r_squared
 from dtcore.evaluation.predictions import MOST_DENSE_CLASSES, Aim, ClassPredictions, NumberPredictions
 from dtcore.models.learner import Learner
 from dtcore.models.options import check_value, whole
-from dtcore.threads import row_chunks
+from dtcore.threads import count_threads, row_chunks
 from dtcore.tree.predict import cross_entropy
 
 _ROWS_AT_ONCE = 2**13
@@ -70,12 +70,13 @@ class Classifier(Learner):
         return cross_entropy(self._predictor_.label_probability(frame, codes, n_threads), weights)
 
     def _predictions(self, X: Any, y: Any, sample_weight: Any = None) -> ClassPredictions:
-        (frame, codes, weights), n_threads = self._encode_examples(X, y, sample_weight)
-        predictor, n_known = self._predictor_, len(self.classes_)
-        classes, true = append_unseen(y, self.classes_, codes)
+        predictor, n_known, n_threads = self._predictor_, self.n_classes_, count_threads(self.n_jobs)
+        frame = self._spec().judged_frame(X, y, sample_weight, predictor.used_columns)
+        classes, true = extend_classes(y, self.classes_, frame.n_rows)
+        codes, weights = np.where(true < n_known, true, -1).astype(np.int32), row_weights(sample_weight, frame.n_rows)
         if n_known <= MOST_DENSE_CLASSES:
             predicted, probabilities = self._decide(frame, n_threads), predictor.predict_proba(frame, n_threads)
-            of_true, of_predicted = probabilities[np.arange(frame.n_rows), [codes, predicted]]
+            of_true, of_predicted = probabilities[np.arange(frame.n_rows), np.stack([codes, predicted])]
         else:
             predicted, probabilities = np.empty(frame.n_rows, np.intp), None
             of_true, of_predicted = np.empty((2, frame.n_rows))

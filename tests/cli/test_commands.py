@@ -67,9 +67,13 @@ def test_predict_reads_as_the_model_does(run, trained):
 
 
 def test_evaluate(run, trained):
-    assert json.loads(run("evaluate m t.csv --json").out) == {"rows": 20, "accuracy": 1, "cross_entropy": 0}
+    assert json.loads(run("evaluate m t.csv --json").out).items() > {
+        ("rows", 20),
+        ("accuracy", 1),
+        ("cross_entropy", 0),
+    }
     printed = run("evaluate m - --json", "plot,tree\n007,oak\n007,yew\nB2,\n")
-    assert json.loads(printed.out) == {"rows": 2, "accuracy": 0.5, "cross_entropy": None}
+    assert json.loads(printed.out).items() > {("rows", 2), ("accuracy", 0.5), ("cross_entropy", None)}
     assert "left out 1 row of 3" in printed.err and "'yew'" in printed.err
 
 
@@ -86,7 +90,8 @@ def test_regression_leaves_out_rows_without_a_target(run):
     printed = run("train - --target y -o m", "x,y\n1,0.5\n2,\n3,2.5\n4,NA\n")
     assert "regress 'y'" in printed.out and "left out 2 rows of 4" in printed.err
     scores = json.loads(run("evaluate m - --json", "x,y\n1,0.5\n3,4.5\n").out)
-    assert scores == pytest.approx({"rows": 2, "r2": 0.5, "rmse": 2**0.5, "mae": 1})
+    assert [scores[name] for name in ("rows", "r2", "rmse", "mae")] == pytest.approx([2, 0.5, 2**0.5, 1])
+    assert scores["baseline"] == {"r2": 0, "rmse": 2, "mae": 2}
 
 
 @pytest.mark.parametrize("labels", [("0", "1"), ("true", "false"), ("007", "7"), ("0.5", "1.5")])
@@ -133,7 +138,17 @@ def test_infer_task(y, task):
         ("train t.csv --target tree --max-depth -1", "max_depth"),
         ("train t.csv --target tree --task regress", "line 2"),
         ("train t.csv --target height --class-weight balanced", "--class-weight"),
-        ("train t.csv --target tree --class-weight oak=2", "a dict such as"),
+        ("train t.csv --target tree --class-weight oak", "a dict such as"),
+        ("train t.csv --target tree --class-weight ash=2", "'ash', which is not among the classes"),
+        ("train t.csv --target tree --class-weight oak=x", "must be a number"),
+        ("train t.csv --target tree --class-weight oak=-1", "not negative"),
+        ("train t.csv --target tree --class-weight oak=2,oak=3", "twice"),
+        ("train t.csv --target tree --class-weight oak=2 --class-weight balanced", "cannot be combined"),
+        ("train t.csv --target tree --cv 1", "2 folds or more"),
+        ("train t.csv --target tree --cv 11 --test-fraction 0.5", "has 10"),
+        ("predict m t.csv -o t.csv", "overwritten"),
+        ("predict m t.csv -o ./m", "overwritten"),
+        ("predict m t.csv -o out.xlsx", "plain text"),
         ('train t.csv --target tree --class-weight {"ash":2}', "'ash', which is not among the classes"),
         ("train t.csv --target tree --drop id,plot,height", "no column is left"),
         ("train t.csv --target tree -o t.csv", "overwritten"),
@@ -276,3 +291,104 @@ def test_an_optimized_tree_follows_its_flags(tmp_path, leaves, expected):
     predicted = model.predict({"x": range(60)}).tolist()
     assert predicted == sorted(predicted) and predicted[0] < predicted[-1]
     assert model.get_n_leaves() in expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "flags", "weights"),
+    [
+        (("no", "yes"), "yes=5", {"yes": 5}),
+        (("0", "1"), "0=0.5,1=2", {0: 0.5, 1: 2}),
+        (("false", "true"), "true=3 --class-weight false=2", {True: 3, False: 2}),
+        (("<=50K", ">50K"), "<=50K=2,>50K=3", {"<=50K": 2, ">50K": 3}),
+        (("a", "a=1,b"), "a=1,b=2", {"a=1,b": 2}),
+        (("<=50K", ">50K"), 'balanced --class-weight {"<=50K":2}', {"<=50K": 2}),
+    ],
+)
+def test_class_weights_by_name(run, labels, flags, weights):
+    run(f"train - --target y -o m --class-weight {flags}", 'x,y\n1,"{}"\n2,"{}"\n'.format(*labels))
+    assert dtcore.load("m").class_weight == weights
+
+
+def test_predict_writes_a_file_whole_or_not_at_all(run, trained, monkeypatch):
+    data = "plot,note\n007,ż\n"
+    printed = run("predict m - --keep note --proba -o -", data).out
+    assert run("predict m - --keep note --proba -o out.csv", data).out == ""
+    assert Path("out.csv").read_bytes() == printed.encode() and "ż,oak" in printed
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(dtcore.TreeClassifier, "predict_proba", interrupt)  # It comes after the header.
+    run("predict m t.csv --proba -o out.csv", status=130)
+    assert Path("out.csv").read_bytes() == printed.encode() and sorted(os.listdir()) == ["m", "out.csv", "t.csv"]
+
+
+def test_predict_writes_a_file_for_a_model_of_text(run):
+    text = "a b\n\nb a\n" * 10
+    run("train-lm - --n-trees 0 -o lm", text)
+    assert run("predict lm - -o out.txt", text).out == ""
+    assert Path("out.txt").read_text() == run("predict lm -", text).out != ""
+
+
+def test_an_input_that_is_not_named_is_not_overwritten(run, trained, monkeypatch, capsys):
+    Path("c.names").write_text("a, b.\nplot: continuous.\n")
+    Path("c.data").write_text("1,a\n")
+    assert "overwritten" in run("predict m c.data -o c.names", status=2).err
+    with open("t.csv") as redirected:
+        monkeypatch.setattr("sys.stdin", redirected)
+        assert main(["predict", "m", "-", "-o", "t.csv"]) == 2
+    assert "overwritten" in capsys.readouterr().err and Path("t.csv").read_text() == TREES
+
+
+@pytest.fixture
+def churn(run):
+    """One customer in seven leaves, and none is likelier to than not."""
+    rng = np.random.default_rng(0)
+    calls, charge = rng.integers(0, 2, 600), rng.random(600)
+    left = np.where(rng.random(600) < 0.02 + 0.25 * calls, "yes", "no")
+    Path("c.csv").write_text("calls,charge,left\n" + "".join(map("{},{},{}\n".format, calls, charge, left)))
+    return lambda flags: run(f"train c.csv --target left {flags}").out
+
+
+def test_a_training_score_comes_with_a_caution_and_the_baseline(churn):
+    out = churn("")
+    assert "training rows: accuracy 1; baseline: accuracy 0.8" in out and "(always no)\nThis flatters" in out
+    assert "--cv 5" in out
+
+
+@pytest.mark.parametrize("flags", ["--cv 3", "--test-fraction 0.4"])
+def test_a_tree_that_is_no_better_than_the_baseline_is_called_so(churn, flags):
+    out = churn(flags)
+    assert "this tree is no better than the baseline" in out and "Try --model optimized" in out
+    out = churn(f"{flags} --model optimized")
+    assert "--model optimized" not in out and "give --class-weight balanced or --cost" in out
+    for remedy, score in (("--class-weight balanced", "balanced_accuracy"), ("--cost yes:no=8", "cost")):
+        out = churn(f"{flags} --model optimized {remedy}")
+        assert f"By {score}, the model is better than the baseline." in out and "On new rows" not in out
+
+
+def test_cross_validation_is_seeded_and_leaves_the_model_and_the_test_rows_alone(churn):
+    alone = churn("--test-fraction 0.25 -o alone")
+    out = churn("--test-fraction 0.25 --cv 3 -o m")
+    assert dtcore.load("m").export("json") == dtcore.load("alone").export("json")
+    assert "450 cross-validated rows" in out and "sd of folds" in out and alone.split("150 test")[1][:99] in out
+    assert churn("--cv 3") == churn("--cv 3") != churn("--cv 3 --random-state 1")
+
+
+def test_cross_validation_of_text_weights_and_a_class_with_one_row(run):
+    rows = "".join(f"a {word} day {row},{word},{row % 3}\n" for row in range(12) for word in ("good", "bad"))
+    flags = "--text note --weight w --cv 2 --cost rare:good=3 --class-weight rare=0.1,good=1"
+    printed = run(f"train - --target y {flags}", f"note,y,w\n{rows}odd,rare,1\n")
+    assert "17 cross-validated rows: accuracy 0.96" in printed.out and "1 class, such as rare" in printed.err
+
+
+def test_evaluate_gives_each_score_beside_the_baseline(run, churn):
+    churn("--max-depth 1 -o m")
+    expected = dtcore.load("m").evaluate(*dtcore.read_table("c.csv", "left"))
+    figures = json.loads(run("evaluate m c.csv --json").out)
+    assert figures.pop("cross_entropy") == pytest.approx(expected.scores["log_loss"] / np.log(2))
+    assert figures["baseline"].pop("cross_entropy") == pytest.approx(expected.baseline["log_loss"] / np.log(2))
+    assert figures == expected.to_dict()
+    lines = [line.split() for line in run("evaluate m c.csv").out.splitlines()]
+    assert ["rows", "600"] in lines and ["yes", str(expected.confusion_matrix[1, 0]), "0"] in lines
+    assert ["auc", f"{figures['auc']:.4f}", "0.5000", "the", "class", "shares"] in lines

@@ -20,7 +20,7 @@ def test_raw_text_goes_through_train_predict_and_evaluate(capsys):
     assert "'dull' in review" in out and not errors and dtcore.load("m").text_features == ["review"]
     Path("new.csv").write_text("year,review\n1,DULL!\n1,10\n")
     assert main(["predict", "m", "new.csv"]) == 0 and capsys.readouterr().out.split()[1:] == ["no", "yes"]
-    assert main(["evaluate", "m", "t.csv"]) == 0 and "accuracy       1\n" in capsys.readouterr().out
+    assert main(["evaluate", "m", "t.csv"]) == 0 and "accuracy           1.0000" in capsys.readouterr().out
 
 
 def test_a_text_that_looks_like_numbers_stays_text(capsys):

@@ -11,6 +11,7 @@ import pytest
 
 import dtcore
 from dtcore.cli.learners import LEARNERS
+from dtcore.evaluation.metrics import all_scores
 
 metrics = pytest.importorskip("sklearn.metrics")
 approx = partial(pytest.approx, rel=1e-9, abs=1e-12, nan_ok=True)
@@ -154,6 +155,28 @@ def test_classes_that_the_model_or_the_rows_lack():
     assert figures["confusion"][-1] == {"true": "z", "predicted": "a", "rows": 2}
 
 
+@pytest.mark.parametrize(
+    ("y", "unseen"), [(["no", "yes"], ["no", "yes"]), ([0.5, 1], [0.5]), ([0, "x"], ["x"]), ([0, math.inf], ["inf"])]
+)
+def test_labels_of_another_type_are_named(y, unseen):
+    result = dtcore.TreeClassifier().fit([[0], [1]], [0, 1]).evaluate([[0], [1]], y)
+    assert result.classes == [0, 1, *unseen] and f"never saw, such as {unseen[0]}," in str(result)
+
+
+@pytest.mark.parametrize(
+    ("y", "weights", "cause"),
+    [
+        ([1, math.nan], None, "missing in row 1"),
+        (["a", None], None, "row 1"),
+        (["a"], None, "y has 1"),
+        (["a", "b"], [0, 0], "zero"),
+    ],
+)
+def test_bad_rows_are_refused(y, weights, cause):
+    with pytest.raises(ValueError, match=cause):
+        ABC.evaluate([[0], [1]], y, weights)
+
+
 def test_rows_without_weight_count_for_nothing():
     result = ABC.evaluate([[0], [1], [0]], ["a", "b", "c"], [1, 1, 0])
     assert (result.n_rows, result.scores["log_loss"], result.scores["balanced_accuracy"]) == (2, 0, 1)
@@ -195,3 +218,23 @@ def test_the_result_is_read_only_and_labels_stay_text():
     with pytest.raises(AttributeError):
         result.scores = {}
     assert result.scores["accuracy"] == 1 and repr(pickle.loads(pickle.dumps(result))) == str(result)
+
+
+@pytest.mark.parametrize("aim", ["accuracy", "balanced_accuracy", "rmse", "mae"])
+def test_the_standard_error_is_the_spread_of_the_gain_over_samples(aim):
+    kind = dtcore.TreeClassifier if "accuracy" in aim else dtcore.TreeRegressor
+    training, rows = noisy(1, 2 if "accuracy" in aim else 0, 2000)
+    predictions, rng = kind().fit(*training)._predictions(*rows).present(), np.random.default_rng(0)
+    samples = [
+        all_scores(predictions.take(rng.integers(len(predictions.true), size=len(predictions.true))))
+        for _ in range(300)
+    ]
+    score, power = all_scores(predictions)[aim], 2 if aim == "rmse" else 1
+    spread = np.std([scores[aim].model ** power - scores[aim].baseline ** power for scores in samples])
+    assert score.standard_error * (score.model + score.baseline) ** (power - 1) == pytest.approx(spread, rel=0.15)
+
+
+def test_a_lead_that_may_be_chance_is_called_so():
+    X, y = [[0], [0], [1], [1], [1]], ["a", "a", "b", "a", "b"]
+    few, many = ABC.evaluate(X, y), ABC.evaluate(X * 100, y * 100)
+    assert few.beats_baseline and "may be chance" in str(few) and "better than the baseline." in str(many)
