@@ -15,6 +15,7 @@ from dtcore.evaluation.result import Evaluation
 from dtcore.evaluation.tables import counted, figure, label
 from dtcore.models.out_of_fold import out_of_fold
 
+FLATTERS = "This flatters the model, which was fitted on these very rows."
 _USEFUL_AUC = 0.6
 """From here on, a model's ranking of the rows is worth pointing out."""
 
@@ -53,8 +54,7 @@ class Trial(NamedTuple):
 
 def on_training_rows(model: Any, rows: Labelled) -> Trial:
     predictions = model._predictions(*rows)
-    method = "This flatters the model, which was fitted on these very rows."
-    return Trial("the training rows", method, predictions, Evaluation(predictions))
+    return Trial("the training rows", FLATTERS, predictions, Evaluation(predictions))
 
 
 def on_test_rows(model: Any, rows: Labelled, origin: str) -> Trial:

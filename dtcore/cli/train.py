@@ -97,7 +97,9 @@ def _trials(
         yield judging.on_test_rows(model, test, f"a random {args.test_fraction * 100:g}% of the data")
     if args.test:
         rows = judging.Labelled(*tables.read_labelled(args.test, args, model, model.target_name_))
-        yield judging.on_test_rows(model, rows, f"from {place(args.test)}")
+        trial = judging.on_test_rows(model, rows, f"from {place(args.test)}")
+        is_data = "-" not in (args.test, args.data) and os.path.samefile(args.test, args.data)
+        yield trial._replace(method=judging.FLATTERS) if is_data else trial
 
 
 def train(args: Namespace) -> None:
