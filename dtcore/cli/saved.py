@@ -50,6 +50,7 @@ def add_predict_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
     add = parser.add_argument_group("tables").add_argument
     add("--proba", action="store_true", help="add each class's probability")
+    add("--reasons", metavar="K", type=int, help="add, in words, the K columns that weigh most in each prediction")
     add("--keep", metavar="COLUMNS", action="append", default=[], help="copy these columns, such as an identifier")
     tagging.add_columns(parser)
     parser.add_argument("--tokenized", action="store_true", help="annotator: a sentence a line, already cut into words")
@@ -58,12 +59,16 @@ def add_predict_arguments(parser: ArgumentParser) -> None:
 
 
 def predict(args: Namespace) -> None:
+    if args.reasons is not None and args.reasons < 1:
+        raise ValueError(f"--reasons must be 1 or more, got {args.reasons}")
     to_file = args.output not in (None, "-")
     if to_file:
         check_destination(args.output, [args.model, args.data])
         if args.output.lower().endswith(_NOT_TEXT):
             raise ValueError(f"cannot write {args.output}: predictions are plain text, and for a table CSV")
     model, family = _load(args)
+    if args.reasons is not None and not hasattr(model, "expected_value_"):
+        raise ValueError(f"--reasons needs a tree, a forest or boosted trees, and this is a {type(model).__name__}")
     with printing_to(args.output) if to_file else nullcontext():
         family.predict(model, args)
 

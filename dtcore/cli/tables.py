@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from argparse import Namespace
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -96,10 +97,10 @@ def predict(model: Any, args: Namespace) -> None:
     X = _features(file, model, target)
     kept = {name: file.texts(name) for name in reading.column_names(file, args.keep)}
     file.warn()
-    name = "prediction"
-    while name in kept:
-        name += "_"
-    header = [*kept, name, *(f"p({label})" for label in (model.classes_.tolist() if args.proba else ()))]
+    n_reasons = min(args.reasons or 0, model.n_features_in_)
+    chances = [f"p({label})" for label in (model.classes_.tolist() if args.proba else ())]
+    added = ["prediction", *chances, *(f"reason_{rank + 1}" for rank in range(n_reasons))]
+    header = [*kept, *(_unlike(name, kept) for name in added)]
     # Predicting comes before any output, so that an error leaves none.
     columns = [*kept.values(), model.predict(X) if len(X) else np.empty(0)]
     sys.stdout.write(csv_line(header))
@@ -109,4 +110,13 @@ def predict(model: Any, args: Namespace) -> None:
         cells = [column[rows].tolist() for column in columns]
         if args.proba:
             cells += model.predict_proba(X[rows]).T.tolist()
+        if n_reasons:
+            reasons = model.reasons(X[rows], n_reasons)
+            cells += [[str(row[rank]) if rank < len(row) else None for row in reasons] for rank in range(n_reasons)]
         sys.stdout.write("".join(map(csv_line, zip(*cells, strict=True))))
+
+
+def _unlike(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
