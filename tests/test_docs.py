@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import dtcore
+from dtcore.cli import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -48,6 +49,16 @@ def test_links_lead_to_headings(page):
 def test_the_readme_lists_every_page():
     listed = re.findall(r"\]\((docs/.*?)\)", PAGES[0].read_text("utf-8").partition("## Documentation")[2])
     assert sorted(listed) == sorted(map(name, PAGES[1:]))
+
+
+def test_the_readme_s_commands_print_what_it_shows(shared, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    transcript = re.search(r"^```console\n\$ dtcore (.*?)^```$", PAGES[0].read_text("utf-8"), re.MULTILINE | re.DOTALL)[
+        1
+    ]
+    for command, *shown in map(str.splitlines, transcript.split("$ dtcore ")):
+        words = [str(shared / "data" / "tables" / word) if ".csv" in word else word for word in command.split()]
+        assert main(words) == 0 and set(shown) <= set(capsys.readouterr().out.splitlines())
 
 
 def test_the_restaurant_example_prints_its_tree(capsys):
