@@ -11,6 +11,7 @@ from dtcore.data.files.read import TableFile
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading the data (found from the file unless given)").add_argument
     add("--format", choices=FORMATS)
+    add("--sheet", metavar="NAME", help="of an Excel workbook; needed if several hold data")
     add("--separator", metavar="CHAR", type=_separator, help="between cells; 'tab' for a tab")
     add("--decimal", metavar="MARK", choices=(".", ","), help="'.' or ','")
     add("--encoding", metavar="NAME")

@@ -52,6 +52,7 @@ class Converter:
     read_date: ReadDate | None = None
     semicolons: bool = False
     warnings: list[str] = field(default_factory=list)
+    known_marks: set[str] = field(default_factory=set)
 
     def as_declared(self, column: TextColumn) -> Stored:
         """The column as the file declares it, or as its cells suggest."""
@@ -130,7 +131,7 @@ class Converter:
 
     @cached_property
     def _marks(self) -> set[str]:
-        return proven_marks(self.columns)
+        return proven_marks(self.columns) | self.known_marks
 
     def _numbers(self, column: TextColumn) -> NDArray[Any] | None:
         values = numbers(column, self.decimal or ".")

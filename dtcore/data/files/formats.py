@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
 
@@ -12,6 +12,7 @@ from dtcore.data.files.options import ReadOptions
 from dtcore.data.files.text import FileError, Source, place, read_lines, suffix
 
 _BY_SUFFIX = {".csv": "csv", ".tsv": "csv", ".arff": "arff", ".names": "c45", ".parquet": "parquet", ".pq": "parquet"}
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls")
 
 
 @dataclass
@@ -21,6 +22,8 @@ class Contents:
     usual_target: str | None = None
     """The column that the format sets apart as the target."""
     decimal: str | None = "."
+    marks: set[str] = field(default_factory=set)
+    """The decimal marks that some cells are known to have, though their text may not show it."""
     semicolons: bool = False
     warnings: list[str] = field(default_factory=list)
     row_labels: list[str] = field(default_factory=list)
@@ -41,6 +44,11 @@ def read_contents(source: Source, options: ReadOptions, expected: Collection[str
                 advice = f"if {names.name} is only a description, set the format option to csv, and the header option"
                 raise FileError(f"{error}; {advice}") from None
             format = "csv"
+    if format == "excel" or (format is None and suffix(source) in _WORKBOOK_SUFFIXES):
+        from dtcore.data.files import excel  # It brings zipfile and an XML parser.
+
+        if format or not excel.is_plain_text(source):
+            return _read_excel(source, options, expected)
     if format == "parquet":
         columns, row_labels = parquet.read(source)
         return Contents(columns, row_labels=row_labels)
@@ -64,6 +72,15 @@ def _read_delimited(source: Source, lines: Iterator[str], options: ReadOptions, 
     return Contents(
         columns, decimal=None, semicolons=file.separator == ";", warnings=warnings, empty_row=file.empty_row
     )
+
+
+def _read_excel(source: Source, options: ReadOptions, expected: Collection[str]) -> Contents:
+    from dtcore.data.files import excel, sheets
+
+    sheet, warnings = excel.read(source, options.get("sheet"))
+    table = sheets.SheetTable(source, sheet, options, expected)
+    contents = _read_delimited(source, table.lines(), options | {"separator": ",", "quotes": True}, expected)
+    return replace(contents, marks=table.marks, warnings=warnings + contents.warnings)
 
 
 def _read_c45(source: Source, encoding: str | None) -> Contents:

@@ -5,11 +5,12 @@ from typing import TypedDict
 
 import numpy as np
 
-FORMATS = ("csv", "arff", "c45", "parquet")
+FORMATS = ("csv", "arff", "c45", "parquet", "excel")
 
 
 class ReadOptions(TypedDict, total=False):
     format: str | None
+    sheet: str | None
     separator: str | None
     decimal: str | None
     encoding: str | None
@@ -28,6 +29,8 @@ def check_options(options: ReadOptions) -> None:
         value = options.get(name)
         if value is not None and not (isinstance(value, str | bool) and value in allowed):
             raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, got {value!r}")
+    if not isinstance(sheet := options.get("sheet"), str | None):
+        raise ValueError(f"sheet must be a sheet's name, got {sheet!r}")
     separator = options.get("separator")
     if separator is not None and (not isinstance(separator, str) or len(separator) != 1 or separator in '"\r\n\0'):
         raise ValueError(f"separator must be one character, not a quote or a line end, got {separator!r}")

@@ -49,14 +49,15 @@ def read_table(
     categorical: Iterable[str] = (),
     **options: Unpack[ReadOptions],
 ) -> Table | tuple[Table, NDArray[Any]]:
-    """Read a CSV, TSV, ARFF, C4.5 or Parquet file, which may be gzipped; "-" is standard input.
+    """Read a CSV, TSV, ARFF, C4.5, Parquet or Excel file, which may be gzipped; "-" is standard input.
 
     Returns the table, or `(X, y)` if `target` gives a column's name or position.
 
     Args:
         schema: A fitted model. Its columns are read as the kinds it knows, and the target as its classes.
         categorical: Columns to read as categories even if they hold numbers.
-        format: "csv", "arff", "c45" or "parquet". By default the file's name tells.
+        format: "csv", "arff", "c45", "parquet" or "excel". By default the file's name tells.
+        sheet: The name of a workbook's sheet. It is needed if several hold data.
         separator: The character between cells.
         decimal: "." or ",".
         encoding: By default UTF-8, what a byte-order mark says, or Windows-1252.
@@ -135,7 +136,7 @@ class TableFile:
         self._doubts_of_layout = list(contents.warnings)
         decimal = options.get("decimal") or contents.decimal
         read_date = strptime_reader(pattern) if (pattern := options.get("date_format")) else None
-        self._converter = Converter(texts, decimal, read_date, contents.semicolons, contents.warnings)
+        self._converter = Converter(texts, decimal, read_date, contents.semicolons, contents.warnings, contents.marks)
 
     def find(self, key: str | int) -> str:
         """The name of the column with this name or position."""

@@ -25,7 +25,10 @@ _BLOCK = 2**16
 _GZIP = b"\x1f\x8b"
 _MARKS = {b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16", b"\xff\xfe\0\0": "utf-32", b"\0\0\xfe\xff": "utf-32"}
 _NOT_UTF8 = re.compile("^.*[\udc80-\udcff].*", re.MULTILINE)
-_NOT_TEXT = "a NUL byte, so not plain text; save a spreadsheet as CSV, unpack an archive, or set the encoding option"
+_NOT_TEXT = (
+    "a NUL byte, so not plain text; save a spreadsheet as CSV, unpack an archive, or set the encoding option; "
+    "for an Excel table, set the format option to excel"
+)
 
 
 class FileError(ValueError):
