@@ -20,7 +20,7 @@ MOST_NUMBERED_CLASSES = 20
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", metavar="DATA", help="a CSV, TSV, ARFF, C4.5 or Parquet file, or - for standard input")
+    add("data", metavar="DATA", help="a CSV, TSV, Excel, ARFF, C4.5 or Parquet file, or - for standard input")
     add("--target", metavar="COLUMN", help="the column to predict; ARFF and C4.5 files imply one")
     add("-o", "--output", metavar="MODEL", help="save the model here")
     add("--task", choices=("classify", "regress"), help="default: inferred from the target")

@@ -3,7 +3,7 @@
 import csv
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import compress, islice
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -76,12 +76,14 @@ class SheetTable:
         start = max(options.get("skip_lines") or 0, self._top)
         n_rows = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // self._sheet.width, 20))
         sample = [list(map(self._text, cells)) for cells in islice(islice(self._rows(), start, None), n_rows)]
-        used = [column for column in zip(*sample, strict=True) if any(map(_is_filled, column))]
-        texts = (trimmed(list(cells)) for cells in zip(*used, strict=True))
-        rows = [SampleRow(above, len(cells), cells, False) for above, cells in enumerate(texts)]
-        if options.get("skip_lines") is None and options.get("header") is not False:
-            return start + find_header(rows, expected)
-        return start + next((row.above for row in rows if row.cells), 0)
+        if options.get("skip_lines") is not None or options.get("header") is False:
+            return start + next((row for row, cells in enumerate(sample) if any(map(_is_filled, cells))), 0)
+        # The fullest row shows the table's columns. A note beside them must not pass for the header of a wider table.
+        fullest = max(sample, key=lambda cells: sum(map(_is_filled, cells)))
+        used = list(map(_is_filled, fullest))
+        texts = (trimmed(list(compress(cells, used))) for cells in sample)
+        rows = [SampleRow(above, sum(used), cells, False) for above, cells in enumerate(texts)]
+        return start + find_header(rows, expected)
 
     def _find_first_cells(self, header: int) -> dict[int, tuple[int, Any]]:
         """For each column that has any, the row and the value of its first filled cell from the header down."""

@@ -112,6 +112,13 @@ def test_titles_margins_gaps_and_formatted_cells_are_no_data(book):
     assert lists(read_table(book(rows), skip_lines=4, header=False)) == {"x0": [1, 2], "x1": ["x", "y"]}
 
 
+def test_the_header_is_found_above_sparse_rows_and_distant_notes(book):
+    rows = [["Sales", None, None, None, "draft"], [], ["a", "b", "c"], [1], [2], [3, "x", "y"]]
+    assert lists(read_table(book(rows))) == {"a": [1, 2, 3], "b": [None, None, "x"], "c": [None, None, "y"]}
+    with pytest.raises(ValueError, match="line 1: column C has no name, but C5 holds 'note'"):
+        read_table(book([*SMALL, [], *[[None, None, "note"]] * 5]))
+
+
 def test_a_sheet_is_chosen_by_name_or_by_being_the_only_one(book):
     path = book(SMALL, other=[["c"], [3]], empty=[])
     assert lists(read_table(path, sheet="other")) == {"c": [3]}
