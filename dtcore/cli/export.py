@@ -1,7 +1,7 @@
 """`dtcore export`. The formats are those of `model.export`."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from dtcore.cli.output import check_destination
@@ -13,6 +13,12 @@ _OPTIONS = ("max_depth", "max_leaves", "max_rules", "tree", "name", "package", "
 _SUFFIXES = {"py": "python", "js": "javascript", "cjs": "javascript", "gv": "dot", "htm": "html", "arpa": "arpa"}
 
 
+def _count_or_all(text: str) -> int | str:
+    if text != "all" and not text.isdecimal():
+        raise ArgumentTypeError(f"expected a number or all, not {text!r}")
+    return text if text == "all" else int(text)
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="a saved model")
@@ -20,6 +26,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--max-depth", metavar="N", type=int, help="show only the top levels")
     add("--max-leaves", metavar="N", type=int, help="pictures: cut the tree down to this size")
     add("--max-rules", metavar="N", type=int, help="rules: show only this many")
+    add(
+        "--max-levels", metavar="N", type=_count_or_all, help="text, pictures: the categories named on a branch, or all"
+    )
+    add("--pos-label", metavar="CLASS", help="pictures: show this class's rate in every node")
     add("--tree", metavar="N", type=int, help="pictures: which tree of an ensemble, from 0")
     add("--name", help="c, java, javascript: the name of the model in the code")
     add("--package", help="java: the class's package")
@@ -44,9 +54,11 @@ def export(args: Namespace) -> None:
     options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
     if format == "java" and suffix == "java":
         options.setdefault("name", path.stem)  # Java insists that they agree.
-    if args.probability is not None:
-        labels = {str(label): label for label in getattr(model, "classes_", ())}
-        options["probability"] = labels.get(args.probability, args.probability)
+    if args.max_levels is not None:
+        options["max_levels"] = None if args.max_levels == "all" else args.max_levels
+    for name in ("probability", "pos_label"):
+        if (given := getattr(args, name)) is not None:
+            options[name] = {str(label): label for label in getattr(model, "classes_", ())}.get(given, given)
     if format == "arpa" and to_file and hasattr(model, "save_arpa"):
         model.save_arpa(args.output)
         return

@@ -1,8 +1,6 @@
 """What `train` says of how good its model is."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +8,10 @@ from numpy.typing import NDArray
 
 from dtcore.data.table import Table
 from dtcore.data.warn import warn
-from dtcore.evaluation.predictions import ClassPredictions, Predictions
+from dtcore.evaluation.predictions import ClassPredictions
 from dtcore.evaluation.result import Evaluation
-from dtcore.evaluation.tables import counted, figure, label
+from dtcore.evaluation.tables import counted, label
+from dtcore.evaluation.trial import Trial
 from dtcore.models.out_of_fold import out_of_fold
 
 FLATTERS = "This flatters the model, which was fitted on these very rows."
@@ -29,38 +28,15 @@ class Labelled(NamedTuple):
         return Labelled(self.X[rows], self.y[rows], None if self.weights is None else self.weights[rows])
 
 
-class Trial(NamedTuple):
-    """A model's predictions for some rows, and their scores."""
-
-    rows: str
-    """What to call them, as in "the training rows"."""
-    method: str
-    """A sentence on how the scores were obtained."""
-    predictions: Predictions
-    evaluation: Evaluation
-
-    def summary(self) -> str:
-        """One line, with the main scores and the baseline's."""
-        result = self.evaluation
-        main = ("accuracy", "r2", "rmse", "mae", result.judged_by)
-        scores = [score for score in result._scores.values() if score.name in main]
-        own = ", ".join(f"{score.name} {figure(score.model)}" for score in scores)
-        baseline = ", ".join(
-            ", ".join(f"{score.name} {figure(score.baseline)}" for score in alike) + f" ({answer})"
-            for answer, alike in groupby(scores, attrgetter("answer"))
-        )
-        return f"Score on {self.rows}: {own}; baseline: {baseline}"
-
-
 def on_training_rows(model: Any, rows: Labelled) -> Trial:
     predictions = model._predictions(*rows)
-    return Trial("the training rows", FLATTERS, predictions, Evaluation(predictions))
+    return Trial("the training rows", FLATTERS, predictions, Evaluation(predictions), is_held_out=False)
 
 
 def on_test_rows(model: Any, rows: Labelled, origin: str) -> Trial:
     predictions = model._predictions(*rows)
     method = f"These rows are {origin}, and were not used in the fit."
-    return Trial(counted(len(rows.y), "test row"), method, predictions, Evaluation(predictions))
+    return Trial(counted(len(rows.y), "test row"), method, predictions, Evaluation(predictions), is_held_out=True)
 
 
 def by_cross_validation(model: Any, rows: Labelled, n_folds: int, seed: int) -> Trial:
@@ -73,7 +49,7 @@ def by_cross_validation(model: Any, rows: Labelled, n_folds: int, seed: int) -> 
             warn(f"cross-validation can never predict a class that has only one row; that holds for {which}")
     method = f"Each of {n_folds} {kind} folds was predicted by a model fitted on the others, with the same options."
     name = counted(len(folds), "cross-validated row")
-    return Trial(name, method, predictions, Evaluation(predictions, folds))
+    return Trial(name, method, predictions, Evaluation(predictions, folds), is_held_out=True)
 
 
 def advice(model: Any, kind: str, trials: Iterable[Trial]) -> list[str]:

@@ -53,13 +53,13 @@ def csv_line(cells: Iterable[object]) -> str:
     return ",".join([_text_cell(c) if isinstance(c, str) else "" if c is None else str(c) for c in cells]) + "\n"
 
 
-def check_destination(path: str, inputs: Iterable[str | None]) -> None:
+def check_destination(path: str, inputs: Iterable[str | None], flag: str = "-o") -> None:
     """Refuse, before any long work, a path that cannot be written or that would overwrite an input."""
     destination = Path(path)
     if path == "-":
-        raise ValueError("-o needs a file name, not -")
+        raise ValueError(f"{flag} needs a file name, not -")
     if destination.is_dir():
-        raise ValueError(f"{path} is a folder; -o needs a file name")
+        raise ValueError(f"{path} is a folder; {flag} needs a file name")
     if not destination.parent.is_dir():
         raise ValueError(f"cannot write {path}: there is no folder {destination.parent}")
     if destination.exists() and any(_is_read(destination, given) for given in inputs if given):

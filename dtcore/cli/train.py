@@ -13,6 +13,7 @@ from dtcore.cli.output import check_destination
 from dtcore.data.files.read import TableFile
 from dtcore.data.files.text import place
 from dtcore.evaluation.tables import counted
+from dtcore.evaluation.trial import Trial
 
 MOST_NUMBERED_CLASSES = 20
 """A target of whole numbers with more distinct values than this is taken for a quantity."""
@@ -30,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--weight", metavar="COLUMN", help="the rows' weights")
     add("--show-depth", metavar="N", type=int, default=3, help="levels of the tree to print; default: 3")
     add("--cv", metavar="N", type=int, help="also score by cross-validation in N folds, such as 5")
+    add("--report", metavar="FILE.html", help="write one page with the data, the scores and the model")
     test = parser.add_mutually_exclusive_group().add_argument
     test("--test", metavar="FILE", help="also score the model on this file")
     test("--test-fraction", metavar="SHARE", type=float, help="keep this random share of the rows to score on")
@@ -40,6 +42,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _check(args: Namespace) -> None:
     if args.output:
         check_destination(args.output, [args.data, args.test])
+    if args.report is not None:
+        check_destination(args.report, [args.data, args.test], "--report")
+        if args.output and os.path.realpath(args.output) == os.path.realpath(args.report):
+            raise ValueError(f"--report and -o both name {args.report}")
     if args.test == "-" == args.data:
         raise ValueError("standard input cannot be both the training data and the test data")
     if args.test not in (None, "-"):
@@ -87,9 +93,7 @@ def _test_rows(n_rows: int, args: Namespace) -> NDArray[np.bool_]:
     return rows
 
 
-def _trials(
-    model: Any, args: Namespace, training: judging.Labelled, test: judging.Labelled | None
-) -> Iterator[judging.Trial]:
+def _trials(model: Any, args: Namespace, training: judging.Labelled, test: judging.Labelled | None) -> Iterator[Trial]:
     """Those that the flags ask for, on rows that the predicting model has not seen."""
     if args.cv:
         yield judging.by_cross_validation(model, training, args.cv, args.random_state)
@@ -99,7 +103,7 @@ def _trials(
         rows = judging.Labelled(*tables.read_labelled(args.test, args, model, model.target_name_))
         trial = judging.on_test_rows(model, rows, f"from {place(args.test)}")
         is_data = "-" not in (args.test, args.data) and os.path.samefile(args.test, args.data)
-        yield trial._replace(method=judging.FLATTERS) if is_data else trial
+        yield trial._replace(method=judging.FLATTERS, is_held_out=False) if is_data else trial
 
 
 def train(args: Namespace) -> None:
@@ -150,4 +154,11 @@ def train(args: Namespace) -> None:
         print("", *judging.advice(model, args.model, trials), sep="\n")
     else:
         print("New rows usually score worse: measure that with --cv 5, --test FILE or --test-fraction 0.2")
+    if args.report:
+        from dtcore.models.reporting import write_report
+
+        described = training.X, flattering.predictions, f"the training rows, from {os.path.basename(place(args.data))}"
+        held_out = [trial for trial in reversed(trials) if trial.is_held_out]
+        write_report(model, args.report, described, [*held_out, flattering])
+        print(f"Report written to {args.report}")
     print(f"Saved to {args.output}" if args.output else "Not saved: give -o MODEL to keep the model")

@@ -1,5 +1,6 @@
 """The base of every estimator on tables: options, and once fitted one Predictor, to which it hands encoded rows."""
 
+import os
 from collections.abc import Callable, Collection, Mapping
 from copy import copy
 from dataclasses import dataclass
@@ -298,6 +299,33 @@ class Learner(Model, scikit_learn.MetadataRouting):
 
         self._require_fitted()
         return plot_importances(self._schema_, self.feature_importances_, max_columns, ax)
+
+    def report(
+        self,
+        X: Any,
+        y: Any,
+        path: str | os.PathLike[str] = "report.html",
+        *,
+        sample_weight: Any = None,
+        held_out: bool | None = None,
+        title: str | None = None,
+        class_names: Any = None,
+        pos_label: Any = None,
+    ) -> None:
+        """Write one HTML page: these rows, their scores, the tree or rules, importances, and calibration or errors.
+
+        A model cannot tell whether it was fitted on these rows. Say that it was not with `held_out=True`, or that it
+        was with False; otherwise the page says that this is unknown. `class_names` and `pos_label` are as in `plot`.
+        """
+        from dtcore.models.reporting import given_trial, write_report
+
+        check_value("held_out", held_out, NONE, BOOLEAN)
+        if not isinstance(title, str | None):
+            raise TypeError(f"title must be text, not {title!r}")
+        X, path = rereadable(X), os.fspath(path)
+        trial = given_trial(self, X, y, sample_weight, held_out, class_names)
+        described = X, trial.predictions, "the rows that were scored"
+        write_report(self, path, described, [trial], title, class_names, pos_label)
 
     def _repr_html_(self) -> str | None:
         """Notebooks call this. None, before fitting, leaves them the plain repr."""

@@ -34,30 +34,40 @@ def category_branches(tree: Tree, nodes: Collection[int], max_levels: int | None
     Some of them may have had no training row at the node.
     """
     a, found = tree.arrays, {}
-    # For each column asked about above: where the last such query sends each code, and the branch that was taken.
-    stack: list[tuple[int, dict[int, tuple[NDArray[np.int32], int]]]] = [(0, {})] if 0 in nodes else []
+    # With each node go the codes that can reach it, for the columns that are asked about above it.
+    stack: list[tuple[int, dict[int, NDArray[np.intp]]]] = [(0, {})] if 0 in nodes else []
     while stack:
         node, above = stack.pop()
-        column, ways = int(a.column[node]), None
-        if int(a.asks[node]) in (Asks.SUBSET, Asks.MULTIWAY):
-            described, listed = tree.schema.columns[column], slice(a.level_start[node], a.level_start[node + 1])
-            ways = np.full(described.n_codes + 1, a.unseen[node], np.int32)  # The last stands for a new category.
-            ways[a.levels[listed]] = a.level_branch[listed]
-            if column in above:
-                earlier, taken = above[column]
-                ways[(earlier != taken) & (earlier != SPREAD)] = STOP
-            # With a branch for each level, those that the node does not list are as good as new.
-            codes = a.levels[listed] if a.asks[node] == Asks.MULTIWAY else np.flatnonzero(ways[:-1] >= 0)
-            codes = codes[np.argsort(ways[codes], kind="stable")]
-            bounds = np.searchsorted(ways[codes], np.arange(a.n_children[node] + 1)).tolist()
-            found[node] = [
-                _branch(described, codes[start:stop], max_levels, bool(ways[-1] == k))
-                for k, (start, stop) in enumerate(pairwise(bounds))
-            ]
-        for k in range(a.n_children[node]):
-            if (child := int(tree.first_child[node]) + k) in nodes:
-                stack.append((child, above if ways is None else above | {column: (ways, k)}))
+        first, column = int(tree.first_child[node]), int(a.column[node])
+        below = [k for k in range(a.n_children[node]) if first + k in nodes]
+        if int(a.asks[node]) not in (Asks.SUBSET, Asks.MULTIWAY):
+            stack += [(first + k, above) for k in below]
+            continue
+        described = tree.schema.columns[column]
+        new = described.n_codes  # This code stands for any new category.
+        codes = above[column] if column in above else np.arange(new + 1)
+        ways, is_listed = _ways(a, node, codes)
+        way_of_new = int(a.unseen[node]) if new in codes[-1:].tolist() else STOP
+        # With a branch for each level, those that the node does not list are as good as new.
+        named = np.flatnonzero(is_listed if a.asks[node] == Asks.MULTIWAY else codes != new)
+        named = named[np.argsort(ways[named], kind="stable")]
+        bounds = pairwise(np.searchsorted(ways[named], np.arange(a.n_children[node] + 1)).tolist())
+        found[node] = [
+            _branch(described, codes[named[start:stop]], max_levels, k == way_of_new)
+            for k, (start, stop) in enumerate(bounds)
+        ]
+        stack += [(first + k, above | {column: codes[(ways == k) | (ways == SPREAD)]}) for k in below]
     return found
+
+
+def _ways(arrays: TreeArrays, node: int, codes: NDArray[np.intp]) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+    """Where the node sends each of these rising codes, and whether it lists them."""
+    listed = slice(arrays.level_start[node], arrays.level_start[node + 1])
+    places = np.searchsorted(codes, arrays.levels[listed])
+    arrives = np.append(codes, -1)[places] == arrays.levels[listed]
+    ways, is_listed = np.full(len(codes), arrays.unseen[node], np.int32), np.zeros(len(codes), bool)
+    ways[places[arrives]], is_listed[places[arrives]] = arrays.level_branch[listed][arrives], True
+    return ways, is_listed
 
 
 def _branch(column: ColumnSchema, codes: NDArray[Any], max_levels: int | None, takes_new: bool) -> Branch:

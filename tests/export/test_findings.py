@@ -32,6 +32,7 @@ def arrows(model, **options):
         {"categorical_split": "regularized"},
         {"categorical_split": "multiway"},
         {"min_samples_level": 8},
+        {"queries": [dtcore.Query.isin("c", [f"c{k}" for k in range(1, 30, step)]) for step in (2, 3, 5)]},
     ],
 )
 @pytest.mark.parametrize("seed", range(3))
@@ -70,6 +71,11 @@ def test_all_levels_on_request():
     for format in ("dot", "html"):
         assert all(level in model.export(format, max_levels=None) for level in levels)
     assert "c11" in model.export("text", max_levels=None) and "c11" not in model.export("text")
+
+
+def test_a_note_tells_where_missing_values_spread():
+    for name, spreads in (("fractional", True), ("tree", False)):
+        assert ("goes down every branch" in zoo()[name][0].export("dot")) == spreads
 
 
 def test_a_side_with_only_missing_values():

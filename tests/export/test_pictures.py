@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from helpers.export_models import HOSTILE, table, wrap, zoo
-from helpers.export_runners import call, tool
+from helpers.export_runners import browse, call, tool
 from helpers.random_trees import chain
 
 import dtcore
@@ -170,17 +170,12 @@ document.title = JSON.stringify(seen);
 
 
 def test_the_page_in_a_browser(tmp_path):
-    browser, n = tool("chromium"), 12_000
-    rng = np.random.default_rng(0)
+    rng, n = np.random.default_rng(0), 12_000
     model = dtcore.TreeClassifier().fit({"x": rng.random(n), "z": rng.random(n)}, rng.choice(HOSTILE[4:8], n))
     assert model.tree_.node_count > 10_000
     page = model.export("html")
     assert not re.search(r"https?:|\bsrc=|\bhref=", page)
-    (tmp_path / "page.html").write_text(page + USE_THE_PAGE, "ascii")
-    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--no-proxy-server"]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}/profile"]
-    # Chromium makes a socket under TMPDIR, whose path must be short.
-    dom = call(tmp_path, "env", "-u", "TMPDIR", browser, *flags, "--dump-dom", (tmp_path / "page.html").as_uri())
+    dom = browse(tmp_path, page + USE_THE_PAGE)
     closed, opened, n_rows, n_drawn, found = json.loads(html.unescape(re.search("<title>(.*)</title>", dom)[1]))
     assert (closed, opened, n_rows) == (1, 3, model.tree_.node_count)
     assert n_drawn < 200 and "</script><!--" in found
@@ -200,5 +195,7 @@ def test_the_command_line(tmp_path, pyplot, capsys):
     assert "class Oak " in (tmp_path / "Oak.java").read_text()
     assert not main(["export", model, "--format", "sql", "--probability", "True"])
     assert capsys.readouterr().out.strip() == zoo()["ties"][0].export("sql", probability=True)
+    assert not main(["export", model, "--format", "dot", "--max-levels", "all", "--pos-label", "False"])
+    assert capsys.readouterr().out == zoo()["ties"][0].export("dot", max_levels=None, pos_label=False)
     assert main(["export", model, "--format", "c", "--max-depth", "2"]) == 2
     assert "no option 'max_depth'" in capsys.readouterr().err

@@ -349,3 +349,12 @@ def check(target, cases, folder):
             np.testing.assert_allclose(np.array(probabilities, float), expected, rtol=1e-13, atol=0, err_msg=name)
         else:
             np.testing.assert_allclose(predicted, model.predict(rows), rtol=1e-13, atol=1e-15, err_msg=name)
+
+
+def browse(folder, page, *options):
+    """The document that headless Chromium makes of a page, with no network."""
+    (folder / "page.html").write_text(page, "utf-8")
+    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--no-proxy-server"]
+    flags += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={folder}/profile", *options]
+    # Chromium makes a socket under TMPDIR, whose path must be short.
+    return call(folder, "env", "-u", "TMPDIR", tool("chromium"), *flags, "--dump-dom", (folder / "page.html").as_uri())

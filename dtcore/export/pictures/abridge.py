@@ -52,13 +52,15 @@ def _excerpt(text: str, spans: list[tuple[int, int]]) -> str:
     return "".join(parts)
 
 
-class _Names:
+class Names:
     """Shortens the model's names within a text. Were the text cut as a whole, only a number might tell two apart."""
 
     def __init__(self, subject: Subject) -> None:
         schema = subject.schema
         names = [*(schema.names or ()), *subject.classes, *(level for each in schema.columns for level in each.levels)]
-        self.short = shortened((show_name(name) for name in names if isinstance(name, str) and len(name) > NAME), NAME)
+        long = [name for name in (*names, subject.target) if isinstance(name, str) and len(name) > NAME]
+        quoted = (repr(name)[1:-1] for name in long if name.isprintable() and name == name.strip())
+        self.short = shortened([*map(show_name, long), *quoted], NAME)
         self.lengths: dict[str, set[int]] = defaultdict(set)
         for name in self.short:
             self.lengths[name[:NAME]].add(len(name))
@@ -92,7 +94,7 @@ def abridged(drawn: Diagram) -> tuple[Diagram, list[BoxText]]:
 
     The legend gains the caption and other headings, which have no colour.
     """
-    subject, names = drawn.subject, _Names(drawn.subject)
+    subject, names = drawn.subject, Names(drawn.subject)
     headings = [names.within(box.question or box.answer) for box in drawn.boxes]
     short, boxes, texts = shortened(headings, HEADING), [], []
     keys = shortened((show_name(str(label)) for label in subject.classes), KEY)

@@ -14,12 +14,14 @@ from dtcore.export.subject import Subject, bare, verdicts
 from dtcore.export.text import costs_text, function_text, rounded_means, size_text
 from dtcore.kernels.predict.walk import sum_up
 from dtcore.rules.rule_list import RuleList, clauses
+from dtcore.tree.arrays import SPREAD
 from dtcore.tree.linear import LinearTree
 from dtcore.tree.tree import Tree
 from dtcore.tree.tree_sum import TreeSum
 
 MAX_LEVELS = 6
 """The categories on an arrow, unless more are asked for."""
+_SPREAD_NOTE = "A row that lacks the value asked for goes down every branch, in part."
 
 
 class View(NamedTuple):
@@ -117,13 +119,15 @@ def _tree_diagram(palette: Palette, model: Tree | LinearTree, view: View) -> Dia
     tree, subject = bare(model), palette.subject
     a, opened = tree.arrays, _shown(tree, view.max_depth, view.max_leaves)
     n_leaves, labels = sum_up(tree.parent, a.n_children == 0), Labels(tree, opened, view.max_levels)
+    is_boosted = isinstance(subject.model, TreeSum)
+    weights = a.rows if is_boosted else a.weight  # Those of a boosted tree are hessians.
     order: list[int | Box] = [0]
     boxes, node_boxes = [], {}
     for node in order:
         if isinstance(node, Box):
             boxes.append(node)
             continue
-        box = node_boxes[node] = Box(size=size_text(int(a.rows[node]), float(a.weight[node]), ","))
+        box = node_boxes[node] = Box(size=size_text(int(a.rows[node]), float(weights[node]), ","))
         boxes.append(box)
         if node not in opened:
             box.note = f"\u2026 {int(n_leaves[node]):,} leaves" if a.n_children[node] else ""
@@ -138,17 +142,21 @@ def _tree_diagram(palette: Palette, model: Tree | LinearTree, view: View) -> Dia
             box.arrows.append(Arrow(len(order), "the rest", "the rest"))
             order.append(Box(size=size_text(rows, rows, ","), note=f"\u2026 {rest:,} branches"))
     marks_new = any(labels.marks_new(node, branch) for node, branches in opened.items() for branch in branches)
-    notes = [NEW_NOTE * marks_new, costs_text(subject)]
+    spreads = any(a.met_missing[node] and a.missing[node] == SPREAD for node in opened)
+    notes = [NEW_NOTE * marks_new, _SPREAD_NOTE * spreads, costs_text(subject)]
     if tree.n_classes:
         legend = _add_classes(palette, tree, node_boxes)
         if palette.rated is not None and (a.weight != a.rows).any():
             notes.append("The rates count each row by its weight.")
         if palette.rated is not None and tree.trust is not None:
             notes.append("The rates are smoothed: a small node's is drawn towards its parent's.")
+    elif is_boosted:  # Its nodes hold steps, which have no spread.
+        legend = []
+        for node, box in node_boxes.items():
+            box.answer = f"{tree.means[node]:+.4g}"
     else:
         _add_numbers(model, node_boxes)
-        # A boosted model's nodes hold steps, which have no spread.
-        legend = [] if isinstance(subject.model, TreeSum) else _add_ranges(tree, node_boxes)
+        legend = _add_ranges(tree, node_boxes)
     return Diagram(subject, boxes, legend, palette.outcome(), footnotes=tuple(filter(None, notes)))
 
 
@@ -207,4 +215,5 @@ def _list_diagram(palette: Palette, model: RuleList, n_shown: int) -> Diagram:
         answer = palette.answer(int(model.majorities[number]), rule.confidence or 0)
         bar = palette.bar(model.arrays, number, rate)
         boxes.append(Box(answer=answer, rate=rate, size=f"support {rule.support:,.7g}", bar=bar))
-    return Diagram(subject, boxes, palette.legend, palette.outcome(), rules=rows)
+    notes = ("The rates are smoothed: a small rule's is drawn towards an even chance.",) * (palette.rated is not None)
+    return Diagram(subject, boxes, palette.legend, palette.outcome(), rules=rows, footnotes=notes)

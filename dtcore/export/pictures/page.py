@@ -1,11 +1,13 @@
 """A model as HTML: a page that draws only the rows that are open, and a small outline without scripts for notebooks."""
 
+from dataclasses import replace
 from html import escape
 from importlib.resources import files
 from string import Template
 from typing import Any
 
 from dtcore.export.data import script_json
+from dtcore.export.pictures.abridge import Names, shortened
 from dtcore.export.pictures.diagram import MAX_LEVELS, Box, Diagram, View, diagram, diagrams
 from dtcore.export.subject import Subject, bare
 from dtcore.export.text import rate_text
@@ -15,6 +17,7 @@ from dtcore.tree.query import show_name
 MAX_LEAVES = 100_000
 """Shared among a page's trees, unless more are asked for."""
 NOTEBOOK_LEAVES = 30
+_LONGEST_LINE = 400
 
 
 def _outline(drawn: Diagram) -> list[tuple[int, str, Box]]:
@@ -50,7 +53,7 @@ def _legend(drawn: Diagram) -> str:
 
 
 def _rate(drawn: Diagram, box: Box) -> str:
-    return "" if box.rate is None else f"{drawn.outcome}: {rate_text(box.rate)}"
+    return "" if box.rate is None else f"({drawn.outcome}: {rate_text(box.rate)})"
 
 
 def to_html(
@@ -92,11 +95,27 @@ def notebook_html(subject: Subject) -> str:
     return f"{opening}<b>{_title(subject)}</b>{outline}</div>"
 
 
+def short_outline(drawn: Diagram, names: Names) -> list[tuple[int, str, Box]]:
+    """Depth, condition and box, in reading order, with conditions and answers of a bounded length."""
+    outline = _outline(drawn)
+    within = {text: names.within(text) for _, condition, box in outline for text in (condition, box.answer)}
+    short = shortened(within.values(), _LONGEST_LINE)
+    return [
+        (depth, short[within[text]], replace(box, answer=short[within[box.answer]])) for depth, text, box in outline
+    ]
+
+
 def outline_html(drawn: Diagram) -> str:
-    """The legend, and a line for each node or rule. It needs no scripts and no style sheet."""
+    """The legend, and a line for each node or rule. It needs no scripts or style sheet, and cuts long names."""
+    names = Names(drawn.subject)
+    drawn = drawn._replace(
+        legend=[(colour, names.within(name)) for colour, name in drawn.legend],
+        outcome=names.within(drawn.outcome),
+        footnotes=tuple(map(names.within, drawn.footnotes)),
+    )
     out = [f"<div>{_legend(drawn)}</div>"]
     n_open = 0
-    for depth, condition, box in _outline(drawn):
+    for depth, condition, box in short_outline(drawn, names):
         out.append("</div></details>" * (n_open - depth))
         bar = "".join(f'<span style="background:{colour};width:{share:.1%}"></span>' for colour, share in box.bar)
         row = (

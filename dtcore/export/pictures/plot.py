@@ -63,8 +63,8 @@ def _put(sheet: Sheet, ax: Any, fit_figure: bool) -> None:
         ax.add_artist(patches.Polygon(points, closed=False, fill=False, edgecolor=LINE, linewidth=LINE_WIDTH * scale))
     for each in sheet.rectangles:
         ax.add_artist(_patch(each, LINE_WIDTH * scale))
-    for x, y, text, style in sheet.texts:
-        ax.text(x, y, text, ha="center", va="center", **LITERAL, **_font(style, scale))
+    for x, y, text, style, is_centred in sheet.texts:
+        ax.text(x, y, text, ha="center" if is_centred else "left", va="center", **LITERAL, **_font(style, scale))
 
 
 def plot(subject: Subject, view: View, ax: Any) -> Any:

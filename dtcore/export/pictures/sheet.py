@@ -16,12 +16,13 @@ class Style(NamedTuple):
 
 
 class Text(NamedTuple):
-    """Centred on x and y."""
+    """y is its middle, and x its middle or its left edge."""
 
     x: float
     y: float
     text: str
     style: Style
+    is_centred: bool
 
 
 class Rectangle(NamedTuple):
@@ -53,12 +54,13 @@ class Sheet:
     def measure(self, text: str, style: Style) -> Size:
         return self._measure(text, style) if text else (0.0, 0.0)
 
-    def text(self, x: float, top: float, text: str, style: Style) -> float:
-        """Centred on x. Returns its height."""
+    def text(self, x: float, top: float, text: str, style: Style, is_centred: bool = True) -> float:
+        """Returns its height."""
         width, height = self.measure(text, style)
         if text:
-            self.texts.append(Text(x, top + height / 2, text, style))
-            self._corners += [(x - width / 2, top), (x + width / 2, top + height)]
+            self.texts.append(Text(x, top + height / 2, text, style, is_centred))
+            left = x - width / 2 * is_centred
+            self._corners += [(left, top), (left + width, top + height)]
         return height
 
     def rectangle(self, left: float, top: float, width: float, height: float, fill: str, outline: str = "") -> None:
@@ -146,7 +148,7 @@ def _draw_legend(sheet: Sheet, drawn: Diagram) -> None:
             x, top = left, sheet.bounds(0)[3] + 2
         if colour:
             sheet.rectangle(x, top + 1, 7, 7, colour, "key")
-        sheet.text(x + indent + width / 2, top, name, LABEL)
+        sheet.text(x + indent, top, name, LABEL, is_centred=False)
         x += indent + width + (10 if colour else 5)
     for note in drawn.footnotes:
-        sheet.text(left + sheet.measure(note, SMALL)[0] / 2, sheet.bounds(0)[3] + 3, note, SMALL)
+        sheet.text(left, sheet.bounds(0)[3] + 3, note, SMALL, is_centred=False)
