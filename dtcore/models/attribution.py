@@ -66,10 +66,27 @@ def rank_reasons(
         places, contributions[rows] = weightiest(values, k)
         columns[rows] = shapley.columns[places]
 
-    shapley.visit(frame, decided if decided is not None and shapley.by_class else 0, n_threads, use)
+    shapley.visit(frame, _predicted_outputs(shapley, decided), n_threads, use)
     if decided is not None and not shapley.by_class:
         contributions[decided == 0] *= -1  # The log odds of the first class.
     return columns, contributions
+
+
+def mean_sizes(
+    shapley: Shapley, frame: Frame, decided: NDArray[np.intp] | None, weights: NDArray[np.float64], n_threads: int
+) -> NDArray[np.float64]:
+    """For each of `shapley.columns`, how far it moves a row's prediction, either way. The weights add up to 1."""
+    sums = {}
+
+    def use(rows: NDArray[np.intp], values: NDArray[np.float64]) -> None:
+        sums[rows[0]] = weights[rows] @ np.abs(values)
+
+    shapley.visit(frame, _predicted_outputs(shapley, decided), n_threads, use)
+    return np.asarray(sum(sums[first] for first in sorted(sums)))
+
+
+def _predicted_outputs(shapley: Shapley, decided: NDArray[np.intp] | None) -> int | NDArray[np.intp]:
+    return decided if decided is not None and shapley.by_class else 0
 
 
 def as_reasons(columns: NDArray[np.intp], contributions: NDArray[np.float64], decoder: Decoder) -> list[list[Reason]]:

@@ -47,6 +47,7 @@ class Shapley:
 
     columns: NDArray[np.int32]
     """The user's columns that may get a value other than 0, rising."""
+    n_nodes: int
     n_outputs: int
     by_class: bool
     """Whether each class has an output. Two boosted classes share one, the log odds of the second."""
@@ -101,6 +102,7 @@ class AverageShapley(Shapley):
         self._model = ensemble = Ensemble.of(model)
         self.columns = np.unique(np.concatenate([tree.used_columns for tree in ensemble.trees]))
         self.n_outputs, self._n_players = ensemble.trees[0].n_classes or 1, len(self.columns)
+        self.n_nodes = sum(tree.node_count for tree in ensemble.trees)
         self.by_class = ensemble.trees[0].n_classes > 0
         self._root = np.zeros(1, np.int32)
         players = np.zeros(len(ensemble.trees[0].schema.columns), np.int32)
@@ -148,6 +150,7 @@ class SumShapley(Shapley):
     def __init__(self, model: TreeSum, by_word: bool = False) -> None:
         self._model, self.columns, self.n_outputs = model, model.used_columns, len(model.baseline)
         self.by_class, arrays, schema = self.n_outputs > 1, model.arrays, model.schema
+        self.n_nodes = len(arrays.mean)
         texts = [j for j, column in enumerate(schema.columns) if column.text and by_word]
         about_word = (arrays.asks == Asks.CONTAINS) & np.isin(arrays.column, texts)
         asked = np.column_stack([arrays.column[about_word], arrays.levels[arrays.level_start[:-1][about_word]]])

@@ -70,6 +70,18 @@ def test_the_page_says_how_far_to_trust_the_scores(report):
     assert "no better than the baseline" in report(model, X, np.roll(y, 1), held_out=True).text
 
 
+def test_importances_are_those_of_the_predictions_and_not_of_fitted_noise(report):
+    rng = np.random.default_rng(0)
+    X = {"noise": rng.random(600), "sign": rng.integers(2, size=600)}
+    y, weights = X["sign"] ^ (rng.random(600) < 0.2), np.arange(600) % 3
+    model = dtcore.ForestClassifier(n_estimators=5, random_state=0).fit(X, y)
+    sizes = np.average(np.abs(model.shap_values(X)[:, :, 1]), axis=0, weights=weights)
+    page = report(model, X, y, sample_weight=weights)
+    shown = re.search(r"\|sign\|([\d.]+)%\|noise\|", page.text)
+    assert float(shown[1]) == pytest.approx(100 * sizes[1] / sizes.sum(), abs=0.05) and "of 400 rows" in page.text
+    assert model.feature_importances_.argmax() == 0
+
+
 def test_the_data(report):
     X = {
         "n": [1, 2, 250_000, None],

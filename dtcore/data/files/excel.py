@@ -26,7 +26,9 @@ def read(source: Source, name: str | None) -> "tuple[CalamineSheet, list[str]]":
     try:
         import python_calamine as calamine
     except ImportError:
-        raise ImportError("reading Excel files needs python-calamine: pip install 'dtcore[excel]'") from None
+        raise ImportError(
+            "reading Excel files needs python-calamine, which comes with dtcore's `excel` extra"
+        ) from None
     with open_bytes(source) as stream:
         content = stream.read()
     try:

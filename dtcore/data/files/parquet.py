@@ -27,7 +27,7 @@ def _arrow(module: str = "pyarrow") -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise ImportError("reading Parquet needs pyarrow: pip install 'dtcore[parquet]'") from None
+        raise ImportError("reading Parquet needs pyarrow, which comes with dtcore's `parquet` extra") from None
 
 
 def read(source: Source) -> tuple[dict[str, Any], list[str]]:

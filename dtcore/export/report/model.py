@@ -19,7 +19,7 @@ from dtcore.rules.rule_list import RuleList
 from dtcore.tree.predict import Ensemble
 from dtcore.tree.tree_sum import TreeSum
 
-_DRAWN_LEAVES, _LISTED_LEAVES, _LISTED_RULES = 10, 100, 30
+_DRAWN_LEAVES, _LISTED_LEAVES, _LISTED_RULES = 12, 100, 30
 _MOST_BARS = 15
 
 
@@ -76,7 +76,7 @@ def structure_html(subject: Subject, view: View) -> str:
     return html
 
 
-def importances_html(schema: Schema, importances: NDArray[np.float64]) -> str:
+def importances_html(schema: Schema, importances: NDArray[np.float64], n_explained: int | None) -> str:
     n_used = int(np.count_nonzero(importances > 0))
     if not n_used:
         return paragraph("The model gains nothing from any column.")
@@ -89,9 +89,12 @@ def importances_html(schema: Schema, importances: NDArray[np.float64]) -> str:
     rest = ""
     if n_more := n_used - len(order):
         rest = f"The remaining {rate_text(1 - importances[order].sum())} is from {counted(n_more, 'column')}. "
-    caveat = "This shows what the model leans on, not what causes the outcome, and it favours columns of many values."
-    opening = paragraph("Each column's share of what the model learned from the training rows.")
-    return f'{opening}<div class="bars">{bars}</div>{paragraph(rest + caveat, "aside")}'
+    caveat = "This shows what the model leans on, not what causes the outcome."
+    opening = "Each column's share of what the model learned from the training rows."
+    if n_explained:
+        opening = "Each column's share of how far the columns move a prediction, either way."
+        caveat += f" It is the mean size of the Shapley values of {counted(n_explained, 'row')} of the data below."
+    return f'{paragraph(opening)}<div class="bars">{bars}</div>{paragraph(rest + caveat, "aside")}'
 
 
 def options_html(call: str, options: dict[str, Any]) -> str:

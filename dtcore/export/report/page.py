@@ -34,6 +34,8 @@ class Fitted(NamedTuple):
     """As the estimator prints itself."""
     options: dict[str, Any]
     importances: NDArray[np.float64]
+    n_explained: int | None
+    """The rows whose Shapley values gave the importances; None if those are `feature_importances_`."""
 
 
 class Data(NamedTuple):
@@ -63,7 +65,7 @@ def report_html(
     sections = [
         paragraph(f"{what} {counted(len(subject.schema.columns), 'column')}.", "lead") + summary_html(main),
         section(structure, structure_html(subject, view)),
-        section("The columns that matter", importances_html(subject.schema, fitted.importances)),
+        section("The columns that matter", importances_html(subject.schema, fitted.importances, fitted.n_explained)),
         section("Scores", scores_html(trials)),
         _chart_section(fitted, main, rated, target),
         section("The data", _data_html(fitted, data, target)),

@@ -258,7 +258,7 @@ def test_an_archive_that_unpacks_too_far_is_refused(tmp_path):
 
 def test_the_missing_extra_is_named(book, monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
-    with pytest.raises(ImportError, match=r"pip install 'dtcore\[excel\]'"):
+    with pytest.raises(ImportError, match="dtcore's `excel` extra"):
         read_table(book(SMALL))
 
 
