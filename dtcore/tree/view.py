@@ -2,7 +2,7 @@
 
 import operator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from dtcore.tree import tree as engine
 from dtcore.tree.arrays import SPREAD, STOP
 from dtcore.tree.describe import branch_labels, node_query
 from dtcore.tree.query import Query
+from dtcore.tree.to_arrays import to_arrays
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,7 +44,8 @@ class Tree:
     @property
     def trust(self) -> NDArray[np.float64] | None:
         """In a smoothed tree, the share (lambda) of each node's own frequencies in its distribution."""
-        return self._tree.trust
+        trust = self._tree.trust
+        return None if trust is None else np.asarray(trust.data)  # Over a read-only buffer, `setflags` is refused.
 
     @property
     def root(self) -> "Node":
@@ -54,6 +56,14 @@ class Tree:
         if not 0 <= operator.index(id) < self.node_count:
             raise IndexError(f"the nodes are numbered 0 to {self.node_count - 1}, not {id}")
         return Node(self._tree, int(id))
+
+    def to_arrays(self, *, value: bool = True) -> dict[str, NDArray[Any]]:
+        """The whole tree as read-only copies, by name: enough to predict as it does without dtcore.
+
+        Where scikit-learn's `tree_` has an array, the name is its name. `value=False` leaves out "value", which has
+        nodes x classes.
+        """
+        return to_arrays(self._tree, value)
 
 
 @dataclass(frozen=True, repr=False)
