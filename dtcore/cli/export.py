@@ -9,7 +9,18 @@ from dtcore.cli.saved import open_model
 from dtcore.export.formats import FORMATS
 from dtcore.storage.atomic import replacing
 
-_OPTIONS = ("max_depth", "max_leaves", "max_rules", "tree", "name", "package", "dialect", "spread", "missing_text")
+_OPTIONS = (
+    "max_depth",
+    "max_leaves",
+    "max_rules",
+    "tree",
+    "name",
+    "package",
+    "dialect",
+    "spread",
+    "missing_text",
+    "tree_operator",
+)
 _SUFFIXES = {"py": "python", "js": "javascript", "cjs": "javascript", "gv": "dot", "htm": "html", "arpa": "arpa"}
 
 
@@ -37,6 +48,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--probability", metavar="CLASS", help="sql: give this class's probability")
     add("--no-spread", dest="spread", action="store_const", const=False, help="sql: NULL for rows that would spread")
     add("--missing-text", metavar="TEXT", help="onnx: the string that stands for a missing value")
+    add("--no-tree-operator", dest="tree_operator", action="store_const", const=False, help="onnx: for older runtimes")
     add("-o", "--output", metavar="FILE", help="default: standard output")
 
 

@@ -23,7 +23,7 @@ PROGRAMS = {
     "java": "code.java:to_java",
     "javascript": "code.scripts:to_javascript",
     "sql": "sql.expression:to_sql",
-    "onnx": "onnx:to_onnx",
+    "onnx": "onnx.model:to_onnx",
 }
 """These are made of the lowered model."""
 FORMATS = DESCRIPTIONS | PROGRAMS

@@ -17,10 +17,16 @@ def first_slots(program: Program) -> list[int]:
     return [0, *accumulate(1 + len(each.levels) * (each.kind in ("set", "text")) for each in program.inputs)]
 
 
+def slot_of(test: Test, slots: list[int]) -> int:
+    """The place in the row of the number that a test asks about. The derived numbers follow the inputs."""
+    slot = slots[test.input] if test.input >= 0 else slots[-1] - 1 - test.input
+    return slot + 1 + test.code if isinstance(test, Contains) else slot
+
+
 class _Flattener:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, slots: list[int]) -> None:
         self.tables: dict[str, list[Any]] = defaultdict(list, START=[0])
-        self.slots = first_slots(program)
+        self.slots = slots
         self.places: list[int] = []
         self.pending: list[int] = []
         for step in program.steps:
@@ -60,10 +66,9 @@ class _Flattener:
         return following
 
     def _test(self, step: Test) -> int:
-        slot = self.slots[step.input] if step.input >= 0 else self.slots[-1] - 1 - step.input
-        missing = self.places[step.missing]
+        slot, missing = slot_of(step, self.slots), self.places[step.missing]
         if isinstance(step, Contains):
-            slot, edges, targets = slot + 1 + step.code, [0.0], list(step.targets)
+            edges, targets = [0.0], list(step.targets)
         elif isinstance(step, Choice):
             edges, targets = _runs(step)
         else:
@@ -89,9 +94,12 @@ def _runs(step: Choice) -> tuple[list[float], list[int]]:
     return edges, targets
 
 
-def flatten(program: Program) -> dict[str, Any]:
-    """The value of each constant of `code/traversal.py`, by name. A table with no entries is an empty list."""
-    flat = _Flattener(program)
+def flatten(program: Program, slots: list[int] | None = None) -> dict[str, Any]:
+    """The value of each constant of `code/traversal.py`, by name. A table with no entries is an empty list.
+
+    `slots` lays the row of numbers out in another way than `first_slots` does.
+    """
+    flat = _Flattener(program, slots or first_slots(program))
     tables: dict[str, Any] = flat.tables
     n_derived, mixes = len(program.derived), bool(program.classes) and program.link is None
     tables.update(

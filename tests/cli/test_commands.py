@@ -77,6 +77,13 @@ def test_evaluate(run, trained):
     assert "left out 1 row of 3" in printed.err and "'yew'" in printed.err
 
 
+def test_export_onnx_for_older_runtimes(run, trained):
+    pytest.importorskip("onnx")
+    run("export m -o new.onnx")
+    run("export m -o old.onnx --no-tree-operator")
+    assert [b"TreeEnsemble" in Path(f"{name}.onnx").read_bytes() for name in ("new", "old")] == [True, False]
+
+
 def test_export(run, trained):
     run("export m --format text -o m.txt")
     assert (

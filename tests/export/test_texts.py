@@ -78,7 +78,7 @@ def test_what_cannot_be_exact_says_so(monkeypatch):
     pytest.importorskip("onnx")
     with pytest.raises(ValueError, match="missing 'review' from an empty one"):
         model.export("onnx")
-    monkeypatch.setattr("dtcore.export.onnx.MAX_WORDS", 3)
+    monkeypatch.setattr("dtcore.export.onnx.inputs.MAX_WORDS", 3)
     with pytest.raises(ValueError, match="words of 'review', and ONNX can look for 3"):
         model.export("onnx", missing_text="-")
 

@@ -300,29 +300,39 @@ def run_postgres(batch, folder, **options):
             base.execute("DROP TABLE t")
 
 
+def onnx_feed(session, model, rows):
+    def number(value):
+        return math.nan if value is None else to_seconds(value) if isinstance(value, dt.date) else float(value)
+
+    feed = {}
+    for each in session.get_inputs():
+        if len(each.shape) == 2:
+            feed[each.name] = np.zeros((len(rows), each.shape[1]))
+            if model._schema_.names is None:
+                feed[each.name][:] = [[number(row.get(name)) for name in columns_of(model)] for row in rows]
+        elif each.type == "tensor(string)":
+            cells = [row.get(each.name) for row in rows]
+            feed[each.name] = np.array(["(missing)" if cell is None else cell for cell in cells], object)
+        else:
+            feed[each.name] = np.array([number(row.get(each.name)) for row in rows])
+    return feed
+
+
 def run_onnx(batch, folder):
+    """With the tree operator. The graph for older runtimes must give the same bits."""
     onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1
 
-    def number(value):
-        return math.nan if value is None else to_seconds(value) if isinstance(value, dt.date) else float(value)
+    def run(model, rows, tree_operator):
+        exported = model.export("onnx", missing_text="(missing)", tree_operator=tree_operator)
+        onnx.checker.check_model(onnx.load_from_string(exported), full_check=True)
+        session = runtime.InferenceSession(exported, options)
+        return session.run(None, onnx_feed(session, model, rows))
 
     for model, rows in batch:
-        exported = model.export("onnx", missing_text="(missing)")
-        onnx.checker.check_model(onnx.load_from_string(exported), full_check=True)
-        session, feed = runtime.InferenceSession(exported, options), {}
-        for each in session.get_inputs():
-            if len(each.shape) == 2:
-                feed[each.name] = np.zeros((len(rows), each.shape[1]))
-                if model._schema_.names is None:
-                    feed[each.name][:] = [[number(row.get(name)) for name in columns_of(model)] for row in rows]
-            elif each.type == "tensor(string)":
-                cells = [row.get(each.name) for row in rows]
-                feed[each.name] = np.array(["(missing)" if cell is None else cell for cell in cells], object)
-            else:
-                feed[each.name] = np.array([number(row.get(each.name)) for row in rows])
-        first, *rest = session.run(None, feed)
+        first, *rest = run(model, rows, True)
+        np.testing.assert_equal(run(model, rows, False), [first, *rest])
         yield list(zip(first.tolist(), rest[0].tolist() if rest else [None] * len(rows), strict=True))
 
 
