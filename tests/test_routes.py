@@ -35,6 +35,7 @@ CASES = [(name, False) for name in TYPES] + [(name, True) for name in TYPES | RE
 ON_ARROW = {"arrow", "pandas on arrow", "polars", "parquet", "parquet with schema"}
 CANNOT_HOLD = {
     "enum": ON_ARROW,
+    "uuid": ON_ARROW if int(pa.__version__.split(".")[0]) <= 22 else set(),  # That cannot infer their type.
     "interval": {"polars"},
     "period": {"polars"},
     # An ONNX input has the type of training.

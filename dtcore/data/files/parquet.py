@@ -64,10 +64,21 @@ def _with_nanoseconds(table: Any, file: Any) -> Any:
     """`table`, with those INT96 timestamps in nanoseconds that do not then wrap round, as they do outside 1677-2262."""
     for stored_as in file.schema:
         if stored_as.physical_type == "INT96" and (at := table.schema.get_field_index(stored_as.path)) >= 0:
-            exact = file.read([stored_as.path]).column(0)
-            if np.array_equal(exact.to_numpy().astype("M8[us]"), table.column(at).to_numpy(), equal_nan=True):
-                table = table.set_column(at, stored_as.path, exact)
+            exact = file.read([stored_as.path]).column(0).to_numpy()
+            coarse = _without_negative_times(table.column(at).to_numpy(), exact)
+            values = exact if np.array_equal(exact.astype("M8[us]"), coarse, equal_nan=True) else coarse
+            table = table.set_column(at, stored_as.path, _arrow().array(values))
     return table
+
+
+def _without_negative_times(coarse: NDArray[np.datetime64], exact: NDArray[np.datetime64]) -> NDArray[np.datetime64]:
+    """Older Arrow writes an instant before 1970 with a negative time of day, read 2^64 ns late in microseconds.
+
+    A true instant that late also wraps round to before 1970, but its last digits are then those of -2^64.
+    """
+    nanoseconds, early = exact.view(np.int64), exact.astype("M8[us]")
+    is_late = np.isin((coarse - early).view(np.int64) - 2**64 // 1000, (0, 1)) & (nanoseconds < 0)
+    return np.where(is_late & (nanoseconds % 1000 != -(2**64) % 1000), early, coarse)
 
 
 def _check_size(source: Source, metadata: Any, size: int) -> None:

@@ -1,11 +1,15 @@
 """ARFF, C4.5 and Parquet files are read as their specifications say."""
 
-from datetime import date, datetime, time, timedelta
+import datetime
+import time
+from datetime import struct
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
+import date
 import numpy as np
 import pytest
+import timedelta
 
 from dtcore import TreeClassifier, read_table
 
@@ -96,6 +100,17 @@ def test_parquet_int96_keeps_far_years_and_nanoseconds(saved):
     table = read_table(saved(columns, use_deprecated_int96_timestamps=True, store_schema=False))
     for name, values in columns.items():
         np.testing.assert_array_equal(table[name], values, strict=True)
+
+
+def test_parquet_int96_with_a_negative_time_of_day(saved):
+    """As pyarrow 22 writes it. The second instant is what the first would be misread as, to the day."""
+    instants = np.array(["1969-12-31T18:00", "2554-07-21", "NaT"], "M8[us]")
+    plain = {"use_dictionary": False, "compression": "none", "store_schema": False}
+    path = saved({"t": instants}, use_deprecated_int96_timestamps=True, **plain)
+    usual, negative = (struct.pack("<qi", hours * 3600 * 10**9, day) for hours, day in ((18, 2440587), (-6, 2440588)))
+    path.write_bytes(path.read_bytes().replace(usual, negative))
+    assert negative in path.read_bytes()
+    np.testing.assert_array_equal(read_table(path)["t"], instants, strict=True)
 
 
 def test_parquet_values_beyond_python_are_refused_by_name(arrow, saved):
