@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-import shap
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import dtcore
@@ -41,6 +40,8 @@ def seconds_on_threads(model: Any, X: Any, n_jobs: int) -> float:
 
 
 def main() -> None:
+    import shap  # Not at the top: asv imports every module here, and runs without the peers.
+
     print("| model | leaves, dtcore | leaves, peer | ms a row, dtcore | 100 rows | one row | two threads |")
     for name, data, ours, theirs, leaves in pairs():
         explainer = shap.TreeExplainer(theirs)  # Its making is not timed, whereas each of our calls prepares anew.

@@ -19,6 +19,7 @@ __all__ = [
     "C45Classifier",
     "Condition",
     "DecisionListClassifier",
+    "Evaluation",
     "ForestClassifier",
     "ForestRegressor",
     "GradientBoostingClassifier",
@@ -43,6 +44,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from dtcore.data.files.read import read_table
+    from dtcore.evaluation.result import Evaluation
     from dtcore.models.boosted import BoostedClassifier
     from dtcore.models.c45 import C45Classifier, RuleSetClassifier
     from dtcore.models.decision_list import DecisionListClassifier
@@ -52,7 +54,7 @@ if TYPE_CHECKING:
     from dtcore.models.optimized import OptimizedTreeClassifier, OptimizedTreeRegressor
 else:
     # These are imported on first use, which keeps `import dtcore` well under twice the cost of NumPy alone.
-    _MODULES = {**_KINDS, "read_table": "dtcore.data.files.read"}
+    _MODULES = {**_KINDS, "Evaluation": "dtcore.evaluation.result", "read_table": "dtcore.data.files.read"}
 
     def __getattr__(name: str) -> object:
         from importlib import import_module

@@ -17,7 +17,6 @@ import dtcore
 from dtcore.cli.app import _parser
 from dtcore.data.files.options import ReadOptions
 from dtcore.data.files.target import Target
-from dtcore.evaluation.result import Evaluation
 from dtcore.export.formats import FORMATS
 from dtcore.export.rules import LinearFunction
 from dtcore.models.trees import PruningPath
@@ -30,7 +29,6 @@ from dtcore.nlp.templates import Conjunction
 PINNED = Path(__file__).with_name("interface.txt")
 REFERENCE = Path(__file__).parent.parent / "docs" / "api.md"
 RETURNED = {
-    "Evaluation": Evaluation,
     "LinearFunction": LinearFunction,
     "PruningPath": PruningPath,
     "read_table's y": Target,
@@ -47,7 +45,17 @@ RETURNED = {
     "a & b": Conjunction,
     "a reader's sentences": CorpusFile,
 }
-NOT_BUILT_BY_USERS = dtcore.Condition, dtcore.Node, dtcore.Query, dtcore.Rule, dtcore.Step, dtcore.Table, dtcore.Tree
+NOT_BUILT_BY_USERS = (
+    dtcore.Condition,
+    dtcore.Evaluation,
+    dtcore.Node,
+    dtcore.Query,
+    dtcore.Reason,
+    dtcore.Rule,
+    dtcore.Step,
+    dtcore.Table,
+    dtcore.Tree,
+)
 
 
 def signature(function):

@@ -27,6 +27,14 @@ class Labelled(NamedTuple):
     def take(self, rows: NDArray[np.bool_]) -> "Labelled":
         return Labelled(self.X[rows], self.y[rows], None if self.weights is None else self.weights[rows])
 
+    def equals(self, other: "Labelled") -> bool:
+        """Whether these are the same rows in the same order, as those of a file and its copy are."""
+        return _are_equal(self.y, other.y) and all(_are_equal(self.X[name], other.X[name]) for name in self.X.columns)
+
+
+def _are_equal(a: NDArray[Any], b: NDArray[Any]) -> bool:
+    return np.array_equal(a, b, equal_nan=a.dtype.kind == b.dtype.kind and a.dtype.kind in "fM")
+
 
 def on_training_rows(model: Any, rows: Labelled) -> Trial:
     predictions = model._predictions(*rows)
@@ -35,7 +43,7 @@ def on_training_rows(model: Any, rows: Labelled) -> Trial:
 
 def on_test_rows(model: Any, rows: Labelled, origin: str) -> Trial:
     predictions = model._predictions(*rows)
-    method = f"These rows are {origin}, and were not used in the fit."
+    method = f"These rows are {origin}, which the fit did not read."
     return Trial(counted(len(rows.y), "test row"), method, predictions, Evaluation(predictions), is_held_out=True)
 
 

@@ -12,7 +12,7 @@ from dtcore.cli.output import check_destination, print_scores, printing_to
 from dtcore.data.files.text import suffix
 from dtcore.models.saved import NotMapped
 
-_NOT_TEXT = (".gz", ".parquet", ".xls", ".xlsx", ".zip")
+_NOT_TEXT = (".gz", ".ods", ".parquet", ".xls", ".xlsb", ".xlsm", ".xlsx", ".zip")
 
 
 def open_model(path: str) -> Any:
@@ -69,6 +69,8 @@ def predict(args: Namespace) -> None:
     model, family = _load(args)
     if args.reasons is not None and not hasattr(model, "expected_value_"):
         raise ValueError(f"--reasons needs a tree, a forest or boosted trees, and this is a {type(model).__name__}")
+    if to_file and family is tables and suffix(args.output) == ".tsv":
+        raise ValueError(f"cannot write {args.output}: a table's predictions are CSV")
     with printing_to(args.output) if to_file else nullcontext():
         family.predict(model, args)
 

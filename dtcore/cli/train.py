@@ -35,6 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     test = parser.add_mutually_exclusive_group().add_argument
     test("--test", metavar="FILE", help="also score the model on this file")
     test("--test-fraction", metavar="SHARE", type=float, help="keep this random share of the rows to score on")
+    add("--test-sheet", metavar="NAME", help="of the workbook that --test gives; default: that of --sheet")
     learners.add_arguments(parser)
     reading.add_arguments(parser)
 
@@ -50,6 +51,8 @@ def _check(args: Namespace) -> None:
         raise ValueError("standard input cannot be both the training data and the test data")
     if args.test not in (None, "-"):
         os.stat(args.test)
+    if args.test_sheet and not args.test:
+        raise ValueError("--test-sheet needs --test FILE, which may be the training workbook")
     if args.test_fraction is not None and not 0 < args.test_fraction < 1:
         raise ValueError(f"--test-fraction must be between 0 and 1, got {args.test_fraction}")
     if args.cv is not None and args.cv < 2:
@@ -100,10 +103,10 @@ def _trials(model: Any, args: Namespace, training: judging.Labelled, test: judgi
     if test is not None:
         yield judging.on_test_rows(model, test, f"a random {args.test_fraction * 100:g}% of the data")
     if args.test:
-        rows = judging.Labelled(*tables.read_labelled(args.test, args, model, model.target_name_))
+        flags = Namespace(**vars(args) | {"sheet": args.test_sheet or args.sheet})
+        rows = judging.Labelled(*tables.read_labelled(args.test, flags, model, model.target_name_))
         trial = judging.on_test_rows(model, rows, f"from {place(args.test)}")
-        is_data = "-" not in (args.test, args.data) and os.path.samefile(args.test, args.data)
-        yield trial._replace(method=judging.FLATTERS, is_held_out=False) if is_data else trial
+        yield trial._replace(method=judging.FLATTERS, is_held_out=False) if rows.equals(training) else trial
 
 
 def train(args: Namespace) -> None:

@@ -5,6 +5,7 @@ All rows must have weight. The scores mean what scikit-learn's do, but no probab
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from dtcore.growth.quantiles import Ranked
 from dtcore.tree.costs import Costs, default_cost
 from dtcore.tree.predict import cross_entropy
 
-_HIGHER_IS_BETTER = frozenset({"accuracy", "balanced_accuracy", "auc", "r2"})
+_HIGHER_IS_BETTER = frozenset({"accuracy", "balanced_accuracy", "weighted_accuracy", "auc", "r2"})
 _ROUNDING = 1e-9
 
 
@@ -76,10 +77,9 @@ def _class_scores(rows: ClassPredictions) -> Iterator[Score]:
     majority, is_right = int(totals.argmax()), rows.predicted == rows.true
     always = f"always {label(rows.classes[majority])}"
     yield _mean_score(rows, "accuracy", is_right, rows.true == majority, always)
-    recalls = class_totals(rows, rows.true, is_right) / np.where(totals, totals, 1)
-    shares_of_class = (1 if rows.weights is None else rows.weights) / totals[rows.true]
-    error = _norm(shares_of_class * (is_right - recalls[rows.true])) / len(present)
-    yield Score("balanced_accuracy", float(recalls[present].mean()), 1 / len(present), always, error)
+    yield _balanced_accuracy(rows, present, always)
+    if rows.aim.class_weights:
+        yield _weighted_accuracy(rows)
     if rows.probabilities is not None and len(present) > 1:
         yield Score("auc", _mean_auc(rows, rows.probabilities, present), 0.5, "the class shares")
     losses = (cross_entropy(each, rows.weights) * math.log(2) for each in (rows.true_probability, shares[rows.true]))
@@ -88,6 +88,26 @@ def _class_scores(rows: ClassPredictions) -> Iterator[Score]:
         cheapest = int(Costs(rows.costs, len(shares)).decide(shares[None])[0])
         costs = _costs(rows, rows.predicted), _costs(rows, np.full_like(rows.true, cheapest))
         yield _mean_score(rows, "cost", *costs, f"always {label(rows.classes[cheapest])}")
+
+
+def _balanced_accuracy(rows: ClassPredictions, present: Codes, answer: str) -> Score:
+    totals = class_totals(rows, rows.true)
+    recalls = class_totals(rows, rows.true, rows.true == rows.predicted)[present] / totals[present]
+    shares_of_class = (1 if rows.weights is None else rows.weights) / totals[rows.true]
+    n_effective = 1 / np.bincount(rows.true, shares_of_class**2)[present]
+    # One more right row and one more wrong, or a class of a few rows would seem to have a sure recall of 0 or 1.
+    likely = (recalls * n_effective + 1) / (n_effective + 2)
+    error = math.sqrt((likely * (1 - likely) / n_effective).sum()) / len(present)
+    return Score("balanced_accuracy", float(recalls.mean()), 1 / len(present), answer, error)
+
+
+def _weighted_accuracy(rows: ClassPredictions) -> Score:
+    """Each row also weighs as its class did in training, unless that leaves no row any weight."""
+    weights = np.take(rows.aim.class_weights, rows.true, mode="clip") * (1 if rows.weights is None else rows.weights)
+    rows = replace(rows, weights=weights) if weights.any() else rows
+    heaviest = int(class_totals(rows, rows.true).argmax())
+    hits = rows.predicted == rows.true, rows.true == heaviest
+    return _mean_score(rows, "weighted_accuracy", *hits, f"always {label(rows.classes[heaviest])}")
 
 
 def _mean_auc(rows: ClassPredictions, probabilities: Doubles, present: Codes) -> float:

@@ -20,6 +20,8 @@ class Aim(NamedTuple):
     score: str
     quantile: float | None = None
     """Of "pinball_loss"."""
+    class_weights: tuple[float, ...] = ()
+    """Of "weighted_accuracy": one for each of the model's classes, and then that of any other."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -96,7 +96,9 @@ def _accounts(
     found: list[list[str]] = [[] for _ in predicted]
 
     def use(rows: NDArray[np.intp], values: NDArray[np.float64]) -> None:
-        for row, players, moves in zip(rows.tolist(), *weightiest(values, values.shape[1]), strict=True):
+        for row, players, moves in zip(
+            rows.tolist(), *weightiest(values, values.shape[1], abs(starts).max()), strict=True
+        ):
             found[row] = account(row, players, moves)
 
     shapley.visit(frame, scores, n_threads, use)

@@ -61,9 +61,10 @@ def rank_reasons(
     """
     shape = frame.n_rows, min(k, len(shapley.columns))
     columns, contributions = np.zeros(shape, np.intp), np.zeros(shape)
+    expected = float(np.abs(shapley.expected()).max())
 
     def use(rows: NDArray[np.intp], values: NDArray[np.float64]) -> None:
-        places, contributions[rows] = weightiest(values, k)
+        places, contributions[rows] = weightiest(values, k, expected)
         columns[rows] = shapley.columns[places]
 
     shapley.visit(frame, _predicted_outputs(shapley, decided), n_threads, use)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.frame import Frame, take
-from dtcore.data.targets import extend_classes, row_weights
+from dtcore.data.targets import class_factors, extend_classes, row_weights
 from dtcore.evaluation.metrics import r_squared
 from dtcore.evaluation.predictions import MOST_DENSE_CLASSES, Aim, ClassPredictions, NumberPredictions
 from dtcore.models.learner import Learner
@@ -87,11 +87,21 @@ class Classifier(Learner):
                 of_predicted[rows] = predictor.label_probability(part, predicted[rows].astype(np.int32), n_threads)
         of_true[codes < 0] = 0
         costs = self._costs_for(self.classes_)
-        aim = Aim("cost" if costs else "accuracy" if self._class_weight() is None else "balanced_accuracy")
+        aim = Aim("cost") if costs else self._accuracy_aim()
         listed = costs.listed if costs else {}
         return ClassPredictions(
             aim, true, predicted, weights, classes, n_known, of_true, of_predicted, probabilities, listed
         )
+
+    def _accuracy_aim(self) -> Aim:
+        if (given := self._class_weight()) is None:
+            return Aim("accuracy")
+        if isinstance(given, str):
+            return Aim("balanced_accuracy")
+        factors = class_factors(given, self.classes_, np.ones(self.n_classes_))
+        if (factors[:-1] == factors[0]).all():
+            return Aim("accuracy")
+        return Aim("weighted_accuracy", class_weights=tuple((factors / factors.max()).tolist()))
 
 
 class Regressor(Learner):

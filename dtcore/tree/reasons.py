@@ -10,8 +10,8 @@ from dtcore.tree.query import show_name
 
 _MOST_CHARACTERS = 60
 """Of a value, in words."""
-_ROUNDING = 1e-12
-"""A contribution below this share of its row's largest is only rounding."""
+_ROUNDING = 1e-14
+"""A contribution below this share of the numbers that it was made from is only rounding."""
 
 
 class Reason(NamedTuple):
@@ -46,12 +46,12 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _MOST_CHARACTERS else f"{text[: _MOST_CHARACTERS - 3]}..."
 
 
-def weightiest(values: NDArray[np.float64], k: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+def weightiest(values: NDArray[np.float64], k: int, expected: float) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """Of rows x columns, the places of each row's k values furthest from 0, the first on ties, and those values.
 
-    Values that are only rounding become 0.
+    `expected` is what the values add to. Those that are only rounding become 0.
     """
     places = np.argsort(-np.abs(values), axis=1, kind="stable")[:, :k]
     found = np.take_along_axis(values, places, axis=1)
-    found[np.abs(found) <= _ROUNDING * np.abs(found[:, :1])] = 0
+    found[np.abs(found) <= _ROUNDING * np.maximum(np.abs(found[:, :1]), abs(expected))] = 0
     return places, found

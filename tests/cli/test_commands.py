@@ -361,7 +361,8 @@ def test_a_training_score_comes_with_a_caution_and_the_baseline(churn):
     out = churn("")
     assert "training rows: accuracy 1; baseline: accuracy 0.8" in out and "(always no)\nThis flatters" in out
     assert "--cv 5" in out
-    assert churn("--test ./c.csv").count("This flatters") == 2
+    Path("copy.csv").write_text(Path("c.csv").read_text())
+    assert churn("--test copy.csv").count("This flatters") == 2
 
 
 @pytest.mark.parametrize("flags", ["--cv 3", "--test-fraction 0.4"])

@@ -130,6 +130,25 @@ def test_class_weights_change_what_a_model_is_judged_by_and_not_the_baseline():
     assert (weighted.judged_by, weighted.beats_baseline) == ("balanced_accuracy", True)
 
 
+def test_a_dict_of_class_weights_is_judged_by_those_weights():
+    X, y = [[0], [0], [0], [1], [1]], ["a", "a", "b", "a", "b"]
+    for even in ({}, {"b": 1}, {"a": 2, "b": 2}):
+        assert dtcore.TreeClassifier(class_weight=even).fit(X, y).evaluate(X, y).judged_by == "accuracy"
+    result = dtcore.TreeClassifier(class_weight={"b": 1.5}).fit(X, y).evaluate([*X, [0]], [*y, "c"], [1, 1, 1, 1, 2, 1])
+    name = result.judged_by
+    assert (name, result.scores[name], result.baseline[name]) == (
+        "weighted_accuracy",
+        approx(5 / 8.5),
+        approx(4.5 / 8.5),
+    )
+    assert dtcore.TreeClassifier(class_weight={"b": 0}).fit(X, y).evaluate([[1]], ["b"]).scores[name] == 0
+
+
+def test_luck_with_a_rare_class_is_no_clear_lead():
+    model = dtcore.TreeClassifier(class_weight="balanced").fit([[0], [1]], ["a", "b"])
+    assert "may be chance" in str(model.evaluate([[0], [1]] * 100 + [[1]], ["a"] * 200 + ["b"]))
+
+
 def test_a_constant_model_does_not_beat_the_baseline_by_rounding():
     for seed in range(20):
         rng = np.random.default_rng(seed)

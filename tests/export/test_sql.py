@@ -259,6 +259,19 @@ def test_postgres_reads_arrays_and_columns_of_mixed_categories(server):
     assert in_postgres(server, fitted(["a", 1, True]), ["a", "1", "true"], "text") == ([1, 2, 3, 0],) * 2
 
 
+@pytest.mark.parametrize(
+    ("declared", "cells"),
+    [
+        ("inet", ["10.0.0.1", "10.0.0.1/8", "::1"]),
+        ("cidr", ["10.0.0.0/8", "10.0.0.1/32"]),
+        ("macaddr", ["08:00:2b:01:02:03", "08:00:2b:01:02:04"]),
+        ("uuid", [f"{digit * 8}-0000-0000-0000-{digit * 12}" for digit in "1a"]),
+    ],
+)
+def test_postgres_matches_other_types_as_it_prints_them(server, declared, cells):
+    assert in_postgres(server, fitted(cells), cells, declared)[0] == [*range(1, len(cells) + 1), 0]
+
+
 def test_postgres_matches_booleans_as_its_own_csv_spells_them(server):
     assert in_postgres(server, fitted(["t", "f"]), [True, False], "boolean")[0] == [1, 2, 0]
 

@@ -165,6 +165,10 @@ def test_values_equal_the_shap_package_s_and_feed_its_plots():
         pyplot.close("all")
 
 
+def test_rounding_is_no_reason():
+    assert dtcore.TreeRegressor().fit([[0], [1], [2]], [0.1, 0.2, 0.3]).reasons([[1]]) == [[]]
+
+
 def test_a_stump_by_hand():
     model = dtcore.TreeClassifier().fit({"age": [20, 30, 40, 50]}, ["no", "no", "no", "yes"])
     assert model.expected_value_.tolist() == [0.75, 0.25]

@@ -3,7 +3,7 @@
 import csv
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from itertools import compress, islice
+from itertools import compress, count, islice
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +42,20 @@ class SheetTable:
         if options.get("header") is not False:
             self._check_names(header)
 
+    def _stored_rows(self) -> Iterator[list[Any]]:
+        rows: Iterator[Any] = self._sheet.iter_rows(preserve_errors=True)
+        for line in count(1):
+            try:
+                cells = next(rows, None)
+            except BaseException as error:
+                if type(error).__name__ != "PanicException":  # Rust's, which no module exports.
+                    raise
+                cause = "it may be a number that is formatted as a date, and far out of range"
+                raise FileError(f"{place(self.source, line)}: a cell cannot be read; {cause}") from None
+            if cells is None:
+                return
+            yield cells
+
     def _rows(self) -> Iterator[list[Any]]:
         """From row 1, but from the first column in use. Cells that are merged down a column all have the value."""
         merged = defaultdict(list)
@@ -49,8 +63,7 @@ class SheetTable:
             if bottom > top and 0 <= left - self._left < self._sheet.width:
                 merged[top].append((left - self._left, bottom))
         carried: list[tuple[int, int, Any]] = []
-        rows: Iterator[Any] = self._sheet.iter_rows(preserve_errors=True)
-        for row, cells in enumerate(rows):
+        for row, cells in enumerate(self._stored_rows()):
             carried = [each for each in carried if each[1] >= row]
             if carried and any(map(_is_filled, cells)):
                 for column, _, value in carried:

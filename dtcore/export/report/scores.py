@@ -10,6 +10,7 @@ from dtcore.export.text import rate_text
 _MEANINGS = {
     "accuracy": ("Accuracy", "the share of the rows that were predicted right"),
     "balanced_accuracy": ("Balanced accuracy", "the same share within each class, averaged over the classes"),
+    "weighted_accuracy": ("Weighted accuracy", "accuracy, with each row weighed as its class was in training"),
     "auc": ("AUC", "how often a row of a class gets a higher probability of it than another row does; 0.5 is chance"),
     "log_loss": ("Log loss", "how surprised the model was by the true classes; lower is better"),
     "cost": ("Cost a row", "the mean of the costs that were given for each kind of error; lower is better"),

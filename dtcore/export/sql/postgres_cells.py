@@ -34,7 +34,8 @@ def _has_type(*names: str) -> str:
 
 
 _IS_NUMBER = _has_type("int2", "int4", "int8", "numeric", "float4", "float8")
-_IS_DATE = _has_type("date", "timestamp", "timestamptz")
+_DATES = "date", "timestamp", "timestamptz"
+_IS_DATE = _has_type(*_DATES)
 _IS_FOREIGN = _has_type("bytea", "json", "jsonb", "xid", "cid", "tid", "oid")
 """Their text is not their value; or they are a table's system columns, such as xmin, which the user did not mean."""
 
@@ -53,8 +54,10 @@ def reading(each: Input) -> str:
 def _read(each: Input, name: str, arms: list[tuple[str, str]]) -> str:
     """The value of the first arm whose condition holds of the cell. If none does, an error that shows the cell."""
     kind = f"pg_typeof(COALESCE({name}, NULL))"  # Beside a NULL, a domain becomes its base type.
-    # A date's own text follows the session's DateStyle, but in JSON it is ISO 8601.
-    text = f"CASE WHEN {_IS_DATE.replace('type', kind, 1)} THEN to_jsonb({name}) #>> '{{}}' ELSE {name}::text END"
+    # A date's own text follows the session's DateStyle, but in JSON it is ISO 8601. An address that is cast to text
+    # gains a netmask, which clients do not see.
+    through_json = _has_type(*_DATES, "inet").replace("type", kind, 1)
+    text = f"CASE WHEN {through_json} THEN to_jsonb({name}) #>> '{{}}' ELSE {name}::text END"
     checks = [("cell IS NULL", "NULL"), (_IS_FOREIGN, _failure(each))]
     if each.kind != "text":
         rounds = f"{_has_type('float4', 'float8')} AND (SELECT current_setting('extra_float_digits')::int < 1)"

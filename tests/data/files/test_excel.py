@@ -272,3 +272,20 @@ def test_the_command_line(book, tmp_path, capfd):
     capfd.readouterr()
     assert main(["predict", model, path, "--sheet", "data", "--keep", "id,zip,day"]) == 0
     assert capfd.readouterr().out.splitlines()[1:3] == ["1000000000000,00501,2024-02-29,0", "2,02134,1950-01-01,1"]
+
+
+def test_the_test_rows_may_be_another_sheet(book, capsys):
+    path = str(book(SMALL, new=[*SMALL, [3, "y"]]))
+    command = ["train", path, "--sheet", "data", "--target", "b", "--test", path]
+    assert main(command) == 0 and capsys.readouterr().out.count("This flatters") == 2
+    assert main([*command, "--test-sheet", "new"]) == 0
+    assert "Score on 3 test rows" in (out := capsys.readouterr().out) and out.count("This flatters") == 1
+
+
+def test_a_date_far_out_of_range_is_a_clear_error(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "day", -1e18
+    book.active["A2"].number_format = "yyyy-mm-dd"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(ValueError, match="line 2: a cell cannot be read"):
+        read_table(tmp_path / "t.xlsx")

@@ -1,15 +1,12 @@
 """ARFF, C4.5 and Parquet files are read as their specifications say."""
 
-import datetime
-import time
-from datetime import struct
+import struct
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
-import date
 import numpy as np
 import pytest
-import timedelta
 
 from dtcore import TreeClassifier, read_table
 
