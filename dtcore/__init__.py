@@ -13,7 +13,7 @@ from dtcore.tree.reasons import Reason
 from dtcore.tree.trace import Step
 from dtcore.tree.view import Node, Tree
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BoostedClassifier",
     "C45Classifier",
