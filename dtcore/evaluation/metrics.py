@@ -142,7 +142,8 @@ def _number_scores(rows: NumberPredictions) -> Iterator[Score]:
         return _mean_score(rows, name, loss(y, rows.predicted), loss(y, constant), f"the {what}, {figure(constant)}")
 
     mean = float(y[0]) + rows.mean(y - y[0])  # Exact for a constant target.
-    median, quantile = Ranked.of(y, rows.weights).quantiles([0.5, aim.quantile or 0.5]).tolist()
+    ranked = Ranked.of(y, rows.weights)
+    median, quantile = ranked.median(), float(ranked.quantiles([aim.quantile or 0.5])[0])
     unit = float(max(np.abs(y - mean).max(), np.abs(y - rows.predicted).max())) or 1.0  # Keeps the squares in range.
     squares = of_loss("", lambda y, predicted: ((y - predicted) / unit) ** 2, "mean", mean)
     yield Score("r2", r_squared(y, rows.predicted, rows.weights), float((y == y[0]).all()), squares.answer)

@@ -187,21 +187,23 @@ def node_answers(
     ]
 
 
-def function_text(model: LinearTree, node: int) -> str:
+def function_text(model: LinearTree, node: int, max_terms: int | None = None) -> str:
     """A node's linear function and its bounds, to about six digits of the range of its predictions."""
     low, high, constant = float(model.low[node]), float(model.high[node]), float(model.value[node])
     if low == high or not model.slopes[node].any():
         return f"{min(max(constant, low), high):.12g}"
-    terms = ""
+    terms = []
     for column, slope, centre in model.terms(node):
         name = show_name(model.tree.schema.label(column))
         if abs(slope * centre) < 1000 * (high - low):
             constant -= slope * centre
         else:  # Multiplied out, as with a timestamp, the digits shown would cancel.
             name = f"({name} {'+' if centre < 0 else '-'} {abs(centre):.15g})"
-        terms += f" {'-' if slope < 0 else '+'} {abs(slope):.6g} * {name}"
+        terms.append(f" {'-' if slope < 0 else '+'} {abs(slope):.6g} * {name}")
+    if max_terms is not None and len(terms) > max_terms + 1:
+        terms[max_terms:] = [f" + {len(terms) - max_terms} more terms"]
     digits = 6 if max(-low, high) < 1000 * (high - low) else 15
-    return f"{constant:.{digits}g}{terms}, within [{low:.{digits}g}, {high:.{digits}g}]"
+    return f"{constant:.{digits}g}{''.join(terms)}, within [{low:.{digits}g}, {high:.{digits}g}]"
 
 
 def rounded_means(tree: Tree, n_nodes: int) -> list[float]:

@@ -51,6 +51,12 @@ class Ranked:
         steps = np.insert(np.diff(self.running, prepend=0), places, np.outer(stretches[:, 0], [1, 0]).ravel())
         return Ranked(np.insert(self.values, places, ends), np.cumsum(steps), has_missing)
 
+    def median(self) -> float:
+        """Where just half of the weight lies below a gap, the middle of that."""
+        places = (np.searchsorted(self.running, self.running[-1] / 2, side) for side in ("left", "right"))
+        low, high = (float(self.values.take(place, mode="clip")) for place in places)
+        return low if low == high or np.isinf(low) else low / 2 + high / 2
+
     def quantiles(self, shares: Sequence[float]) -> NDArray[np.float64]:
         """For each share, the least value that has so much of the weight at or below it. Beyond 1, the largest."""
         places = np.searchsorted(self.running, np.multiply(shares, self.running[-1]))

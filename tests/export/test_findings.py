@@ -137,3 +137,28 @@ def test_a_voting_tree_shows_its_rows_and_not_its_votes():
 def test_bad_options(name, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         zoo()[name][0].export("dot", **options)
+
+
+def test_weights_and_bootstraps_do_not_change_which_class_is_rated(tmp_path):
+    X, y = {"x": range(10)}, ["churn", "stay", "churn", "churn"] + ["stay"] * 6
+    for model in (
+        dtcore.TreeClassifier(max_depth=1, class_weight="balanced"),
+        dtcore.TreeClassifier(class_weight={"churn": 9}),
+        dtcore.ForestClassifier(random_state=0),
+    ):
+        assert diagram(model.fit(X, y)._subject(), View()).outcome == "churn"
+        model.report({"x": [0, 2, 5]}, ["churn", "churn", "stay"], tmp_path / "page")
+        assert "the target being churn" in (tmp_path / "page").read_text("utf-8")
+
+
+def test_the_box_of_the_rest_counts_a_spread_row_once():
+    X, y = {"c": list("aabbccddee") * 3 + [None] * 30}, list("ppqqrrsstt") * 6
+    model = dtcore.TreeClassifier(categorical_split="multiway", missing="fractional").fit(X, y)
+    assert diagram(model._subject(), View(max_leaves=2)).boxes[-1].size == "weight 48"
+
+
+def test_a_long_function_is_cut_between_its_terms():
+    X = np.random.default_rng(0).normal(size=(500, 20))
+    model = dtcore.ModelTreeRegressor(max_depth=1).fit(X, X.sum(axis=1))
+    drawn = " ".join(model.export("dot").replace("\\n", " ").replace("<br/>", " ").split())
+    assert "+ 17 more terms" in drawn and "\u2026" not in drawn and "more terms" not in model.export("text")

@@ -82,6 +82,13 @@ def test_importances_are_those_of_the_predictions_and_not_of_fitted_noise(report
     assert model.feature_importances_.argmax() == 0
 
 
+def test_figures_are_not_rounded_into_other_facts(report):
+    X, y = {"x": [1, 2, 10, 20]}, 1e6 + np.array([0.1, 0.2, 0.3, 0.4])
+    page = report(dtcore.TreeRegressor().fit(X, y + 1e-4), X, y)
+    assert "1 to 20, median 6|" in page.text and "1,000,000.1 to 1,000,000.4, median 1,000,000.2" in page.text
+    assert "|R\xb2|> 0.999|" in page.text
+
+
 def test_the_data(report):
     X = {
         "n": [1, 2, 250_000, None],

@@ -95,7 +95,7 @@ def abridged(drawn: Diagram) -> tuple[Diagram, list[BoxText]]:
     The legend gains the caption and other headings, which have no colour.
     """
     subject, names = drawn.subject, Names(drawn.subject)
-    headings = [names.within(box.question or box.answer) for box in drawn.boxes]
+    headings = [names.within(box.question or box.brief or box.answer) for box in drawn.boxes]
     short, boxes, texts = shortened(headings, HEADING), [], []
     keys = shortened((show_name(str(label)) for label in subject.classes), KEY)
     outcome = keys.get(drawn.outcome) or shortened([drawn.outcome], KEY)[drawn.outcome]

@@ -21,6 +21,8 @@ from dtcore.tree.tree_sum import TreeSum
 
 MAX_LEVELS = 6
 """The categories on an arrow, unless more are asked for."""
+_DRAWN_TERMS = 3
+"""Of a model tree's function."""
 _SPREAD_NOTE = "A row that lacks the value asked for goes down every branch, in part."
 
 
@@ -49,6 +51,8 @@ class Box:
 
     question: str = ""
     answer: str = ""
+    brief: str = ""
+    """What a drawing shows in place of a long answer."""
     rate: float | None = None
     """The probability of the diagram's `outcome`."""
     size: str = ""
@@ -138,9 +142,12 @@ def _tree_diagram(palette: Palette, model: Tree | LinearTree, view: View) -> Dia
             box.arrows.append(Arrow(len(order), short[branch], full[branch]))
             order.append(first + branch)
         if rest := len(short) - len(opened[node]):
-            rows = int(a.rows[first : first + len(short)].sum() - a.rows[first + np.array(opened[node])].sum())
+            others = first + np.setdiff1d(np.arange(len(short)), opened[node])
+            rows, weight = int(a.rows[others].sum()), float(weights[others].sum())
+            is_spread = a.rows[first : first + len(short)].sum() > a.rows[node]  # A row is then in several branches.
+            size = f"weight {weight:,.6g}" if is_spread else size_text(rows, weight, ",")
             box.arrows.append(Arrow(len(order), "the rest", "the rest"))
-            order.append(Box(size=size_text(rows, rows, ","), note=f"\u2026 {rest:,} branches"))
+            order.append(Box(size=size, note=f"\u2026 {rest:,} branches"))
     marks_new = any(labels.marks_new(node, branch) for node, branches in opened.items() for branch in branches)
     spreads = any(a.met_missing[node] and a.missing[node] == SPREAD for node in opened)
     notes = [NEW_NOTE * marks_new, _SPREAD_NOTE * spreads, costs_text(subject)]
@@ -174,7 +181,7 @@ def _add_numbers(model: Tree | LinearTree, boxes: dict[int, Box]) -> None:
     means = rounded_means(tree, tree.node_count)
     for node, box in boxes.items():
         if isinstance(model, LinearTree) and not tree.arrays.n_children[node]:
-            box.answer = function_text(model, node)
+            box.answer, box.brief = function_text(model, node), function_text(model, node, _DRAWN_TERMS)
         else:
             box.answer = f"{means[node]:.15g}"
 

@@ -13,6 +13,7 @@ from dtcore.rules.rule_list import RuleList
 from dtcore.tree.query import show_name
 from dtcore.tree.tree import Tree
 from dtcore.tree.tree_sum import TreeSum
+from dtcore.tree.validate import owners
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#6b4c9a")
 """Mostly Okabe and Ito's, which colour-blind readers can tell apart. They go to the commonest classes."""
@@ -21,6 +22,7 @@ _DEEPEST_SHADE = (250, 180, 110)
 """Light enough for small print."""
 _LONGEST_TARGET = 20
 """In characters, of a name that every box repeats."""
+_TREES_COUNTED = 20
 _AFFIRMATIVE = {"1", "1.0", "true", "t", "yes", "y"}
 
 
@@ -38,17 +40,24 @@ def class_of_interest(classes: list[Level], weights: NDArray[np.float64], pos_la
     affirmative = [str(label).lower() in _AFFIRMATIVE for label in classes]
     if sum(affirmative) == 1:
         return affirmative.index(True)
-    return 0 if weights[0] < weights[1] * (1 - 1e-9) else 1  # Balanced class weights are equal but for rounding.
+    return 0 if weights[0] < weights[1] * (1 - 1e-9) else 1  # Rounding breaks no tie.
 
 
-def _training_weights(subject: Subject) -> NDArray[np.float64]:
-    """Of each class: at the root of the first tree, or over a list's rules."""
+def _class_sizes(subject: Subject) -> NDArray[np.float64]:
+    """Each class's training rows, roughly: weights must not hide which is rare, and no model keeps the true counts.
+
+    A leaf's rows are shared out as its weight is. A class that was weighted up then still has the fewer.
+    """
     if isinstance(subject.model, RuleList):
-        codes, weights = subject.model.arrays.classes, subject.model.arrays.class_weight
-    else:
-        a = bare(subject.trees()[0][1]).arrays
-        codes, weights = a.classes[: a.class_start[1]], a.class_weight[: a.class_start[1]]
-    return np.bincount(codes, weights, len(subject.classes)).astype(np.float64)
+        rules = subject.model.arrays
+        return np.bincount(rules.classes, rules.class_weight, len(subject.classes)).astype(np.float64)
+    sizes = np.zeros(len(subject.classes))
+    for _, model in subject.trees()[:_TREES_COUNTED]:
+        a = bare(model).arrays
+        nodes = owners(a.class_start)[1]
+        rows = np.where(a.n_children > 0, 0, a.rows)[nodes]
+        sizes += np.bincount(a.classes, a.class_weight / a.weight[nodes] * rows, len(sizes))
+    return sizes
 
 
 class Palette:
@@ -62,7 +71,7 @@ class Palette:
             if pos_label is not None:
                 raise ValueError("pos_label chooses a class's rate, but this model's nodes hold numbers, not classes")
             return
-        weights = _training_weights(subject)
+        weights = _class_sizes(subject)
         self.rated = class_of_interest(subject.classes, weights, pos_label)
         chosen = sorted(np.argsort(-weights, kind="stable")[: len(COLOURS)].tolist())
         self.colours: Mapping[int, str] = dict(zip(chosen, COLOURS, strict=False))

@@ -1,6 +1,7 @@
 """What the rows hold: the target, and each column's kind, missing share and values."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,13 @@ def described_columns(importances: NDArray[np.float64]) -> NDArray[np.int32]:
 
 
 def _range(values: Floats, are_instants: bool = False) -> str:
-    ranked, show = Ranked.of(values, None), to_iso if are_instants else number
+    ranked = Ranked.of(values, None)
     if not len(ranked.values):
         return ""
-    low, median, high = ranked.quantiles([0, 0.5, 1]).tolist()
+    low, middle, high = ranked.quantiles([0, 0.5, 1]).tolist()
+    median = middle if are_instants else ranked.median()  # Between two days there would be a time of day.
+    digits = next((n for n in range(6, 17) if number(low, n - 1) != number(high, n - 1) or low == high), 17)
+    show = to_iso if are_instants else partial(number, digits=digits)
     return f"always {show(low)}" if low == high else f"{show(low)} to {show(high)}, median {show(median)}"
 
 

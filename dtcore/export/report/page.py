@@ -14,7 +14,7 @@ from dtcore.evaluation.predictions import ClassPredictions, Predictions
 from dtcore.evaluation.tables import counted
 from dtcore.evaluation.trial import Trial
 from dtcore.export.pictures.diagram import View
-from dtcore.export.pictures.palette import class_of_interest
+from dtcore.export.pictures.palette import Palette, class_of_interest
 from dtcore.export.report.calibration import calibration_html
 from dtcore.export.report.columns import columns_grid, described_columns, target_text
 from dtcore.export.report.errors import errors_html
@@ -77,6 +77,9 @@ def report_html(
 
 
 def _rated_class(subject: Subject, rows: Predictions, pos_label: Any) -> int | None:
+    """As in the model's pictures. A boosted model's have none, so there the rows tell which class is rare."""
+    if isinstance(rows, ClassPredictions) and not isinstance(subject.model, TreeSum):
+        return Palette(subject, pos_label=pos_label).rated
     if isinstance(rows, ClassPredictions):
         return class_of_interest(subject.classes, class_totals(rows, rows.true), pos_label)
     if pos_label is not None:

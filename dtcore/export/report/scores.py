@@ -1,6 +1,5 @@
 """The scores beside the baseline's, and how they were obtained."""
 
-from functools import partial
 
 from dtcore.evaluation.tables import Grid
 from dtcore.evaluation.trial import Trial
@@ -30,12 +29,18 @@ def _method(trial: Trial) -> str:
     return paragraph(f"Scored on {trial.rows}. {trial.method}", "" if trial.is_held_out else "warning")
 
 
+def _shown(name: str, value: float) -> str:
+    """A perfect score is kept for a perfect model."""
+    if name.endswith("accuracy"):
+        return rate_text(value)
+    return "> 0.999" if name in ("auc", "r2") and 0.999 < value < 1 else number(value, digits=3)
+
+
 def summary_html(trial: Trial) -> str:
     """The main scores, the verdict, and how far to trust them."""
     result, cards = trial.evaluation, []
     for name in dict.fromkeys([result.judged_by, *filter(result.scores.__contains__, _IN_THE_SUMMARY)]):
-        show = rate_text if name.endswith("accuracy") else partial(number, digits=3)
-        texts = _MEANINGS[name][0], show(result.scores[name]), f"baseline {show(result.baseline[name])}"
+        texts = _MEANINGS[name][0], _shown(name, result.scores[name]), f"baseline {_shown(name, result.baseline[name])}"
         cards.append(f'<div class="card">{"".join(map(element, ("span", "b", "span"), texts))}</div>')
     verdict = paragraph(result._verdict(), "verdict" if result._main.is_clear else "verdict warning")
     baseline = paragraph("The baseline ignores the columns, and gives every row the same answer.", "aside")
