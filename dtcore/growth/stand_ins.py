@@ -99,7 +99,7 @@ class Recoding(NamedTuple):
         """Every bin holds a level of the finished tree, or the unseen ones, so every cut divides some of those."""
         if statistic is None:
             return self._fixed(place, np.zeros(self.n_levels), 0)
-        values, ranks = np.unique(np.append(statistic.by_level, 0.0), return_inverse=True)
+        values, ranks = np.unique(np.append(statistic.by_level, [0.0]), return_inverse=True)
         last = np.arange(len(values) - 1)
         if len(values) > place.n_codes:
             below = np.bincount(ranks[:-1], weight, len(values)).cumsum()

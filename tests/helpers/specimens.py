@@ -23,7 +23,7 @@ def table(n_rows):
         "count": count.astype(np.float32),
         "tree": np.array(["oak", "elm", "ash", None])[level],
         "plot": [f"p{code}" for code in random.integers(0, n_rows // 5, n_rows)],
-        "day": np.datetime64("2020-01-01") + random.integers(0, 400, n_rows),
+        "day": np.datetime64("2020-01-01") + random.integers(0, 400, n_rows).astype("m8[D]"),
         "words": [{f"w{code}" for code in codes if code < 8} for codes in random.integers(0, 12, (n_rows, 3)).tolist()],
     }
     return X, np.array(["low", "mid", "high"])[np.digitize(number, [0.5, 1.5])], number

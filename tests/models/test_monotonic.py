@@ -62,7 +62,9 @@ def test_predictions_are_monotonic_in_every_cell_of_the_input_space(name, n_rows
     assert rises.min() >= 0 and falls.max(initial=0) <= 0 and rises.max() > 0
 
 
-@pytest.mark.parametrize(("n_rows", "classifies", "direction"), itertools.product([60, 4000], [True, False], [1, -1]))
+@pytest.mark.parametrize(
+    ("n_rows", "classifies", "direction"), list(itertools.product([60, 4000], [True, False], [1, -1]))
+)
 def test_the_split_is_the_best_that_keeps_the_direction(n_rows, classifies, direction):
     rng = np.random.default_rng(n_rows)
     x = np.sort(rng.random(n_rows))

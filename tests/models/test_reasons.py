@@ -193,7 +193,7 @@ def test_a_reason_in_words(reason, words):
 
 
 def test_a_value_is_the_user_s_own():
-    days = np.datetime64("2020-01-01") + np.arange(4)
+    days = np.arange("2020-01-01", "2020-01-05", dtype="M8[D]")
     assert dtcore.TreeRegressor().fit({"day": days}, [0, 0, 1, 1]).reasons({"day": days})[3][0].value == "2020-01-04"
     pooled = dtcore.TreeRegressor(min_samples_level=2).fit({"job": list("aabc")}, [0, 0, 1, 1])
     assert [each.value for [each] in pooled.reasons({"job": ["c", "new", "a", None]})] == ["c", "new", "a", None]

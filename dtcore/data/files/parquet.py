@@ -115,7 +115,7 @@ def stored(source: Source, name: str, column: Any, missing: frozenset[str]) -> S
         codes = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
         return Coded(codes[values.codes], tuple(compress(values.levels, kept)), values.declared, None, values.ordered)
     if values.dtype.kind == "M":
-        return np.where(np.isin(values, marked_instants(missing)), np.datetime64("NaT"), values)
+        return np.where(np.isin(values, marked_instants(missing)), np.array("NaT", values.dtype), values)
     marks = np.array(list(marked_values(missing)), np.float32 if column.type == _arrow().float32() else np.float64)
     return without_marked(values, marks.tolist()) if values.dtype.kind in "if" else values
 

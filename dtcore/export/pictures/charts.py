@@ -60,7 +60,7 @@ def plot_objective(tree: Tree, heldout: Judges | None, ax: Any) -> Any:
 
     steps = trace(tree)
     splits = np.array([step.node for step in steps[1:]], np.intp)
-    leaves = np.cumsum(np.append(1, tree.arrays.n_children[splits] - 1))
+    leaves = np.cumsum(np.append([1], tree.arrays.n_children[splits] - 1))
     curves: dict[str, Any] = {"training": [step.objective for step in steps]}
     if heldout is not None:
         # Raw frequencies would make the log loss infinite, so it is always taken on smoothed ones.

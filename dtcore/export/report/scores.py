@@ -1,6 +1,5 @@
 """The scores beside the baseline's, and how they were obtained."""
 
-
 from dtcore.evaluation.tables import Grid
 from dtcore.evaluation.trial import Trial
 from dtcore.export.report.markup import element, folded, number, paragraph, side_by_side, table

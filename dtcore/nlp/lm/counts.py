@@ -133,7 +133,7 @@ def restore_tree(state: Tree | Mapping[str, Any], schema: Schema, n_words: int) 
     n_nodes, n_children = len(rows), take(stored, "n_children", np.ndarray)
     require(n_children.dtype == np.int32 and n_children.shape == (n_nodes,), "trees")
     require(n_children.sum(dtype=np.int64) == n_nodes - 1 and n_children.min() >= 0, "trees")
-    parent = np.repeat(np.arange(-1, n_nodes, dtype=np.int32), np.append(1, n_children))
+    parent = np.repeat(np.arange(-1, n_nodes, dtype=np.int32), np.append([1], n_children))
 
     leaves, met = Lists.restore(state["leaves"], n_words, n_nodes, "trees"), unpack(state["counts"], "trees")
     counts = LeafCounts(leaves, met, take(state, "carry", float), take(state, "discount", float))
