@@ -44,7 +44,8 @@ def main() -> None:
 
     print("| model | leaves, dtcore | leaves, peer | ms a row, dtcore | 100 rows | one row | two threads |")
     for name, data, ours, theirs, leaves in pairs():
-        explainer = shap.TreeExplainer(theirs)  # Its making is not timed, whereas each of our calls prepares anew.
+        explainer = shap.TreeExplainer(theirs)  # Neither side is timed as it prepares.
+        ours.shap_values(data.X_test[:1])
         calls = {"ours": ours.shap_values, "shap": lambda X, it=explainer: it.shap_values(X, check_additivity=False)}
         batch, one = in_turns(calls, data.X_test[:N_ROWS], N_TURNS), in_turns(calls, data.X_test[:1], 3 * N_TURNS)
         X = data.X_test[: 10 * N_ROWS]

@@ -72,7 +72,7 @@ def _accounts(
     shapley, names = SumShapley(model, by_word=True), score_names(model, subject)
     codes = {label: code for code, label in enumerate(subject.classes)}
     scores = np.array([codes[label] if shapley.by_class else 0 for label in predicted], np.intp)
-    starts, n_columns = shapley.expected(), len(shapley.columns)
+    starts, n_columns = shapley.expected, len(shapley.columns)
 
     def cause(row: int, player: int) -> str:
         if player >= n_columns:

@@ -2,12 +2,14 @@
 
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.decode import Decoder
 from dtcore.data.frame import Frame, groups
+from dtcore.models.predictors import Predictor
 from dtcore.threads import thread_pool
 from dtcore.tree.predict import Ensemble
 from dtcore.tree.reasons import Reason, weightiest
@@ -15,12 +17,21 @@ from dtcore.tree.shapley import AverageShapley, Shapley, SumShapley
 from dtcore.tree.tree import Tree
 from dtcore.tree.tree_sum import TreeSum
 
+_PREPARED: WeakKeyDictionary[Predictor, Shapley] = WeakKeyDictionary()
+"""Preparing costs several times as much as one row's values. It is kept here, where no copy or pickle meets it."""
+
 
 class NoShapleyValues(ValueError, AttributeError):
     """It is an AttributeError too, so that `hasattr(model, "expected_value_")` tells."""
 
 
-def shapley_of(model: object, owner: str) -> Shapley:
+def shapley_of(predictor: Predictor, owner: str) -> Shapley:
+    if (shapley := _PREPARED.get(predictor)) is None:
+        shapley = _PREPARED[predictor] = _prepare(predictor.model, owner)
+    return shapley
+
+
+def _prepare(model: object, owner: str) -> Shapley:
     if isinstance(model, TreeSum):
         return SumShapley(model)
     if isinstance(model, Tree | Ensemble):
@@ -32,8 +43,7 @@ def shapley_of(model: object, owner: str) -> Shapley:
 
 
 def expected_value(shapley: Shapley) -> float | NDArray[np.float64]:
-    expected = shapley.expected()
-    return expected if shapley.by_class else float(expected[0])
+    return shapley.expected.copy() if shapley.by_class else float(shapley.expected[0])
 
 
 def shap_values(shapley: Shapley, frame: Frame, n_columns: int, n_threads: int) -> NDArray[np.float64]:
@@ -61,7 +71,7 @@ def rank_reasons(
     """
     shape = frame.n_rows, min(k, len(shapley.columns))
     columns, contributions = np.zeros(shape, np.intp), np.zeros(shape)
-    expected = float(np.abs(shapley.expected()).max())
+    expected = float(np.abs(shapley.expected).max())
 
     def use(rows: NDArray[np.intp], values: NDArray[np.float64]) -> None:
         places, contributions[rows] = weightiest(values, k, expected)

@@ -268,7 +268,7 @@ class Learner(Model, scikit_learn.MetadataRouting):
     def _shapley(self) -> "Shapley":
         from dtcore.models.attribution import shapley_of
 
-        return shapley_of(self._predictor_.model, type(self).__name__)
+        return shapley_of(self._predictor_, type(self).__name__)
 
     def plot(
         self,

@@ -5,8 +5,8 @@ probability of one class, or one score of a boosted model.
 """
 
 import math
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -31,6 +31,8 @@ _FEWEST_ROWS = 64
 """Of a job, while every thread has one. Fewer would leave the kernel's vectors part empty."""
 _MOST_CELLS = 1 << 20
 """The players x rows that a job holds."""
+_MOST_KEPT = 1 << 24
+"""The nodes x classes whose probabilities are kept from call to call."""
 
 
 class _Part(NamedTuple):
@@ -43,7 +45,7 @@ class _Part(NamedTuple):
 
 
 class Shapley:
-    """What the two kinds of model share. Making one costs O(nodes), about as much as the values of one row."""
+    """What the two kinds of model share. Making one costs O(nodes), and so does the first use of each output."""
 
     columns: NDArray[np.int32]
     """The user's columns that may get a value other than 0, rising."""
@@ -53,11 +55,15 @@ class Shapley:
     """Whether each class has an output. Two boosted classes share one, the log odds of the second."""
     _n_players: int
 
+    @cached_property
     def expected(self) -> NDArray[np.float64]:
         """Each output when no column is known."""
+        return self._expected()
+
+    def _expected(self) -> NDArray[np.float64]:
         raise NotImplementedError
 
-    def _parts(self, output: int) -> Iterator[_Part]:
+    def _parts(self, output: int) -> Iterable[_Part]:
         raise NotImplementedError
 
     def _widen(self, frame: Frame) -> Frame:
@@ -104,6 +110,7 @@ class AverageShapley(Shapley):
         self.n_outputs, self._n_players = ensemble.trees[0].n_classes or 1, len(self.columns)
         self.n_nodes = sum(tree.node_count for tree in ensemble.trees)
         self.by_class = ensemble.trees[0].n_classes > 0
+        self._kept: dict[int, list[_Part]] = {}
         self._root = np.zeros(1, np.int32)
         players = np.zeros(len(ensemble.trees[0].schema.columns), np.int32)
         players[self.columns] = np.arange(len(self.columns))
@@ -112,7 +119,7 @@ class AverageShapley(Shapley):
             for tree in ensemble.trees
         ]
 
-    def expected(self) -> NDArray[np.float64]:
+    def _expected(self) -> NDArray[np.float64]:
         sums = np.zeros((1, self.n_outputs))
         for tree, share, prepared in zip(*self._model, self._trees, strict=True):
             leaves = tree.leaves.astype(np.int32)
@@ -125,7 +132,14 @@ class AverageShapley(Shapley):
         expected: NDArray[np.float64] = sums[0] / self._model.total
         return expected
 
-    def _parts(self, output: int) -> Iterator[_Part]:
+    def _parts(self, output: int) -> Iterable[_Part]:
+        if (parts := self._kept.get(output)) is None:
+            parts = list(self._new_parts(output))
+            if len(self._kept) < max(2, _MOST_KEPT // self.n_nodes):
+                self._kept[output] = parts
+        return parts
+
+    def _new_parts(self, output: int) -> Iterator[_Part]:
         total = self._model.total
         for tree, share, prepared in zip(*self._model, self._trees, strict=True):
             if tree.n_classes:
@@ -172,12 +186,12 @@ class SumShapley(Shapley):
         self._trees = ShapleyTrees(model.router, model.roots[:-1], arrays.rows.astype(np.float64), players)
         self._varies = self._trees.varying(arrays.mean)
 
-    def expected(self) -> NDArray[np.float64]:
+    def _expected(self) -> NDArray[np.float64]:
         by_tree = np.add.reduceat(self._trees.leaf_shares() * self._model.arrays.mean, self._model.roots[:-1])
         expected: NDArray[np.float64] = self._model.baseline + by_tree.reshape(-1, self.n_outputs).sum(axis=0)
         return expected
 
-    def _parts(self, output: int) -> Iterator[_Part]:
+    def _parts(self, output: int) -> Iterable[_Part]:
         roots = self._model.roots[output : -1 : self.n_outputs].copy()
         yield _Part(self._trees, roots, self._model.arrays.mean, self._varies)
 

@@ -1,6 +1,8 @@
 """`shap_values`, `expected_value_` and `reasons` of fitted models."""
 
+import gc
 import pickle
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -163,6 +165,16 @@ def test_values_equal_the_shap_package_s_and_feed_its_plots():
         draw(drawn, show=False)
         assert "Feature 0" in " ".join(map(str, pyplot.gcf().axes[0].get_yticklabels()))
         pyplot.close("all")
+
+
+def test_what_is_prepared_follows_the_fit_and_goes_with_it():
+    model = dtcore.TreeClassifier().fit([[0], [1]], [0, 1])
+    model.expected_value_[:] = 7
+    assert model.expected_value_.tolist() == [0.5, 0.5]
+    prepared = weakref.ref(model._shapley())
+    assert model.fit([[0], [1], [1], [1]], [0, 1, 1, 1]).shap_values([[0]]).tolist() == [[[0.75, -0.75]]]
+    gc.collect()
+    assert prepared() is None
 
 
 def test_rounding_is_no_reason():

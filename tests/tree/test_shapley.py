@@ -52,7 +52,7 @@ def test_values_equal_their_definition(seed):
     for row, found in zip(rows, values_of(model, to_frame(rows, sparse=seed % 7 == 0)), strict=True):
         wanted = shapley_values(range(len(MIXED.columns)), partial(worth, model, answers, row))
         assert found == pytest.approx(np.array(list(wanted.values())), abs=1e-13)
-    assert AverageShapley(model).expected() == pytest.approx(worth(model, answers, rows[0], ()), abs=1e-14)
+    assert AverageShapley(model).expected == pytest.approx(worth(model, answers, rows[0], ()), abs=1e-14)
 
 
 def test_a_row_gets_the_same_bits_by_every_path():
@@ -70,7 +70,7 @@ def test_a_row_gets_the_same_bits_by_every_path():
 
 def test_a_tree_thousands_deep_adds_up():
     tree, frame = chain(3000), to_frame([[x, 0.0, 0.0] for x in (0.0, 1501.0, 3000.0)], NUMBERS)
-    total = values_of(tree, frame).sum(axis=1) + AverageShapley(tree).expected()
+    total = values_of(tree, frame).sum(axis=1) + AverageShapley(tree).expected
     assert total == pytest.approx(predict_proba(tree, frame), abs=1e-12)
 
 
