@@ -25,6 +25,7 @@ from .turns import CLOCKS, sample
 
 TABLES: dict[str, Callable[[], Data]] = {
     "2 classes": lambda: continuous(10_000, 2),
+    "3 classes": lambda: continuous(10_000, 3),
     "26 classes": letter,
     "regression": lambda: friedman(10_000),
 }

@@ -1,5 +1,7 @@
 """What is particular to ONNX: which graph a model gets, the order of its sums, and the faults of the runtime."""
 
+from copy import deepcopy
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -51,7 +53,7 @@ def mixed_rows(rng, n_rows=200):
 )
 def test_the_operator_does_all_where_no_row_can_spread(name):
     found = operators(zoo()[name][0])
-    assert found.count("TreeEnsemble") == 1 and not {"Loop", "If"} & set(found)
+    assert found.count("TreeEnsemble") == 1 and b"Loop" not in graph_of(zoo()[name][0]).SerializeToString()
 
 
 def test_the_loop_waits_behind_a_test_for_rows_that_spread():
@@ -116,6 +118,14 @@ def ensembles():
     ranks = y.argsort().argsort() // 15  # With 20 classes, a large batch is added up a tree at a time.
     found["many fractions"] = dtcore.ForestClassifier(max_depth=3, **many).fit(X, ranks)
     found["many by adaboost"] = dtcore.BoostedClassifier(max_depth=4, **many).fit(X, ranks)
+    for name in ("fractions", "adaboost", "gradient"):
+        found[f"two, {name}"] = deepcopy(classifiers[name]).fit(X, y > 0)
+    for name in ("gradient", "two, gradient"):  # With steps of a few tenths, many rows tie but for rounding.
+        predictor = found[name]._predictor_
+        steps = rng.choice([-0.3, -0.1, 0.1, 0.3], len(predictor.model.arrays.mean))
+        tenths = replace(predictor.model, arrays=replace(predictor.model.arrays, mean=steps))
+        tenths = replace(tenths, baseline=tenths.baseline * 0)
+        found[f"{name} ties"] = found[name]._with_predictor(replace(predictor, model=tenths))
     found["regression"] = dtcore.ForestRegressor(max_depth=3, **many).fit(X, y + 10)
     found["gradient regression"] = dtcore.GradientBoostingRegressor(max_leaf_nodes=4, **many).fit(X, y + 10)
 
@@ -132,7 +142,7 @@ def ensembles():
 
 
 @pytest.mark.parametrize("n_threads", [1, 2, 3])
-def test_threads_and_batches_change_no_bit_of_a_classifier(n_threads):
+def test_threads_and_batches_change_no_class(n_threads):
     models, X = ensembles()
     assert len(set(models["ties"].predict(X))) == 2 and np.ptp(models["ties"].predict_proba(X)) < 1e-14
     for name, model in models.items():
@@ -140,22 +150,24 @@ def test_threads_and_batches_change_no_bit_of_a_classifier(n_threads):
         whole = running.run(None, {"X": X})
         onnx.checker.check_model(graph_of(model), full_check=True)
         if "regression" in name:
-            rounding = 0 if n_threads == 1 else 1e-14
-            np.testing.assert_allclose(whole[0], model.predict(X), rtol=rounding, err_msg=name)
+            np.testing.assert_allclose(whole[0], model.predict(X), rtol=1e-14 * (n_threads > 1), err_msg=name)
         else:
-            rounding = 0
             assert (whole[0] == model.predict(X)).all(), name
-            np.testing.assert_allclose(
-                whole[1], model.predict_proba(X), rtol=1e-14 * (name == "gradient"), err_msg=name
-            )
+            np.testing.assert_allclose(whole[1], model.predict_proba(X), rtol=1e-13, err_msg=name)
         for n_rows in (0, 1, 2, 50, 51, 128, 129):  # It shares trees out above 50 rows, in batches of 128.
             for part, expected in zip(running.run(None, {"X": X[:n_rows]}), whole, strict=True):
-                np.testing.assert_allclose(part, expected[:n_rows], rtol=rounding, err_msg=name, strict=True)
+                np.testing.assert_allclose(part, expected[:n_rows], rtol=1e-13, err_msg=name, strict=True)
 
 
-def test_the_operator_adds_up_only_votes_and_numbers():
-    summed = [name for name, model in ensembles()[0].items() if not {"CumSum", "If"} & set(operators(model))]
-    assert summed == ["votes", "costs", "regression", "gradient regression"]
+def test_only_leaves_of_several_probabilities_need_each_tree_s_answer_for_every_row():
+    apart = [name for name, model in ensembles()[0].items() if "Cast" in operators(model)[:2]]
+    assert apart == ["fractions", "adaboost", "many fractions", "many by adaboost"]
+
+
+def test_a_unanimous_forest_of_two_classes_is_certain():
+    X, y = [[0], [0], [1], [1], [2], [2]] * 20, [0, 0, 0, 1, 1, 1] * 20
+    model = dtcore.ForestClassifier(n_estimators=90, random_state=0).fit(X, y)
+    assert session(model, 3).run(None, {"X": np.array([[0.0], [2.0]])})[1].tolist() == [[1, 0], [0, 1]]
 
 
 @pytest.mark.parametrize("name", ["c45", "fractional forest", "regression", "model tree", "rule set"])

@@ -319,7 +319,7 @@ def onnx_feed(session, model, rows):
 
 
 def run_onnx(batch, folder):
-    """With the tree operator. The graph for older runtimes must give the same bits."""
+    """With the tree operator. The graph for older runtimes must give the same classes, and numbers but for rounding."""
     onnx, runtime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -332,7 +332,9 @@ def run_onnx(batch, folder):
 
     for model, rows in batch:
         first, *rest = run(model, rows, True)
-        np.testing.assert_equal(run(model, rows, False), [first, *rest])
+        by_loop = run(model, rows, False)
+        np.testing.assert_equal(by_loop[0], first)
+        np.testing.assert_allclose(by_loop[1:], rest, rtol=1e-13)
         yield list(zip(first.tolist(), rest[0].tolist() if rest else [None] * len(rows), strict=True))
 
 

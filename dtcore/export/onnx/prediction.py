@@ -1,11 +1,13 @@
 """From the matrix of numbers to the prediction, by the tree operator wherever that is exact, and else by the loop.
 
 A class may hang on the last bit of a sum, and the tree operator adds in an order that follows the runtime's threads.
-So it only adds what no order can change, which is votes, or what chooses no class. Otherwise it gives each tree's
-answer apart, and CumSum adds those in the model's order.
+So a row whose best two classes are within rounding of each other is added up again: the operator gives each tree's
+answer apart, and CumSum adds those in the model's order. Where the operator cannot add, since a leaf holds only one
+number, all rows take that way.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,9 +58,7 @@ def predict(g: Graph, program: Program, cells: Cells, operators: Operators | Non
     table = _probabilities(program) if program.classes else None
     if operators is None:
         return _by_loop(g, program, cells, table)
-    is_answer = np.array([isinstance(step, Answer) for step in program.steps])
-    numbers = np.where(is_answer, is_answer.cumsum() - 1.0, -1.0)
-    answers = g("Cast", operators.trees.each(g, cells.matrix, numbers), to=INT64)
+    answers = _answers(g, program, cells.matrix, operators.trees)
     prediction = _from_answers(g, program, cells, table, answers)
     return _with_spread_rows(g, program, cells, table, answers, prediction) if program.forks else prediction
 
@@ -69,16 +69,60 @@ def _summed_by_operator(g: Graph, program: Program, cells: Cells, trees: TreeOpe
         return None
     if not program.classes:
         return None if _is_linear(program) else trees.sums(g, cells.matrix, _constants(program))
-    # A single tree's class is the label of its answer. Sums of one power of two are exact.
-    if len(program.roots) == 1 or len(set(program.scales)) > 1 or math.frexp(program.scales[0])[0] != 0.5:
+    if len(program.roots) == 1:  # Its class is the label of its answer.
         return None
-    votes = np.zeros(len(program.steps), np.intp)
-    for i, step in enumerate(program.steps):
-        if isinstance(step, Distribution):
-            if len(step.classes) > 1 or step.trust < 1:
-                return None
-            votes[i] = step.classes[0]
-    return trees.sums(g, cells.matrix, np.ones(len(votes)), votes)
+    leaves = {i: step for i, step in enumerate(program.steps) if isinstance(step, Distribution)}
+    if _adds_exactly(program) and all(len(step.classes) == 1 and step.trust == 1 for step in leaves.values()):
+        votes = np.zeros(len(program.steps), np.intp)
+        votes[list(leaves)] = [step.classes[0] for step in leaves.values()]
+        return trees.sums(g, cells.matrix, np.ones(len(votes)), votes)
+    if len(program.classes) != 2 or program.costs is not None:
+        return None
+    return _two_sums(g, program, cells.matrix, trees, list(leaves))
+
+
+def _two_sums(g: Graph, program: Program, x: str, trees: TreeOperator, leaves: list[int]) -> str:
+    """Of two classes' probabilities. A leaf holds one number, so the operator adds up the second class's lead."""
+    table, leads, total = _probabilities(program), np.zeros(len(program.steps)), program.total
+    leads[leaves] = table[:, 1] - table[:, 0]
+    lead = trees.sums(g, x, leads)
+    if not _adds_exactly(program):
+        lead = g("Clip", lead, -total, total)  # In another order, the scales may add up to more than their total.
+
+    def quickly(g: Graph) -> str:
+        return g("Gemm", lead, [[-0.5, 0.5]], [total / 2, total / 2])
+
+    def in_order(g: Graph, x: str) -> str:
+        return _sum_probabilities(g, table, np.array(program.scales), _answers(g, program, x, trees))
+
+    return _with_ties_in_order(g, x, lead, _rounding(program, total), quickly, in_order)
+
+
+def _adds_exactly(program: Program) -> bool:
+    """Whether the scales are all one power of two, so that no sum of them is rounded."""
+    return len(set(program.scales)) == 1 and math.frexp(program.scales[0])[0] == 0.5
+
+
+def _rounding(program: Program, size: float) -> float:
+    """More than any order of addition can change a lead, if no partial sum is above `size`."""
+    return 8 * (len(program.roots) + 100) * math.ulp(1.0) * size
+
+
+def _answers(g: Graph, program: Program, x: str, trees: TreeOperator) -> str:
+    """Rows x roots. It counts the program's answers only, and has -1 for a fork."""
+    is_answer = np.array([isinstance(step, Answer) for step in program.steps])
+    return g("Cast", trees.each(g, x, np.where(is_answer, is_answer.cumsum() - 1.0, -1.0)), to=INT64)
+
+
+def _with_ties_in_order(
+    g: Graph, x: str, lead: str, rounding: float, quickly: Callable[[Graph], str], in_order: Callable[[Graph, str], str]
+) -> str:
+    """Rows x classes: what `quickly` gives, but for the rows whose lead, one in each row, may be only rounding."""
+    gaps, some, none = g("Abs", lead), g.inner("tied"), g.inner("clear")
+    rows = some.flat(some("NonZero", some("LessOrEqual", some.flat(gaps), rounding)))
+    mended = some("ScatterND", quickly(some), some.column(rows), in_order(some, some("Gather", x, rows)))
+    any_tied = g("LessOrEqual", g("ReduceMin", gaps, keepdims=0), rounding)
+    return g.either(any_tied, some, [mended], none, [quickly(none)], [DOUBLE])[0]
 
 
 def _from_answers(
@@ -169,13 +213,31 @@ def _scores(g: Graph, program: Program, cells: Cells, operators: Operators | Non
 
         if n_derived:
             x = g("Concat", x, reached(slice(n_derived), x), axis=1)
-        steps = reached(slice(n_derived, None), x)
-    else:
-        if operators.derived is not None:
-            x = g("Concat", x, operators.derived.each(g, x, np.where(constants < 0, np.nan, constants)), axis=1)
-        if not program.classes and operators.trees.can_sum:
-            return operators.trees.sums(g, x, constants)
-        steps = operators.trees.each(g, x, constants)
+        return _sum_steps(g, program, reached(slice(n_derived, None), x))
+    trees, n_classes = operators.trees, len(program.classes)
+    if operators.derived is not None:
+        x = g("Concat", x, operators.derived.each(g, x, np.where(constants < 0, np.nan, constants)), axis=1)
+
+    def in_order(g: Graph, x: str) -> str:
+        return _sum_steps(g, program, trees.each(g, x, constants))
+
+    if not trees.can_sum or n_classes == 1 or program.costs is not None:
+        return in_order(g, x)
+    if not n_classes:
+        return trees.sums(g, x, constants)
+    rounding = _rounding(program, trees.most(constants))
+    if n_classes == 2:
+        lead = trees.sums(g, x, constants)
+        return _with_ties_in_order(g, x, lead, rounding, lambda g: g("Pad", lead, [0, 1, 0, 0]), in_order)
+    scores = trees.scores(g, x, constants)
+    # TopK would give the lead itself, but on no rows it crashes ONNX Runtime 1.26.
+    is_near = g("LessOrEqual", g("Sub", g("ReduceMax", scores, [1]), scores), rounding)
+    lead = g("Where", g("Greater", g("ReduceSum", g("Cast", is_near, to=DOUBLE), [1]), 1.0), 0.0, np.inf)
+    return _with_ties_in_order(g, x, lead, rounding, lambda g: g("Identity", scores), in_order)
+
+
+def _sum_steps(g: Graph, program: Program, steps: str) -> str:
+    """From rows x roots to rows x scores."""
     n_scores = len(set(program.outputs))
     scores = _sum_in_order(g, g("Reshape", steps, [-1, len(program.roots) // n_scores, n_scores]))
     return g("Pad", scores, [0, 1, 0, 0]) if program.link == "logistic" else scores

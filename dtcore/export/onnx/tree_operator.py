@@ -125,6 +125,15 @@ class TreeOperator:
             return self._emit(g, x, weights, [0] * len(weights), 1, _SUM)
         return self._emit(g, x, weights, classes[self._leaf_steps].tolist(), len(self._program.classes), _SUM)
 
+    def scores(self, g: Graph, x: str, values: NDArray[np.float64]) -> str:
+        """Rows x classes, where each root adds its value to its own output. Otherwise as `sums`."""
+        outputs = np.array(self._program.outputs)[self._leaf_roots].tolist()
+        return self._emit(g, x, values[self._leaf_steps], outputs, len(self._program.classes), _SUM)
+
+    def most(self, values: NDArray[np.float64]) -> float:
+        """A bound on the size of any sum of one value from each root."""
+        return self._n_roots * float(np.abs(values[self._leaf_steps]).max())
+
     def _add_part(self, first: int, root: int) -> set[int]:
         """Returns the steps to which the part leads on.
 
