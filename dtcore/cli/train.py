@@ -105,7 +105,8 @@ def _trials(model: Any, args: Namespace, training: judging.Labelled, test: judgi
     if args.test:
         flags = Namespace(**vars(args) | {"sheet": args.test_sheet or args.sheet})
         rows = judging.Labelled(*tables.read_labelled(args.test, flags, model, model.target_name_))
-        trial = judging.on_test_rows(model, rows, f"from {place(args.test)}")
+        sheet = f"the sheet {args.test_sheet!r} of " if args.test_sheet else ""
+        trial = judging.on_test_rows(model, rows, f"from {sheet}{place(args.test)}")
         yield trial._replace(method=judging.FLATTERS, is_held_out=False) if rows.equals(training) else trial
 
 

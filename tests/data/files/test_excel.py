@@ -280,6 +280,7 @@ def test_the_test_rows_may_be_another_sheet(book, capsys):
     assert main(command) == 0 and capsys.readouterr().out.count("This flatters") == 2
     assert main([*command, "--test-sheet", "new"]) == 0
     assert "Score on 3 test rows" in (out := capsys.readouterr().out) and out.count("This flatters") == 1
+    assert "are from the sheet 'new' of" in out
 
 
 def test_a_date_far_out_of_range_is_a_clear_error(tmp_path):
