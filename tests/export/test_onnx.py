@@ -156,7 +156,8 @@ def test_threads_and_batches_change_no_class(n_threads):
             np.testing.assert_allclose(whole[1], model.predict_proba(X), rtol=1e-13, err_msg=name)
         for n_rows in (0, 1, 2, 50, 51, 128, 129):  # It shares trees out above 50 rows, in batches of 128.
             for part, expected in zip(running.run(None, {"X": X[:n_rows]}), whole, strict=True):
-                np.testing.assert_allclose(part, expected[:n_rows], rtol=1e-13, err_msg=name, strict=True)
+                assert (part.shape, part.dtype) == (expected[:n_rows].shape, expected.dtype), name
+                np.testing.assert_allclose(part, expected[:n_rows], rtol=1e-13, err_msg=name)
 
 
 def test_only_leaves_of_several_probabilities_need_each_tree_s_answer_for_every_row():

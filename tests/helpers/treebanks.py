@@ -5,8 +5,10 @@ next noun, and "min" (me) onto the verb. "del" is "de la", but after a verb it i
 a number may hold a space.
 """
 
+import atexit
 import random
 import re
+import shutil
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -74,13 +76,22 @@ def treebank(n_sentences, seed=0, spaces=True):
     return "\n".join(lines) + "\n"
 
 
+@cache
+def saved(name, text):
+    """A file that holds the text until the process ends.
+
+    Python 3.12 keeps every name that `pathlib` has seen, so a new folder for each fit would read as a leak.
+    """
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    path = Path(folder, name)
+    path.write_text(text, "utf-8")
+    return path
+
+
 def fit_annotator(conllu, heldout=None, **options):
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [text and Path(folder, name) for name, text in (("train", conllu), ("heldout", heldout))]
-        for path, text in zip(paths, (conllu, heldout), strict=True):
-            if path:
-                path.write_text(text, "utf-8")
-        return Annotator(**{"n_jobs": 1, **options}).fit(*paths)
+    paths = [text and saved(name, text) for name, text in (("train", conllu), ("heldout", heldout))]
+    return Annotator(**{"n_jobs": 1, **options}).fit(*paths)
 
 
 @cache
