@@ -1,4 +1,4 @@
-"""A model as JSON, for other programs to read. docs/reading.md describes the fields."""
+"""A model as JSON, for other programs to read. docs/exports.md describes the fields."""
 
 import json
 import math
