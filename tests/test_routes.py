@@ -41,11 +41,10 @@ CANNOT_HOLD = {
     # An ONNX input has the type of training.
     **{name: {"onnx"} for name in ("digits to float", "boolean to text")},
 }
-# The limits that docs/onnx.md and docs/sql.md state. These take the cell for a new category, and have no way to warn.
+# The limits that docs/onnx.md states. These take the cell for a new category, and have no way to warn.
 CANNOT_MATCH = {
     "spaces gained": {"onnx"},
     "datetime to zoned text": {"onnx"},
-    "float32 to float64": {"sqlite", "duckdb"},
 }
 
 CSV, READ_ALONE = {"csv", "csv with schema"}, {"csv", "parquet"}
