@@ -60,7 +60,9 @@ def test_a_row_gets_the_same_bits_by_every_path():
     model, frame = Ensemble.even([random_tree(rng, depth=7) for _ in range(5)]), to_frame(random_rows(rng, 700))
     found = values_of(model, frame)
     assert found.any() and np.array_equal(values_of(model, frame, 3), found)
-    assert np.array_equal(values_of(model, take(frame, slice(501, 502))), found[501:502])
+    for n_rows in (1, 2, 3, 4, 33, 35, 36):  # One by one, in a padded block, and both.
+        rows = slice(501, 501 + n_rows)
+        assert np.array_equal(values_of(model, take(frame, rows)), found[rows])
     try:
         allow_avx2(False)
         assert np.array_equal(values_of(model, frame), found)

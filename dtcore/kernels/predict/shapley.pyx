@@ -25,7 +25,7 @@ reach 1, known t and gap 8. The rate is 6 for every t, and so is the column's Sh
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport free
 
-from dtcore.kernels.common.memory cimport allocate, append, release, reserve
+from dtcore.kernels.common.memory cimport allocate, append, prefetch, release, reserve
 from dtcore.kernels.common.query cimport SPREAD, STOP
 from dtcore.kernels.common.vectors cimport USES_AVX2, avx2_void, inlined_void
 from dtcore.kernels.predict.cells cimport BoundFrame, FrameCells
@@ -35,9 +35,9 @@ from dtcore.kernels.predict.route cimport Router, find_branches
 import numpy as np
 
 cdef enum:
-    # A block has one of these numbers of rows. As constants, they let the compiler turn each loop into whole vectors.
+    # A block has one row, or is padded to this many. As a constant, it lets the compiler turn each loop into vectors.
     MANY_ROWS = 32
-    FEW_ROWS = 4
+    FEW_ROWS = 3  # So few are quicker one by one.
     MOST_POINTS = 16  # In one walk.
     NONE = -1
 
@@ -229,7 +229,7 @@ cdef class ShapleyTrees:
                     block.n_points, row = min(points.shape[0] - point, most_points), 0
                     while row < out.shape[1]:
                         block.first_row, block.out, block.n_rows = first + row, &out[0, row], out.shape[1] - row
-                        block.n_rows = min(block.n_rows, MANY_ROWS if block.n_rows > 3 * FEW_ROWS else FEW_ROWS)
+                        block.n_rows = min(block.n_rows, MANY_ROWS if block.n_rows > FEW_ROWS else 1)
                         if USES_AVX2:
                             _walk_trees_in_avx2(&block, &roots[0], roots.shape[0], path)
                         else:
@@ -262,10 +262,10 @@ cdef inline inlined_void _walk_trees(
     for tree in range(n_trees):
         if not block.varies[roots[tree]]:
             continue
-        if block.n_rows > FEW_ROWS:
+        if block.n_rows > 1:
             _walk(block, MANY_ROWS, roots[tree], path)
         else:
-            _walk(block, FEW_ROWS, roots[tree], path)
+            _walk(block, 1, roots[tree], path)
 
 
 cdef inline inlined_void _walk(
@@ -303,6 +303,7 @@ cdef inline inlined_void _open(
     cdef int32_t[MANY_ROWS] branches
     cdef Py_ssize_t point, row
     here.fork, here.side = fork, 0
+    _prefetch_grandchildren(block, fork)
     find_branches(block.queries, block.cells, fork.node, block.first_row, block.n_rows, &branches[0])
     for row in range(block.n_rows, width):
         branches[row] = 0
@@ -325,6 +326,23 @@ cdef inline inlined_void _open(
         else:
             for row in range(width):
                 here.by_point[point].known[row] = block.points[point]
+
+
+cdef inline inlined_void _prefetch_grandchildren(const ShapleyBlock* block, const Fork* fork) noexcept nogil:
+    """Nodes lie breadth-first, so each step down would otherwise wait for memory.
+
+    Siblings are neighbours, and two forks can span three cache lines. A wrong guess, as below a multiway query, or
+    past an array's end, does no harm: a prefetch reads nothing.
+    """
+    cdef Py_ssize_t side, first
+    for side in range(2):
+        first = max(block.forks[fork.children[side]].children[0], 0)
+        prefetch(block.forks + first)
+        prefetch(block.forks + first + 1)
+        prefetch(block.forks + first + 2)
+        prefetch(block.queries.nodes + first)
+        prefetch(block.queries.nodes + first + 1)
+        prefetch(block.answers + first)
 
 
 cdef inline inlined_void _follow(
