@@ -4,7 +4,6 @@ import json
 import math
 import sys
 from argparse import Namespace
-from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from dtcore.cli import reading
 from dtcore.cli.output import csv_line
 from dtcore.data.files.read import TableFile
 from dtcore.data.files.text import place
+from dtcore.data.schema import unused_name
 from dtcore.data.table import Table
 from dtcore.data.warn import warn
 from dtcore.evaluation.tables import aligned_figure, as_text, counted, figure, finite
@@ -100,7 +100,7 @@ def predict(model: Any, args: Namespace) -> None:
     n_reasons = min(args.reasons or 0, model.n_features_in_)
     chances = [f"p({label})" for label in (model.classes_.tolist() if args.proba else ())]
     added = ["prediction", *chances, *(f"reason_{rank + 1}" for rank in range(n_reasons))]
-    header = [*kept, *(_unlike(name, kept) for name in added)]
+    header = [*kept, *(unused_name(name, kept) for name in added)]
     # Predicting comes before any output, so that an error leaves none.
     columns = [*kept.values(), model.predict(X) if len(X) else np.empty(0)]
     sys.stdout.write(csv_line(header))
@@ -114,9 +114,3 @@ def predict(model: Any, args: Namespace) -> None:
             reasons = model.reasons(X[rows], n_reasons)
             cells += [[str(row[rank]) if rank < len(row) else None for row in reasons] for rank in range(n_reasons)]
         sys.stdout.write("".join(map(csv_line, zip(*cells, strict=True))))
-
-
-def _unlike(name: str, taken: Container[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name

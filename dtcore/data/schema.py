@@ -1,5 +1,6 @@
 """What a model remembers of its training columns."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
@@ -161,6 +162,13 @@ class Schema:
         if not len(listed) == len(set(names)) == len(columns):
             raise ValueError("the schema needs one distinct name for each column")
         return cls(tuple(columns), names)
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """For a column of dtcore's own beside the user's: the name, with as many trailing `_` as set it apart."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 def _levels_from_json(obj: Any) -> tuple[Level, ...]:

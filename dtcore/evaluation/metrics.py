@@ -77,7 +77,7 @@ def _class_scores(rows: ClassPredictions) -> Iterator[Score]:
     majority, is_right = int(totals.argmax()), rows.predicted == rows.true
     always = f"always {label(rows.classes[majority])}"
     yield _mean_score(rows, "accuracy", is_right, rows.true == majority, always)
-    yield _balanced_accuracy(rows, present, always)
+    yield _balanced_accuracy(rows, is_right, totals, always)
     if rows.aim.class_weights:
         yield _weighted_accuracy(rows)
     if rows.probabilities is not None and len(present) > 1:
@@ -90,9 +90,9 @@ def _class_scores(rows: ClassPredictions) -> Iterator[Score]:
         yield _mean_score(rows, "cost", *costs, f"always {label(rows.classes[cheapest])}")
 
 
-def _balanced_accuracy(rows: ClassPredictions, present: Codes, answer: str) -> Score:
-    totals = class_totals(rows, rows.true)
-    recalls = class_totals(rows, rows.true, rows.true == rows.predicted)[present] / totals[present]
+def _balanced_accuracy(rows: ClassPredictions, is_right: NDArray[np.bool_], totals: Doubles, answer: str) -> Score:
+    present = np.flatnonzero(totals)
+    recalls = class_totals(rows, rows.true, is_right)[present] / totals[present]
     shares_of_class = (1 if rows.weights is None else rows.weights) / totals[rows.true]
     n_effective = 1 / np.bincount(rows.true, shares_of_class**2)[present]
     # One more right row and one more wrong, or a class of a few rows would seem to have a sure recall of 0 or 1.

@@ -130,6 +130,11 @@ def show_column(column: str | int) -> str:
     return show_name(column) if isinstance(column, str) else f"x{column}"
 
 
+def show_number(value: float, digits: int, flags: str = "") -> str:
+    """To so many digits, but with all those before the point. `flags` are a format's, such as a sign or a comma."""
+    return f"{value:{flags}.0f}" if 10 ** (digits - 1) <= abs(value) < 1e16 else f"{value:{flags}.{digits}g}"
+
+
 def show_threshold(value: float, instant: bool = False) -> str:
     """The shortest text that reads back as `value`. An instant is shown in UTC, where a datetime can hold it."""
     if instant and (text := to_iso(value)) != repr(value) and to_seconds(text) == value:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dtcore.data.levels import sorted_levels
-from dtcore.tree.query import show_name
+from dtcore.tree.query import show_name, show_number
 
 _MOST_CHARACTERS = 60
 """Of a value, in words."""
@@ -24,22 +24,17 @@ class Reason(NamedTuple):
     """Its Shapley value. It is positive if it speaks for the predicted class, or raises the predicted number."""
 
     def __str__(self) -> str:
-        return f"{show_name(self.name)} is {_show_value(self.value)} ({_show_number(self.contribution, 3, '+')})"
+        return f"{show_name(self.name)} is {_show_value(self.value)} ({show_number(self.contribution, 3, '+')})"
 
 
 def _show_value(value: Any) -> str:
     if value is None:
         return "missing"
     if isinstance(value, float):
-        return _show_number(value, 7)
+        return show_number(value, 7)
     if isinstance(value, frozenset):
         return "{" + _shortened(", ".join(map(repr, sorted_levels(list(value))))) + "}"
     return repr(_shortened(value) if isinstance(value, str) else value)
-
-
-def _show_number(number: float, digits: int, sign: str = "") -> str:
-    """To so many digits, but with all those before the point."""
-    return f"{number:{sign}.0f}" if 10 ** (digits - 1) <= abs(number) < 1e16 else f"{number:{sign}.{digits}g}"
 
 
 def _shortened(text: str) -> str:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from dtcore.data.frame import starts
 from dtcore.tree.arrays import SPREAD, STOP, Asks
 from dtcore.tree.tree import Tree
+from dtcore.tree.validate import owners
 
 MAX_CELLS = 100_000_000
 """Of nodes x classes."""
@@ -71,7 +72,7 @@ def _values(tree: Tree) -> NDArray[np.float64]:
 def _levels(tree: Tree) -> dict[str, NDArray[Any]]:
     """The user's values in place of codes. The code of the rare levels stands for several."""
     arrays, columns = tree.arrays, tree.schema.columns
-    nodes = np.repeat(np.arange(tree.node_count), np.diff(arrays.level_start))
+    nodes = owners(arrays.level_start)[1]
     listed = zip(arrays.column[nodes].tolist(), arrays.levels.tolist(), strict=True)
     values = [columns[column].values(code) for column, code in listed]
     counts = np.fromiter(map(len, values), np.int64)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dtcore.data.files.cells import FieldSpec, NumberedRows, check_names, ragged
 from dtcore.data.files.text import FileError, Source, place, shown
+from dtcore.data.schema import unused_name
 
 IGNORED = ""
 """The name given to a column that is declared `ignore`."""
@@ -93,9 +94,7 @@ def read_names(source: Source, lines: Iterable[str]) -> tuple[list[FieldSpec], s
     # C5.0 names one of the columns in place of listing the classes.
     if _text(classes) in names:
         return fields, _text(classes)
-    target = "class"
-    while target in names:
-        target += "_"
+    target = unused_name("class", names)
     return [*fields, _field(target, classes)], target
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from dtcore.data.schema import unused_name
 from dtcore.export.onnx.graph import BOOL, DOUBLE, INT64, STRING, Graph, Versions
 from dtcore.export.onnx.inputs import coded_from_one, read_inputs
 from dtcore.export.onnx.prediction import Operators, predict
@@ -26,19 +27,14 @@ def to_onnx(program: Program, missing_text: str = "", tree_operator: bool = True
     inputs, cells = read_inputs(g, program, missing_text)
     operators = Operators.of(program, cells.slots) if tree_operator else None
     values, best = predict(g, program, cells, operators)
-
-    def unused(name: str) -> str:
-        while any(name == each.name for each in inputs):
-            name += "_"
-        return name
-
+    taken = {each.name for each in inputs}
     outputs: dict[str, tuple[str, int, list[Any]]]
     if best is None:
-        outputs = {unused("prediction"): (g.flat(values), DOUBLE, ["rows"])}
+        outputs = {unused_name("prediction", taken): (g.flat(values), DOUBLE, ["rows"])}
     else:
         outputs = {
-            unused("label"): (*_label(g, program, best), ["rows"]),
-            unused("probabilities"): (values, DOUBLE, ["rows", len(program.classes)]),
+            unused_name("label", taken): (*_label(g, program, best), ["rows"]),
+            unused_name("probabilities", taken): (values, DOUBLE, ["rows", len(program.classes)]),
         }
     return g.file(inputs, outputs, _versions(program, operators))
 

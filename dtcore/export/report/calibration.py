@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dtcore.data import frame
 from dtcore.evaluation.predictions import ClassPredictions, Doubles
 from dtcore.evaluation.tables import Grid
 from dtcore.export.report.axes import Axes
@@ -33,8 +34,7 @@ def groups(chances: Doubles, happened: NDArray[np.bool_], weights: Doubles | Non
     # The rows at the highest probability are a group too if they reach down to a top, as in a tree of pure leaves.
     places = np.searchsorted(tops, chances) + (chances == chances.max()) * (tops[-1] == chances.max())
     found = []
-    for place in np.flatnonzero(np.bincount(places)).tolist():
-        rows = np.flatnonzero(places == place)
+    for _, rows in frame.groups(places):
         shares = np.ones(len(rows)) if weights is None else weights[rows] / weights[rows].max()
         predicted, observed = (float(np.average(each[rows], weights=shares)) for each in (chances, happened))
         effective_rows = float(shares.sum() ** 2 / np.square(shares).sum())

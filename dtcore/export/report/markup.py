@@ -4,15 +4,14 @@ from html import escape
 
 from dtcore.evaluation.tables import Grid
 from dtcore.export.pictures.abridge import shortened
-from dtcore.tree.query import show_name
+from dtcore.tree.query import show_name, show_number
 
 _LONGEST_NAME = 60
 
 
 def number(value: float, digits: int = 6) -> str:
-    """So many digits, and all of those before the point. Up to 9999 there is no comma, since it may be a year."""
-    separator = "," * (abs(value) >= 1e4)
-    return f"{value:{separator}.0f}" if 10 ** (digits - 1) <= abs(value) < 1e16 else f"{value:{separator}.{digits}g}"
+    """Up to 9999 there is no comma, since it may be a year."""
+    return show_number(value, digits, "," * (abs(value) >= 1e4))
 
 
 def short_names(values: list[object]) -> list[str]:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Protocol
 
 from dtcore.data.levels import Level
+from dtcore.data.schema import unused_name
 from dtcore.export.program import Choice, Contains, Cut, ExportError, Formula, Program, Test
 
 
@@ -73,9 +74,7 @@ class Words(ABC):
 
     def alias(self, name: str) -> str:
         """A name of the expression's own that hides no column."""
-        while name in self.taken:
-            name += "_"
-        return name
+        return unused_name(name, self.taken)
 
     def exp(self, exponent: str, most: float) -> str:
         """The exponential of `exponent`, or of `most` if that is less."""
